@@ -1,0 +1,10 @@
+//! Coloured, nested GPU debug labels and timestamps for wgpu and ash.
+#![deny(unsafe_code)]
+
+mod color;
+pub mod sink;
+pub mod trace;
+
+pub use color::{Color, ParseColorError};
+pub use sink::Sink;
+pub use trace::{Timing, Trace};

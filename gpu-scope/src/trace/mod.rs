@@ -1,0 +1,197 @@
+//! Finished scopes: the data that profilers produce and that sinks and reports consume.
+
+mod device;
+mod record;
+mod timing;
+
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
+
+pub use device::{ClockInfo, ClockMethod, DeviceInfo};
+pub(crate) use record::{Interval, Record, Text};
+pub use record::{Invocations, TracedScope};
+pub use timing::{Loss, Timing};
+
+/// Finished scopes, with counts of whatever could not be kept.
+///
+/// Traces join with [`append`](Self::append), or by collecting an iterator of them.
+#[derive(Clone, Default)]
+pub struct Trace {
+    pub(crate) records: Vec<Record>,
+    pub(crate) marks: Vec<Mark>,
+    text: String,
+    pub(crate) threads: Names,
+    pub(crate) queues: Names,
+    pub(crate) device: Option<Arc<DeviceInfo>>,
+    pub(crate) clock: Option<ClockInfo>,
+    losses: BTreeMap<Loss, u64>,
+}
+
+/// Names of threads or queues, by numbers that are small and unique within the process.
+pub(crate) type Names = BTreeMap<u32, Arc<str>>;
+
+/// A point on the CPU's timeline.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mark {
+    pub kind: MarkKind,
+    pub name: Text,
+    pub thread: u32,
+    pub at: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MarkKind {
+    Marker,
+    Frame,
+}
+
+impl Trace {
+    /// The scopes, in the order in which their results arrived.
+    pub fn scopes(&self) -> impl ExactSizeIterator<Item = TracedScope<'_>> + Clone {
+        self.records.iter().map(|record| TracedScope {
+            trace: self,
+            record,
+        })
+    }
+
+    /// The number of scopes.
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    /// Whether there are no scopes.
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    /// The one-off markers, each with the time at which it was recorded.
+    pub fn markers(&self) -> impl Iterator<Item = (&str, Duration)> {
+        self.marks_of(MarkKind::Marker)
+    }
+
+    /// The times of the frame marks.
+    pub fn frames(&self) -> impl Iterator<Item = Duration> {
+        self.marks_of(MarkKind::Frame).map(|(_, at)| at)
+    }
+
+    /// What could not be kept, and how much of it.
+    pub fn losses(&self) -> impl Iterator<Item = (Loss, u64)> {
+        self.losses.iter().map(|(&loss, &count)| (loss, count))
+    }
+
+    /// The adapter and driver, where they are known.
+    pub fn device(&self) -> Option<&DeviceInfo> {
+        self.device.as_deref()
+    }
+
+    /// How well GPU times are placed on the CPU's timeline, if any are.
+    pub fn clock(&self) -> Option<ClockInfo> {
+        self.clock
+    }
+
+    /// Adds another trace from the same process to this one.
+    pub fn append(&mut self, other: Trace) {
+        if self.is_blank() && self.device.is_none() {
+            *self = other;
+        } else {
+            self.append_copy(&other);
+        }
+    }
+
+    pub(crate) fn append_copy(&mut self, other: &Trace) {
+        let whole = self.add_text(&other.text);
+        let shift = |text: Text| match whole.len {
+            0 => Text::default(),
+            _ => Text {
+                start: whole.start + text.start,
+                ..text
+            },
+        };
+        if whole.len == 0 && !other.text.is_empty() {
+            self.add_loss(Loss::NameCut, other.len() as u64);
+        }
+        self.records
+            .extend(other.records.iter().map(|record| Record {
+                name: shift(record.name),
+                category: shift(record.category),
+                file: shift(record.file),
+                ..*record
+            }));
+        self.marks.extend(other.marks.iter().map(|mark| Mark {
+            name: shift(mark.name),
+            ..*mark
+        }));
+        self.append_context(other);
+    }
+
+    /// Takes over everything but the scopes and marks.
+    pub(crate) fn append_context(&mut self, other: &Trace) {
+        self.threads
+            .extend(other.threads.iter().map(|(&id, name)| (id, name.clone())));
+        self.queues
+            .extend(other.queues.iter().map(|(&id, name)| (id, name.clone())));
+        self.device = self.device.take().or_else(|| other.device.clone());
+        self.clock = ClockInfo::worst(self.clock, other.clock);
+        for (loss, count) in other.losses() {
+            self.add_loss(loss, count);
+        }
+    }
+
+    /// Whether there is nothing to report at all.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.records.is_empty() && self.marks.is_empty() && self.losses.is_empty()
+    }
+
+    /// Stores text for a record. Past 4 GiB in all, the result is empty.
+    pub(crate) fn add_text(&mut self, text: &str) -> Text {
+        if u32::try_from(self.text.len() + text.len()).is_err() {
+            return Text::default();
+        }
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        Text {
+            start,
+            len: text.len() as u32,
+        }
+    }
+
+    pub(crate) fn text(&self, text: Text) -> &str {
+        &self.text[text.start as usize..][..text.len as usize]
+    }
+
+    pub(crate) fn add_loss(&mut self, loss: Loss, count: u64) {
+        if count > 0 {
+            let total = self.losses.entry(loss).or_default();
+            *total = total.saturating_add(count);
+        }
+    }
+
+    fn marks_of(&self, kind: MarkKind) -> impl Iterator<Item = (&str, Duration)> {
+        let marks = self.marks.iter().filter(move |mark| mark.kind == kind);
+        marks.map(|mark| (self.text(mark.name), Duration::from_nanos(mark.at)))
+    }
+}
+
+impl Extend<Trace> for Trace {
+    fn extend<I: IntoIterator<Item = Trace>>(&mut self, traces: I) {
+        traces.into_iter().for_each(|trace| self.append(trace));
+    }
+}
+
+impl FromIterator<Trace> for Trace {
+    fn from_iter<I: IntoIterator<Item = Trace>>(traces: I) -> Self {
+        let mut joined = Self::default();
+        joined.extend(traces);
+        joined
+    }
+}
+
+impl fmt::Debug for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Trace")
+            .field("scopes", &self.len())
+            .field("device", &self.device)
+            .field("clock", &self.clock)
+            .field("losses", &self.losses)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,212 @@
+//! One scope of a trace: how it is stored, and the view that users get.
+
+use std::{fmt, num::NonZeroU64, ops::Range, time::Duration};
+
+use super::{Timing, Trace};
+use crate::Color;
+
+/// A piece of a trace's text. Empty by default.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Text {
+    pub start: u32,
+    pub len: u32,
+}
+
+/// Nanoseconds since the trace's origin; `start <= end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Interval {
+    pub start: u64,
+    pub end: u64,
+}
+
+impl Interval {
+    pub fn len(self) -> u64 {
+        self.end - self.start
+    }
+
+    fn to_range(self) -> Range<Duration> {
+        Duration::from_nanos(self.start)..Duration::from_nanos(self.end)
+    }
+}
+
+/// Holds no heap data, so that a scope costs no allocation.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Record {
+    pub id: u64,
+    pub parent: Option<NonZeroU64>,
+    pub name: Text,
+    pub category: Text,
+    pub file: Text,
+    pub line: u32,
+    pub color: Option<Color>,
+    pub timing: Timing,
+    /// Measured, with no measured scope around it on the same recorder.
+    pub outermost: bool,
+    pub thread: u32,
+    pub queue: u32,
+    /// `None` only in traces from tools that record no CPU time.
+    pub cpu: Option<Interval>,
+    /// `Some` exactly when `timing.has_time()`.
+    pub gpu: Option<Interval>,
+    /// The length of `gpu`, less the gaps in a derived one.
+    pub busy: u64,
+    pub wall: Option<NonZeroU64>,
+    pub bytes: Option<u64>,
+    pub items: Option<u64>,
+    pub invocations: Option<Invocations>,
+}
+
+impl Record {
+    /// A root scope with no times.
+    pub fn new(id: u64, name: Text, timing: Timing) -> Self {
+        Self {
+            id,
+            parent: None,
+            name,
+            category: Text::default(),
+            file: Text::default(),
+            line: 0,
+            color: None,
+            timing,
+            outermost: false,
+            thread: 0,
+            queue: 0,
+            cpu: None,
+            gpu: None,
+            busy: 0,
+            wall: None,
+            bytes: None,
+            items: None,
+            invocations: None,
+        }
+    }
+}
+
+/// Pipeline statistics: how often each kind of shader ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Invocations {
+    /// Vertex shader invocations.
+    pub vertex: u64,
+    /// Fragment shader invocations.
+    pub fragment: u64,
+    /// Compute shader invocations.
+    pub compute: u64,
+}
+
+/// One finished scope in a [`Trace`].
+///
+/// Points in time count from an origin that all profilers in a process share, on the CPU's clock.
+#[derive(Clone, Copy)]
+pub struct TracedScope<'a> {
+    pub(crate) trace: &'a Trace,
+    pub(crate) record: &'a Record,
+}
+
+impl<'a> TracedScope<'a> {
+    /// Unique within the process that recorded it, and never zero.
+    pub fn id(&self) -> u64 {
+        self.record.id
+    }
+
+    /// The parent's id. A parent that finished at another time is in another trace.
+    pub fn parent(&self) -> Option<u64> {
+        self.record.parent.map(NonZeroU64::get)
+    }
+
+    /// The scope's name.
+    pub fn name(&self) -> &'a str {
+        self.trace.text(self.record.name)
+    }
+
+    /// Its own category, or the nearest ancestor's.
+    pub fn category(&self) -> Option<&'a str> {
+        Some(self.trace.text(self.record.category)).filter(|text| !text.is_empty())
+    }
+
+    /// The source file and line that opened it.
+    pub fn location(&self) -> Option<(&'a str, u32)> {
+        let file = self.trace.text(self.record.file);
+        (!file.is_empty()).then_some((file, self.record.line))
+    }
+
+    /// The colour of its label.
+    pub fn color(&self) -> Option<Color> {
+        self.record.color
+    }
+
+    /// Where its GPU time came from, or why it has none.
+    pub fn timing(&self) -> Timing {
+        self.record.timing
+    }
+
+    /// The name of the thread that recorded it.
+    pub fn thread(&self) -> Option<&'a str> {
+        self.trace
+            .threads
+            .get(&self.record.thread)
+            .map(|name| &**name)
+    }
+
+    /// The name of the queue that ran it, if it has a GPU time.
+    pub fn queue(&self) -> Option<&'a str> {
+        self.record.gpu?;
+        self.trace
+            .queues
+            .get(&self.record.queue)
+            .map(|name| &**name)
+    }
+
+    /// When it was recorded.
+    pub fn cpu_span(&self) -> Option<Range<Duration>> {
+        self.record.cpu.map(Interval::to_range)
+    }
+
+    /// When it ran. A derived span reaches from the first work inside to the last.
+    pub fn gpu_span(&self) -> Option<Range<Duration>> {
+        self.record.gpu.map(Interval::to_range)
+    }
+
+    /// How long it kept the GPU busy. A derived time leaves out the gaps in its span.
+    pub fn gpu_time(&self) -> Option<Duration> {
+        self.record
+            .gpu
+            .map(|_| Duration::from_nanos(self.record.busy))
+    }
+
+    /// On devices with no timestamps: the time from the start of its recording until its work was
+    /// seen to be done. This is no GPU time; it includes waiting in the queue and to be polled.
+    pub fn wall_time(&self) -> Option<Duration> {
+        self.record
+            .wall
+            .map(|wall| Duration::from_nanos(wall.get()))
+    }
+
+    /// The value of its `bytes` option.
+    pub fn bytes(&self) -> Option<u64> {
+        self.record.bytes
+    }
+
+    /// The value of its `items` option.
+    pub fn items(&self) -> Option<u64> {
+        self.record.items
+    }
+
+    /// Its pipeline statistics, where they were asked for.
+    pub fn invocations(&self) -> Option<Invocations> {
+        self.record.invocations
+    }
+}
+
+impl fmt::Debug for TracedScope<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TracedScope")
+            .field("id", &self.id())
+            .field("parent", &self.parent())
+            .field("name", &self.name())
+            .field("timing", &self.timing())
+            .field("cpu_span", &self.cpu_span())
+            .field("gpu_span", &self.gpu_span())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,83 @@
+//! Where a scope's GPU time came from, why it has none, and what was lost altogether.
+
+use std::fmt;
+
+/// Declares an enum whose variants each have a word for trace files and a sentence for people.
+macro_rules! worded_enum {
+    ($(#[$meta:meta])* $name:ident { $($variant:ident = $word:literal, $text:literal;)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum $name {
+            $(#[doc = concat!("`", $word, "`: ", $text, ".")] $variant,)*
+        }
+
+        impl $name {
+            #[allow(dead_code, reason = "only the reader, an optional feature, needs it")]
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The word that stands for this in a trace file.
+            pub const fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+
+            /// What happened, for people.
+            pub const fn explanation(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+
+worded_enum! {
+    /// Where a scope's GPU time came from, or the reason that it has none.
+    Timing {
+        Measured = "measured", "timed by its own pair of timestamps";
+        Derived = "derived", "the time during which timed work inside it was running";
+        LabelsOnly = "labels-only", "timers were switched off";
+        BelowTimerDepth = "below-timer-depth", "nested deeper than the maximum depth for timers";
+        Unsupported = "unsupported", "the device or queue cannot write timestamps there";
+        NothingTimed = "nothing-timed", "a grouping scope with no timed work inside";
+        Incomplete = "incomplete", "some of the work inside it could not be timed";
+        NotSubmitted = "not-submitted", "its commands were dropped, or their submission failed";
+        OutOfQueries = "out-of-queries", "every query set was in use";
+        Invalid = "invalid-timestamps", "the driver gave a zero, reversed or impossible timestamp";
+        Stale = "stale-timestamps", "its queries still held an earlier scope's timestamps";
+        Unreadable = "unreadable", "its timestamps could not be read back";
+        DeviceLost = "device-lost", "the device was lost or destroyed";
+        Expired = "expired", "it was still unfinished when the limit on pending scopes was reached";
+        Unclosed = "unclosed", "it was still open when its commands or its profiler ended";
+        OwnTimestamps = "own-timestamp-writes", "the pass has timestamp writes of its own";
+        Multiview = "multiview", "it is inside a render pass that is, or may be, multiview";
+        SecondariesOnly = "secondaries-only", "it is in a subpass that takes only secondary command buffers";
+        SimultaneousUse = "simultaneous-use", "its command buffer may run several times at once";
+        OtherDevice = "other-device", "its recorder does not belong to the profiler's device";
+        Unknown = "unknown", "the source of this trace gives no GPU time and no reason";
+    }
+}
+
+impl Timing {
+    /// Whether the scope has a GPU time: it is [`Measured`](Self::Measured) or
+    /// [`Derived`](Self::Derived).
+    pub const fn has_time(self) -> bool {
+        matches!(self, Self::Measured | Self::Derived)
+    }
+}
+
+worded_enum! {
+    /// Something that a trace counts because it could not keep it.
+    Loss {
+        TooDeep = "too-deep", "scopes nested past the depth limit";
+        NotCollected = "not-collected", "scopes and marks dropped because nobody collected them in time";
+        SinkBehind = "sink-behind", "scopes and marks dropped because the sinks fell behind";
+        NameCut = "name-cut", "names cut at the length limit";
+        Resubmitted = "resubmitted", "later runs of a command buffer, of which only the first is timed";
+        Unfinished = "unfinished", "events that were cut off or never ended in the file";
+    }
+}
