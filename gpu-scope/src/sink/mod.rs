@@ -1,6 +1,13 @@
 //! Receivers of results as they arrive.
 
+mod chrome;
+mod destination;
+mod json;
+pub(crate) mod lanes;
+
 use std::io;
+
+pub use chrome::TraceFile;
 
 use crate::Trace;
 

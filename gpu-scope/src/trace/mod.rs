@@ -1,12 +1,16 @@
 //! Finished scopes: the data that profilers produce and that sinks and reports consume.
 
 mod device;
+mod forest;
 mod record;
+#[cfg(test)]
+mod sketch;
 mod timing;
 
 use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 pub use device::{ClockInfo, ClockMethod, DeviceInfo};
+pub(crate) use forest::Forest;
 pub(crate) use record::{Interval, Record, Text};
 pub use record::{Invocations, TracedScope};
 pub use timing::{Loss, Timing};

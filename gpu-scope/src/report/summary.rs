@@ -1,0 +1,259 @@
+//! A trace's statistics by scope path.
+
+use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
+
+use super::{
+    Grouping, Row, Times,
+    coverage::{Coverage, time_of},
+    paths::Paths,
+    row::{Extras, Node},
+};
+use crate::{
+    Timing, Trace,
+    sink::lanes::Side,
+    trace::{ClockInfo, DeviceInfo, Loss},
+};
+
+/// A trace's statistics by scope path. It prints as an indented table.
+///
+/// ```
+/// # let trace = gpu_scope::Trace::default();
+/// let summary = trace.summary();
+/// println!("{summary}");
+/// for row in summary.rows() {
+///     if let Some(gpu) = row.gpu() {
+///         println!("{}: {:?}", row.path().join(" > "), gpu.median());
+///     }
+/// }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Summary {
+    nodes: Vec<Node>,
+    /// The nodes that are shown, in order.
+    pub(super) shown: Vec<u32>,
+    pub(super) flat: bool,
+    side: Side,
+    pub(super) busy: u64,
+    extent: u64,
+    delay: Option<Times>,
+    untimed: BTreeMap<Timing, u64>,
+    pub(super) scopes: usize,
+    pub(super) skipped: usize,
+    pub(super) frames: usize,
+    /// The device, the clock and the losses.
+    context: Trace,
+}
+
+/// What the rows of a [`Summary`] can be sorted by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Column {
+    /// The total time.
+    Total,
+    /// The self time.
+    SelfTime,
+    /// The median time.
+    Median,
+    /// The 95th percentile.
+    P95,
+    /// The number of scopes.
+    Count,
+    /// The scope's name.
+    Name,
+}
+
+impl Trace {
+    /// Statistics by scope path. A scope whose parent is in another trace counts as a root.
+    pub fn summary(&self) -> Summary {
+        Summary::new(self, Grouping::default())
+    }
+}
+
+impl Summary {
+    /// Like [`Trace::summary`], with a say in what is counted.
+    pub fn new(trace: &Trace, grouping: Grouping) -> Self {
+        Self::of_paths(trace, &Paths::new(trace, grouping))
+    }
+
+    /// Nodes have the same positions as their paths.
+    pub(super) fn of_paths(trace: &Trace, paths: &Paths<'_>) -> Self {
+        let records = &trace.records;
+        let kept = || (records.iter().zip(&paths.kept)).filter_map(|(r, &kept)| kept.then_some(r));
+        let side = match kept().any(|record| record.gpu.is_some()) {
+            true => Side::Gpu,
+            false => Side::Cpu,
+        };
+        let coverage = Coverage::new(records, paths, side);
+        let shown = paths.in_tree_order(trace);
+
+        let mut untimed = BTreeMap::new();
+        let [mut gpu, mut cpu, mut wall] = [const { Vec::new() }; 3];
+        let nodes = paths.list.iter().enumerate().map(|(nth, path)| {
+            let (mut extras, mut count, mut self_time) = (Extras::default(), 0, 0u64);
+            for at in paths.members(nth) {
+                let record = &records[at];
+                count += 1;
+                self_time = self_time.saturating_add(coverage.self_times[at]);
+                gpu.extend(time_of(record, Side::Gpu));
+                cpu.extend(time_of(record, Side::Cpu));
+                wall.extend(record.wall.map(u64::from));
+                // Other tools' CPU scopes were never meant to have a GPU time.
+                if record.timing == Timing::Unknown && record.cpu.is_some() {
+                    continue;
+                }
+                extras.add(record);
+                if record.gpu.is_none() {
+                    *untimed.entry(record.timing).or_default() += 1;
+                }
+            }
+            let [gpu, cpu, wall] = [&mut gpu, &mut cpu, &mut wall].map(|nanos| {
+                let times = Times::of(nanos);
+                nanos.clear();
+                times
+            });
+            extras.wall = wall;
+            Node {
+                name: path.name.as_ref().into(),
+                parent: path.parent,
+                depth: path.depth,
+                color: paths.members(nth).next().and_then(|at| records[at].color),
+                count,
+                gpu,
+                cpu,
+                self_time,
+                extras: extras.boxed(),
+            }
+        });
+        let nodes = nodes.collect();
+
+        let mut delays: Vec<u64> = (kept().filter(|record| record.outermost))
+            .filter_map(|record| Some(record.gpu?.start.saturating_sub(record.cpu?.end)))
+            .collect();
+        let scopes = paths.kept.iter().filter(|&&kept| kept).count();
+        let mut context = Trace::default();
+        context.append_context(trace);
+        Self {
+            nodes,
+            shown,
+            flat: false,
+            side,
+            busy: coverage.busy,
+            extent: coverage.extent,
+            delay: Times::of(&mut delays),
+            untimed,
+            scopes,
+            skipped: records.len() - scopes,
+            frames: trace.frames().count(),
+            context,
+        }
+    }
+
+    /// The rows as they are printed: by default depth first, in the order of recording.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
+        self.shown.iter().map(|&at| self.row(at))
+    }
+
+    /// The row with this path, such as `["frame", "shadows"]`.
+    pub fn get(&self, path: &[&str]) -> Option<Row<'_>> {
+        self.rows()
+            .find(|row| Some(&row.name()) == path.last() && row.path() == path)
+    }
+
+    /// The time during which any timed scope was running. `None` if no scope has a GPU time.
+    pub fn gpu_busy(&self) -> Option<Duration> {
+        (self.side == Side::Gpu).then(|| Duration::from_nanos(self.busy))
+    }
+
+    /// The rest of the time from the first timed scope to the last. Work outside scopes, and that
+    /// of other programs, counts as idle.
+    pub fn gpu_idle(&self) -> Option<Duration> {
+        (self.side == Side::Gpu).then(|| Duration::from_nanos(self.extent - self.busy))
+    }
+
+    /// The delays from the end of each outermost recording to the start of its execution.
+    pub fn delay(&self) -> Option<Times> {
+        self.delay
+    }
+
+    /// How many scopes have no GPU time, by reason.
+    pub fn untimed(&self) -> impl Iterator<Item = (Timing, u64)> {
+        self.untimed.iter().map(|(&timing, &count)| (timing, count))
+    }
+
+    /// What the trace could not keep.
+    pub fn losses(&self) -> impl Iterator<Item = (Loss, u64)> {
+        self.context.losses()
+    }
+
+    /// The trace's adapter and driver.
+    pub fn device(&self) -> Option<&DeviceInfo> {
+        self.context.device()
+    }
+
+    /// The trace's clock.
+    pub fn clock(&self) -> Option<ClockInfo> {
+        self.context.clock()
+    }
+
+    /// Keeps the top `levels` of the tree. The figures stay as they are.
+    pub fn max_depth(mut self, levels: usize) -> Self {
+        let nodes = &self.nodes;
+        self.shown
+            .retain(|&at| (nodes[at as usize].depth as usize) < levels);
+        self
+    }
+
+    /// Keeps the scopes whose name contains the text, in any case, and what is inside them. Unless
+    /// the summary is [flat](Self::flat), their ancestors stay too.
+    pub fn filter(mut self, text: &str) -> Self {
+        let text = text.to_lowercase();
+        let mut keep = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            let inside = node.parent.is_some_and(|parent| keep[parent as usize]);
+            keep.push(inside || node.name.to_lowercase().contains(&text));
+        }
+        for (at, node) in self.nodes.iter().enumerate().rev() {
+            if let Some(parent) = node.parent.filter(|_| keep[at] && !self.flat) {
+                keep[parent as usize] = true;
+            }
+        }
+        self.shown.retain(|&at| keep[at as usize]);
+        self
+    }
+
+    /// Makes it a list of whole paths, with the largest self time first.
+    pub fn flat(mut self) -> Self {
+        self.flat = true;
+        self.sorted_by(Column::SelfTime)
+    }
+
+    /// Sorts siblings, or all rows if it is [flat](Self::flat): names upwards, numbers downwards.
+    pub fn sorted_by(mut self, column: Column) -> Self {
+        let mut sorted = std::mem::take(&mut self.shown);
+        sorted.sort_by_cached_key(|&at| {
+            let row = self.row(at);
+            let (number, name) = match column {
+                Column::Total => (row.times().map(|times| times.total()), ""),
+                Column::SelfTime => (row.self_time(), ""),
+                Column::Median => (row.times().map(|times| times.median()), ""),
+                Column::P95 => (row.times().map(|times| times.p95()), ""),
+                Column::Count => (Some(Duration::from_nanos(row.count())), ""),
+                Column::Name => (None, row.name()),
+            };
+            (Reverse(number), name)
+        });
+        self.shown = match self.flat {
+            true => sorted,
+            false => super::paths::depth_first(sorted, |at| self.nodes[at as usize].parent),
+        };
+        self
+    }
+
+    pub(super) fn row(&self, at: u32) -> Row<'_> {
+        Row {
+            summary: self,
+            node: &self.nodes[at as usize],
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! A summary as a table for the terminal.
+
+use std::{fmt, time::Duration};
+
+use unicode_width::UnicodeWidthStr;
+
+use super::{Row, Summary, Times, text};
+use crate::Color;
+
+/// A heading, and what stands under it.
+pub(super) type TableColumn = (&'static str, fn(&Row<'_>) -> Option<String>);
+
+const SCOPE_WIDTH: usize = 72;
+
+impl Summary {
+    /// The table with a swatch of each scope's colour, for terminals that take 24-bit colour.
+    pub fn colored(&self) -> impl fmt::Display {
+        Table {
+            summary: self,
+            colored: true,
+        }
+    }
+
+    /// The columns after the scope's name, less those that would be empty.
+    pub(super) fn columns(&self) -> Vec<TableColumn> {
+        fn time(times: Option<Times>, pick: fn(&Times) -> Duration) -> Option<String> {
+            times.map(|times| text::duration(pick(&times)))
+        }
+        fn invocations(count: Option<u64>) -> Option<String> {
+            count.filter(|&n| n > 0).map(|n| text::amount(n as f64))
+        }
+        let on_gpu = self.gpu_busy().is_some();
+        let all: [TableColumn; 14] = [
+            ("count", |row| Some(row.count().to_string())),
+            (if on_gpu { "GPU total" } else { "CPU total" }, |row| {
+                let mark = row.derived_span().map_or("", |_| "~");
+                Some(format!("{mark}{}", time(row.times(), Times::total)?))
+            }),
+            ("self", |row| row.self_time().map(text::duration)),
+            ("share", |row| Some(format!("{:.1}%", row.share()? * 100.0))),
+            ("median", |row| time(row.times(), Times::median)),
+            ("p95", |row| time(row.times(), Times::p95)),
+            ("span", |row| row.derived_span().map(text::duration)),
+            ("throughput", |row| {
+                let bytes = row.bytes_per_second().map(text::byte_rate);
+                let items = (row.items_per_second()).map(|n| text::amount(n) + " items/s");
+                bytes.into_iter().chain(items).reduce(|a, b| a + ", " + &b)
+            }),
+            ("vertex", |r| invocations(r.invocations().map(|n| n.vertex))),
+            ("fragment", |r| invocations(Some(r.invocations()?.fragment))),
+            ("compute", |r| invocations(Some(r.invocations()?.compute))),
+            ("CPU", |row| {
+                time(row.summary.gpu_busy().and(row.cpu()), Times::total)
+            }),
+            ("wall median", |row| time(row.wall(), Times::median)),
+            ("no time", |row| {
+                // With one reason for every scope, the note under the table says it all.
+                let mut overall = row.summary.untimed();
+                if overall.any(|(_, count)| count == row.summary.scopes as u64) {
+                    return None;
+                }
+                let reasons = row.untimed().map(|(why, count)| format!("{count} {why}"));
+                reasons.reduce(|a, b| a + ", " + &b)
+            }),
+        ];
+        let filled = |column: &TableColumn| self.rows().any(|row| column.1(&row).is_some());
+        all.into_iter().filter(filled).collect()
+    }
+
+    /// What stands under the table, one statement a line. Users' text in it is not escaped.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let mut counts = text::counted(self.scopes as u64, "scope");
+        if self.frames > 0 {
+            counts += &format!(", {}", text::counted(self.frames as u64, "frame"));
+        }
+        if self.skipped > 0 {
+            counts += &format!(", after {} skipped as warm-up", self.skipped);
+        }
+        if let Some(device) = self.device() {
+            let parts = [&*device.adapter, &device.driver, &device.api];
+            let known: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+            if !known.is_empty() {
+                counts += &format!(" on {}", known.join(", "));
+            }
+        }
+        let mut notes = vec![counts];
+        if let Some((busy, idle)) = self.gpu_busy().zip(self.gpu_idle()) {
+            let share = busy.as_secs_f64() / (busy + idle).as_secs_f64().max(1e-9) * 100.0;
+            let [busy, idle] = [busy, idle].map(text::duration);
+            notes.push(format!("GPU busy {busy} ({share:.1}%), idle {idle}"));
+        } else if self.scopes > 0 {
+            notes.push("No scope has a GPU time: the table shows time on the CPU".into());
+        }
+        if let Some(delay) = self.delay() {
+            let [median, p95] = [delay.median(), delay.p95()].map(text::duration);
+            notes.push(format!(
+                "Delay from recording to execution: median {median}, p95 {p95}"
+            ));
+        }
+        if let Some(clock) = self.clock() {
+            let (method, error) = (clock.method.as_str(), text::duration(clock.error));
+            notes.push(format!("GPU clock: {method}, within {error} of the CPU's"));
+        }
+        if self.rows().any(|row| row.derived_span().is_some()) {
+            notes.push("~ derived from the work inside; its span includes the gaps".into());
+        }
+        if self.rows().any(|row| row.wall().is_some()) {
+            notes.push("wall: from recording until the work was seen done; not a GPU time".into());
+        }
+        notes.extend(self.untimed().map(|(why, count)| {
+            let scopes = text::counted(count, "scope");
+            format!("No time for {scopes} ({why}): {}", why.explanation())
+        }));
+        notes.extend(
+            (self.losses()).map(|(loss, n)| format!("Lost {n} ({loss}): {}", loss.explanation())),
+        );
+        notes
+    }
+}
+
+struct Table<'a> {
+    summary: &'a Summary,
+    colored: bool,
+}
+
+impl Table<'_> {
+    /// The indentation and the name.
+    fn scope(&self, row: &Row<'_>) -> (String, String) {
+        if !self.summary.flat {
+            let indent = text::indent(row.depth());
+            let name = text::shortened(text::label(row.name()).into(), SCOPE_WIDTH - indent.len());
+            return (indent, name);
+        }
+        let path: Vec<_> = row.path().into_iter().map(text::label).collect();
+        let path = text::shortened(path.join(" > "), 2 * SCOPE_WIDTH);
+        (String::new(), path)
+    }
+}
+
+impl fmt::Display for Table<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let summary = self.summary;
+        let columns = summary.columns();
+        // Cells are made twice rather than kept: there may be a million rows.
+        let mut scope_width = "scope".len();
+        let mut widths: Vec<usize> = columns.iter().map(|column| column.0.len()).collect();
+        for row in summary.rows() {
+            let (indent, name) = self.scope(&row);
+            scope_width = scope_width.max(indent.len() + name.width());
+            for (width, column) in widths.iter_mut().zip(&columns) {
+                *width = column.1(&row).map_or(0, |c| c.chars().count()).max(*width);
+            }
+        }
+        let cells = |cell: &dyn Fn(&TableColumn) -> String| {
+            let mut line = String::new();
+            for (column, &width) in columns.iter().zip(&widths) {
+                line += &match column.0 {
+                    "no time" => format!("  {}", cell(column)),
+                    _ => format!("  {:>width$}", cell(column)),
+                };
+            }
+            line.truncate(line.trim_end().len());
+            line
+        };
+
+        if summary.rows().len() > 0 {
+            let headings = cells(&|column| column.0.into());
+            match self.colored {
+                true => writeln!(f, "\x1b[1m{:scope_width$}  {headings}\x1b[0m", "scope")?,
+                false => writeln!(f, "{:scope_width$}{headings}", "scope")?,
+            }
+            for row in summary.rows() {
+                let (indent, name) = self.scope(&row);
+                f.write_str(&indent)?;
+                if self.colored {
+                    let [red, green, blue] = shown_color(row.color(), row.depth()).to_rgb();
+                    write!(f, "\x1b[38;2;{red};{green};{blue}m■\x1b[0m ")?;
+                }
+                let padding = scope_width - indent.len() - name.width();
+                let cells = cells(&|column| column.1(&row).unwrap_or_default());
+                writeln!(f, "{name}{:padding$}{cells}", "")?;
+            }
+            writeln!(f)?;
+        }
+        f.write_str(
+            &(summary
+                .notes()
+                .iter()
+                .map(|n| text::printable(n))
+                .collect::<Vec<_>>())
+            .join("\n"),
+        )
+    }
+}
+
+/// Other tools' traces have no colours, so theirs go by depth.
+pub(super) fn shown_color(own: Option<Color>, depth: usize) -> Color {
+    const BY_DEPTH: [Color; 4] = [
+        Color::rgb(0x7d, 0xb3, 0xf0),
+        Color::rgb(0xf2, 0xc1, 0x6b),
+        Color::rgb(0x6f, 0xc7, 0xb2),
+        Color::rgb(0xe8, 0x9b, 0xb5),
+    ];
+    own.unwrap_or(BY_DEPTH[depth % BY_DEPTH.len()])
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let table = Table {
+            summary: self,
+            colored: false,
+        };
+        table.fmt(f)
+    }
+}

@@ -1,0 +1,116 @@
+use std::time::Duration;
+
+use super::{Column, Grouping, Summary};
+use crate::{Timing, Trace, trace::Loss};
+
+/// Two frames, each with two submissions and a gap between them; the first frame is slow.
+fn frames() -> Trace {
+    let mut trace = Trace::default();
+    for (id, at, draw) in [(10, 0, 3000), (20, 10_000, 1000)] {
+        let inner = trace.sketch(id + 2, id + 1, "sky");
+        inner.recorded(at + 20, at + 30).ran(at + 1000, at + 1400);
+        let outer = trace.sketch(id + 1, id, "draw");
+        outer.recorded(at + 10, at + 100);
+        outer.ran(at + 1000, at + 1000 + draw).outermost = true;
+        let copy = trace.sketch(id + 3, id, "copy");
+        copy.recorded(at + 100, at + 200).ran(at + 5000, at + 7500);
+        copy.bytes = Some(5000);
+        let frame = trace.sketch(id, 0, "frame");
+        frame.recorded(at, at + 300);
+        frame.derived(at + 1000, at + 7500, draw + 2500);
+    }
+    trace
+}
+
+fn names(summary: &Summary) -> Vec<&str> {
+    summary.rows().map(|row| row.name()).collect()
+}
+
+#[test]
+fn the_table_shows_what_was_measured_derived_untimed_and_lost() {
+    let mut trace = frames();
+    let dropped = trace.sketch(30, 20, "copy").recorded(10_200, 10_250);
+    dropped.timing = Timing::NotSubmitted;
+    dropped.bytes = Some(1 << 40);
+    trace.add_loss(Loss::TooDeep, 7);
+    let expected = "\
+scope    count  GPU total     self   share   median      p95     span  throughput     CPU  no time
+frame        2   ~9.00 µs     0 ns  100.0%  4.50 µs  5.50 µs  13.0 µs              600 ns
+  draw       2    4.00 µs  3.20 µs   44.4%  2.00 µs  3.00 µs                       180 ns
+    sky      2     800 ns   800 ns    8.9%   400 ns   400 ns                        20 ns
+  copy       3    5.00 µs  5.00 µs   55.6%  2.50 µs  2.50 µs            2.00 GB/s  250 ns  1 not-submitted
+
+9 scopes
+GPU busy 9.00 µs (54.5%), idle 7.50 µs
+Delay from recording to execution: median 900 ns, p95 900 ns
+~ derived from the work inside; its span includes the gaps
+No time for 1 scope (not-submitted): its commands were dropped, or their submission failed
+Lost 7 (too-deep): scopes nested past the depth limit";
+    assert_eq!(trace.summary().to_string(), expected);
+}
+
+#[test]
+fn wall_clock_times_are_not_gpu_times() {
+    let mut trace = Trace::default();
+    let scope = trace.sketch(1, 0, "blur").recorded(0, 50);
+    scope.timing = Timing::Unsupported;
+    scope.wall = 9000.try_into().ok();
+    let summary = trace.summary();
+    assert_eq!(summary.gpu_busy(), None);
+    assert_eq!(summary.get(&["blur"]).unwrap().gpu(), None);
+    let table = summary.to_string();
+    assert!(table.contains("CPU total") && table.contains("wall median"));
+    assert!(!table.contains("GPU total"));
+}
+
+#[test]
+fn overlapping_and_outlying_children_are_counted_once() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "parent").ran(100, 200);
+    trace.sketch(2, 1, "early").ran(90, 130);
+    trace.sketch(3, 1, "untimed");
+    trace.sketch(4, 3, "overlapping").ran(120, 150);
+    trace.sketch(5, 1, "elsewhere").ran(160, 170).queue = 1;
+    trace.sketch(6, 99, "orphan").derived(300, 400, 25);
+    let summary = trace.summary();
+    let self_time = summary.get(&["parent"]).unwrap().self_time();
+    assert_eq!(self_time, Some(Duration::from_nanos(50)));
+    assert_eq!(summary.gpu_busy(), Some(Duration::from_nanos(135)));
+    assert_eq!(summary.get(&["orphan"]).unwrap().depth(), 0);
+}
+
+#[test]
+fn rows_can_be_filtered_sorted_and_limited() {
+    let all = || frames().summary();
+    assert_eq!(names(&all().filter("DRAW")), ["frame", "draw", "sky"]);
+    assert_eq!(names(&all().max_depth(2)), ["frame", "draw", "copy"]);
+    assert_eq!(names(&all().flat()), ["copy", "draw", "sky", "frame"]);
+    assert_eq!(names(&all().flat().filter("sky")), ["sky"]);
+    let sorted = all().sorted_by(Column::Total);
+    assert_eq!(names(&sorted), ["frame", "copy", "draw", "sky"]);
+}
+
+#[test]
+fn warm_up_takes_whole_runs_and_numbers_can_merge() {
+    let summary = Summary::new(&frames(), Grouping::default().skip_warmup(1));
+    assert!(summary.rows().all(|row| row.count() == 1));
+    assert_eq!(summary.gpu_busy(), Some(Duration::from_nanos(3500)));
+
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "LZ77 round 9");
+    trace.sketch(2, 0, "LZ77 round 10");
+    let merged = Summary::new(&trace, Grouping::default().merge_numbers(true));
+    assert_eq!(names(&merged), ["LZ77 round #"]);
+}
+
+#[test]
+fn deep_trees_cycles_and_escape_sequences_do_no_harm() {
+    let mut trace = Trace::default();
+    for id in 1..=20_000 {
+        trace.sketch(id, id % 20_000 + 1, "\x1b[2J\n").ran(0, 10);
+    }
+    let table = trace.summary().to_string();
+    assert!(table.contains(r"[19999] \u{1b}[2J\n"));
+    assert!(!table.contains('\x1b'));
+    assert!(table.lines().all(|line| line.len() < 120));
+}

@@ -1,0 +1,76 @@
+//! Appends JSON to a buffer. Export speed rests on this, and viewers need some spellings that a
+//! general serialiser does not give.
+
+/// Each method writes `before` as it is, and then a value.
+#[derive(Default)]
+pub(crate) struct Json(pub Vec<u8>);
+
+impl Json {
+    #[inline]
+    pub fn raw(&mut self, text: &str) -> &mut Self {
+        self.0.extend_from_slice(text.as_bytes());
+        self
+    }
+
+    #[inline]
+    pub fn int(&mut self, before: &str, value: impl itoa::Integer) -> &mut Self {
+        self.raw(before).raw(itoa::Buffer::new().format(value))
+    }
+
+    /// Writes nothing at all for `None`.
+    #[inline]
+    pub fn some_int(&mut self, before: &str, value: Option<u64>) -> &mut Self {
+        match value {
+            Some(value) => self.int(before, value),
+            None => self,
+        }
+    }
+
+    /// Whole nanoseconds as microseconds, with no rounding.
+    #[inline]
+    pub fn micros(&mut self, before: &str, nanos: u64) -> &mut Self {
+        let digit = |unit: u64| b'0' + (nanos / unit % 10) as u8;
+        let fraction = [b'.', digit(100), digit(10), digit(1)];
+        self.int(before, nanos / 1000).0.extend(fraction);
+        self
+    }
+
+    #[inline]
+    pub fn text(&mut self, before: &str, text: &str) -> &mut Self {
+        self.raw(before).raw("\"");
+        let special = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
+        if text.bytes().fold(false, |any, byte| any | special(byte)) {
+            self.escape(text);
+        } else {
+            self.raw(text);
+        }
+        self.raw("\"")
+    }
+
+    #[cold]
+    fn escape(&mut self, text: &str) {
+        for (at, byte) in text.bytes().enumerate() {
+            match byte {
+                b'"' => self.0.extend(br#"\""#),
+                b'\n' => self.0.extend(br"\n"),
+                b'\t' => self.0.extend(br"\t"),
+                // Perfetto takes `\\"` for an escaped quote, and then fails the whole file.
+                b'\\' if at + 1 == text.len() => self.0.extend(br"\u005c"),
+                b'\\' => self.0.extend(br"\\"),
+                ..0x20 => self.0.extend(br"\u00".iter().chain(&hex(byte))),
+                _ => self.0.push(byte),
+            }
+        }
+    }
+
+    #[inline]
+    pub fn color(&mut self, before: &str, color: crate::Color) -> &mut Self {
+        let digits = color.to_rgb().map(hex);
+        self.raw(before).raw("\"#").0.extend(digits.as_flattened());
+        self.raw("\"")
+    }
+}
+
+fn hex(byte: u8) -> [u8; 2] {
+    [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)])
+}

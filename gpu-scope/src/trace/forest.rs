@@ -1,0 +1,60 @@
+//! The parent links of a trace, resolved to positions.
+
+use rustc_hash::FxHashMap;
+
+use super::Record;
+
+/// Which record is whose parent. A record whose parent is elsewhere is a root, and so is one
+/// record of each cycle, which only a damaged file can hold.
+pub(crate) struct Forest {
+    parents: Vec<u32>,
+    pub depths: Vec<u32>,
+    /// Every record's position: parents before their children, otherwise as they arrived.
+    pub order: Vec<u32>,
+}
+
+const NO_PARENT: u32 = u32::MAX;
+const UNSEEN: u32 = u32::MAX;
+const CLIMBING: u32 = u32::MAX - 1;
+
+impl Forest {
+    pub fn new(records: &[Record]) -> Self {
+        let positions: FxHashMap<u64, u32> = records.iter().map(|r| r.id).zip(0..).collect();
+        let position = |record: &Record| positions.get(&record.parent?.get()).copied();
+        let parents = records.iter().map(|r| position(r).unwrap_or(NO_PARENT));
+        let mut forest = Self {
+            parents: parents.collect(),
+            depths: vec![UNSEEN; records.len()],
+            order: Vec::with_capacity(records.len()),
+        };
+        let mut climbed = Vec::new();
+        for start in 0..records.len() {
+            let mut next = Some(start);
+            while let Some(at) = next.filter(|&at| forest.depths[at] == UNSEEN) {
+                forest.depths[at] = CLIMBING;
+                climbed.push(at);
+                next = forest.parent(at);
+            }
+            while let Some(at) = climbed.pop() {
+                forest.depths[at] = match forest.parent(at).map(|parent| forest.depths[parent]) {
+                    None | Some(CLIMBING) => {
+                        forest.parents[at] = NO_PARENT;
+                        0
+                    }
+                    Some(depth) => depth + 1,
+                };
+                forest.order.push(at as u32);
+            }
+        }
+        forest
+    }
+
+    pub fn parent(&self, at: usize) -> Option<usize> {
+        let parent = self.parents[at];
+        (parent != NO_PARENT).then_some(parent as usize)
+    }
+
+    pub fn parents_first(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.order.iter().map(|&at| at as usize)
+    }
+}
