@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Each need_* function installs what is missing, after saying so, and
+# exports what programs need to find it. Debian's packages go into the system; the rest goes here:
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/gpu-scope
+conda_prefix=$cache/vulkan
+
+say() { printf '==> %s\n' "$*" >&2; }
+fail() { printf 'error: %s\n' "$*" >&2; exit 1; }
+
+has_command() { command -v "$1" >/dev/null; }
+has_file() { compgen -G "$1" >/dev/null; }
+has_library() { [[ $(PATH=$PATH:/sbin ldconfig -p) == *"$1"* ]]; }
+has_gpu() { has_file '/dev/dri/renderD*' || has_file /dev/nvidiactl; }
+is_linux() { [[ $(uname) == Linux ]]; }
+
+# apt_install PURPOSE PACKAGE...
+apt_install() {
+  local purpose=$1 as_root=()
+  shift
+  has_command apt-get || fail "please install $purpose (on Debian: $*)"
+  if ((EUID != 0)); then
+    has_command sudo || fail "please install $purpose, as root: apt-get install $*"
+    as_root=(sudo)
+  fi
+  say "Installing $purpose with ${as_root[*]:+sudo }apt-get: $*"
+  if ! "${as_root[@]}" apt-get -qq update >&2; then
+    say "Some package lists could not be updated"
+  fi
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq install --no-install-recommends "$@" >/dev/null || fail "could not install $*"
+}
+
+# conda_install PURPOSE PACKAGE. Fails where Debian's package has to do.
+conda_install() {
+  has_file "$conda_prefix/conda-meta/$2-*.json" && return
+  has_command micromamba || return
+  local action=create
+  [[ -d $conda_prefix/conda-meta ]] && action=install
+  say "Installing $1 from conda-forge into $conda_prefix: $2"
+  mkdir -p "$cache"
+  micromamba "$action" --yes --quiet --prefix "$conda_prefix" --channel conda-forge "$2" >&2
+}
+
+need_rust() {
+  has_command cargo || fail "please install Rust: https://rustup.rs"
+  has_command cc || apt_install "a linker" gcc libc6-dev
+}
+
+need_system_lavapipe() {
+  has_file '/usr/share/vulkan/icd.d/lvp_icd*.json' ||
+    apt_install "Mesa's Vulkan drivers" mesa-vulkan-drivers
+}
+
+# A driver that VK_DRIVER_FILES names, else the GPU's, else lavapipe.
+need_vulkan() {
+  is_linux || return 0
+  has_library libvulkan.so.1 || apt_install "the Vulkan loader" libvulkan1
+  # Without it, Mesa prints an error each time that it looks for a Wayland display.
+  export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}
+
+  if [[ ${VK_DRIVER_FILES:-}${VK_ICD_FILENAMES:-} ]]; then
+    return
+  elif has_gpu; then
+    has_file '/usr/share/vulkan/icd.d/*.json' || has_file '/etc/vulkan/icd.d/*.json' ||
+      need_system_lavapipe
+  elif conda_install "a software Vulkan driver" mesa-lavapipe; then
+    VK_DRIVER_FILES=$(compgen -G "$conda_prefix/share/vulkan/icd.d/lvp_icd*.json")
+    export VK_DRIVER_FILES
+  else
+    need_system_lavapipe
+  fi
+}
+
+need_opengl() {
+  { has_library libEGL.so.1 && has_library libEGL_mesa.so; } ||
+    apt_install "Mesa's OpenGL drivers" libegl1 libegl-mesa0 libgl1-mesa-dri
+}
+
+need_validation_layer() {
+  local manifest=VkLayer_khronos_validation.json
+  if conda_install "the Vulkan validation layer" vulkan-validation-layers; then
+    # conda-forge's manifest gives no directory for its library, so the loader would not find it.
+    export VK_LAYER_PATH=$cache/layers
+    mkdir -p "$VK_LAYER_PATH"
+    local text
+    text=$(<"$conda_prefix/share/vulkan/explicit_layer.d/$manifest")
+    printf '%s\n' "${text/\"libVkLayer/\""$conda_prefix"/lib/libVkLayer}" >"$VK_LAYER_PATH/$manifest"
+  elif ! has_file "/usr/share/vulkan/explicit_layer.d/$manifest"; then
+    apt_install "the Vulkan validation layer" vulkan-validationlayers
+  fi
+}
+
+need_renderdoc() {
+  has_command renderdoccmd || apt_install RenderDoc renderdoccmd
+}
+
+need_renderdoc_replay() {
+  /usr/bin/python3 -c 'import renderdoc' 2>/dev/null ||
+    apt_install "RenderDoc's Python module" python3-renderdoc
+}
+
+need_linters() {
+  has_command shellcheck || apt_install ShellCheck shellcheck
+  local python_tools=$cache/python
+  if [[ ! -x $python_tools/bin/ruff || ! -x $python_tools/bin/mypy ]]; then
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install "Python's venv" python3-venv
+    say "Installing ruff and mypy with pip into $python_tools"
+    python3 -m venv "$python_tools"
+    "$python_tools/bin/pip" install --quiet --disable-pip-version-check ruff mypy
+  fi
+  PATH=$PATH:$python_tools/bin
+}

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Runs every test. Arguments go to `cargo test`, as in: ./tests/run.sh --test compress
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/install.sh
+source scripts/install.sh
+
+need_rust
+need_vulkan
+# Some tests run on it too: Debian 12's crashes on labels that other drivers take.
+need_system_lavapipe
+need_opengl
+need_validation_layer
+need_renderdoc
+need_renderdoc_replay
+
+cargo test --workspace "$@"

@@ -1,0 +1,57 @@
+//! Runs a program under Vulkan's validation layer, with synchronisation validation.
+
+use std::{fs, process::Command};
+
+use crate::programs::{Printed, succeed};
+
+/// Messages that come from the layer's age, and say nothing about the program.
+const ABOUT_THE_LAYER: [&str; 2] = [
+    // New layers call the `enables` setting deprecated.
+    "VALIDATION-SETTINGS",
+    // Debian 12's does not know WGSL, which naga names as a shader's source.
+    "Invalid source language operand: 10",
+];
+
+/// Runs the command, which must succeed. The layer must load, and must have no error or warning.
+#[track_caller]
+pub fn succeed_silently(command: &mut Command) -> Printed {
+    let directory = tempfile::tempdir().unwrap();
+    let log = directory.path().join("log");
+    let settings = [
+        ("debug_action", "VK_DBG_LAYER_ACTION_LOG_MSG"),
+        ("log_filename", log.to_str().unwrap()),
+        // `info` makes the layer announce itself, so that silence can be told from absence.
+        ("report_flags", "error,warn,info"),
+        ("validate_sync", "true"),
+        // The same, for Debian 12's layer.
+        (
+            "enables",
+            "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+        ),
+        ("syncval_shader_accesses_heuristic", "true"),
+    ];
+    let settings = settings.map(|(key, value)| format!("khronos_validation.{key} = {value}\n"));
+    let settings_path = directory.path().join("vk_layer_settings.txt");
+    fs::write(&settings_path, settings.concat()).unwrap();
+
+    let printed = succeed(
+        command
+            .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
+            .env("VK_LAYER_SETTINGS_PATH", settings_path),
+    );
+
+    let log = fs::read_to_string(log).unwrap_or_default();
+    assert!(
+        log.contains("Khronos Validation Layer Active") && log.contains("SYNCHRONIZATION"),
+        "synchronisation validation did not start; ./tests/run.sh sets the layer up:\n{log}"
+    );
+    let complains = |line: &str| {
+        (line.contains("Validation Error") || line.contains("Validation Warning"))
+            && !ABOUT_THE_LAYER.iter().any(|known| line.contains(known))
+    };
+    assert!(
+        !log.lines().any(complains),
+        "{command:?} is not valid Vulkan:\n{log}"
+    );
+    printed
+}
