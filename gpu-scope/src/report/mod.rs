@@ -4,7 +4,16 @@
 //! does.
 
 mod coverage;
+#[cfg(feature = "report")]
+mod diff;
+#[cfg(feature = "report")]
+mod formats;
+mod grid;
+#[cfg(feature = "report")]
+mod html;
 mod paths;
+#[cfg(feature = "report")]
+mod read;
 mod row;
 mod summary;
 mod table;
@@ -15,3 +24,9 @@ mod text;
 pub use paths::Grouping;
 pub use row::{Row, Times};
 pub use summary::{Column, Summary};
+#[cfg(feature = "report")]
+pub use {
+    diff::{Change, Diff, DiffError, DiffOptions, Verdict},
+    html::HtmlReport,
+    read::ReadError,
+};

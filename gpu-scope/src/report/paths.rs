@@ -161,7 +161,10 @@ pub(super) fn depth_first(mut nodes: Vec<u32>, parent: impl Fn(u32) -> Option<u3
 
 fn start_of(trace: &Trace, at: usize) -> u64 {
     let record = &trace.records[at];
-    record.cpu.or(record.gpu).map_or(0, |span| span.start)
+    record
+        .cpu
+        .or(record.gpu)
+        .map_or(u64::MAX, |span| span.start)
 }
 
 fn without_numbers(name: &str) -> String {

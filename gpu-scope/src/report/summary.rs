@@ -33,6 +33,7 @@ pub struct Summary {
     /// The nodes that are shown, in order.
     pub(super) shown: Vec<u32>,
     pub(super) flat: bool,
+    pub(super) levels: usize,
     side: Side,
     pub(super) busy: u64,
     extent: u64,
@@ -42,7 +43,7 @@ pub struct Summary {
     pub(super) skipped: usize,
     pub(super) frames: usize,
     /// The device, the clock and the losses.
-    context: Trace,
+    pub(super) context: Trace,
 }
 
 /// What the rows of a [`Summary`] can be sorted by.
@@ -137,6 +138,7 @@ impl Summary {
             nodes,
             shown,
             flat: false,
+            levels: usize::MAX,
             side,
             busy: coverage.busy,
             extent: coverage.extent,
@@ -198,6 +200,7 @@ impl Summary {
 
     /// Keeps the top `levels` of the tree. The figures stay as they are.
     pub fn max_depth(mut self, levels: usize) -> Self {
+        self.levels = self.levels.min(levels);
         let nodes = &self.nodes;
         self.shown
             .retain(|&at| (nodes[at as usize].depth as usize) < levels);

@@ -2,27 +2,51 @@
 
 use std::{fmt, time::Duration};
 
-use unicode_width::UnicodeWidthStr;
-
-use super::{Row, Summary, Times, text};
+use super::{
+    Row, Summary, Times,
+    grid::{self, Line},
+    text,
+};
 use crate::Color;
 
 /// A heading, and what stands under it.
-pub(super) type TableColumn = (&'static str, fn(&Row<'_>) -> Option<String>);
-
-const SCOPE_WIDTH: usize = 72;
+type TableColumn = (&'static str, fn(&Row<'_>) -> Option<String>);
 
 impl Summary {
     /// The table with a swatch of each scope's colour, for terminals that take 24-bit colour.
     pub fn colored(&self) -> impl fmt::Display {
-        Table {
-            summary: self,
-            colored: true,
-        }
+        grid::display(|f| self.print(f, true))
+    }
+
+    fn print(&self, f: &mut fmt::Formatter<'_>, colored: bool) -> fmt::Result {
+        let (headings, lines) = self.table();
+        grid::write(f, &headings, lines, &self.notes(), colored)
+    }
+
+    pub(super) fn table(&self) -> (Vec<&str>, impl Iterator<Item = Line<'_>> + Clone) {
+        let columns = self.columns();
+        let headings = columns.iter().map(|column| column.0).collect();
+        let lines = self.rows().map(move |row| {
+            let (depth, name) = match self.flat {
+                true => {
+                    let path: Vec<_> = row.path().into_iter().map(text::label).collect();
+                    (0, path.join(" > ").into())
+                }
+                false => (row.depth(), text::label(row.name())),
+            };
+            let cells = columns.iter().map(|column| column.1(&row));
+            Line {
+                depth,
+                name,
+                color: shown_color(row.color(), row.depth()),
+                cells: cells.map(Option::unwrap_or_default).collect(),
+            }
+        });
+        (headings, lines)
     }
 
     /// The columns after the scope's name, less those that would be empty.
-    pub(super) fn columns(&self) -> Vec<TableColumn> {
+    fn columns(&self) -> Vec<TableColumn> {
         fn time(times: Option<Times>, pick: fn(&Times) -> Duration) -> Option<String> {
             times.map(|times| text::duration(pick(&times)))
         }
@@ -88,8 +112,6 @@ impl Summary {
             let share = busy.as_secs_f64() / (busy + idle).as_secs_f64().max(1e-9) * 100.0;
             let [busy, idle] = [busy, idle].map(text::duration);
             notes.push(format!("GPU busy {busy} ({share:.1}%), idle {idle}"));
-        } else if self.scopes > 0 {
-            notes.push("No scope has a GPU time: the table shows time on the CPU".into());
         }
         if let Some(delay) = self.delay() {
             let [median, p95] = [delay.median(), delay.p95()].map(text::duration);
@@ -100,6 +122,16 @@ impl Summary {
         if let Some(clock) = self.clock() {
             let (method, error) = (clock.method.as_str(), text::duration(clock.error));
             notes.push(format!("GPU clock: {method}, within {error} of the CPU's"));
+        }
+        notes.extend(self.caveats());
+        notes
+    }
+
+    /// The notes that say how to read the figures, and what is missing from them.
+    pub(super) fn caveats(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.gpu_busy().is_none() && self.scopes > 0 {
+            notes.push("No scope has a GPU time: the table shows time on the CPU".into());
         }
         if self.rows().any(|row| row.derived_span().is_some()) {
             notes.push("~ derived from the work inside; its span includes the gaps".into());
@@ -118,81 +150,6 @@ impl Summary {
     }
 }
 
-struct Table<'a> {
-    summary: &'a Summary,
-    colored: bool,
-}
-
-impl Table<'_> {
-    /// The indentation and the name.
-    fn scope(&self, row: &Row<'_>) -> (String, String) {
-        if !self.summary.flat {
-            let indent = text::indent(row.depth());
-            let name = text::shortened(text::label(row.name()).into(), SCOPE_WIDTH - indent.len());
-            return (indent, name);
-        }
-        let path: Vec<_> = row.path().into_iter().map(text::label).collect();
-        let path = text::shortened(path.join(" > "), 2 * SCOPE_WIDTH);
-        (String::new(), path)
-    }
-}
-
-impl fmt::Display for Table<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let summary = self.summary;
-        let columns = summary.columns();
-        // Cells are made twice rather than kept: there may be a million rows.
-        let mut scope_width = "scope".len();
-        let mut widths: Vec<usize> = columns.iter().map(|column| column.0.len()).collect();
-        for row in summary.rows() {
-            let (indent, name) = self.scope(&row);
-            scope_width = scope_width.max(indent.len() + name.width());
-            for (width, column) in widths.iter_mut().zip(&columns) {
-                *width = column.1(&row).map_or(0, |c| c.chars().count()).max(*width);
-            }
-        }
-        let cells = |cell: &dyn Fn(&TableColumn) -> String| {
-            let mut line = String::new();
-            for (column, &width) in columns.iter().zip(&widths) {
-                line += &match column.0 {
-                    "no time" => format!("  {}", cell(column)),
-                    _ => format!("  {:>width$}", cell(column)),
-                };
-            }
-            line.truncate(line.trim_end().len());
-            line
-        };
-
-        if summary.rows().len() > 0 {
-            let headings = cells(&|column| column.0.into());
-            match self.colored {
-                true => writeln!(f, "\x1b[1m{:scope_width$}  {headings}\x1b[0m", "scope")?,
-                false => writeln!(f, "{:scope_width$}{headings}", "scope")?,
-            }
-            for row in summary.rows() {
-                let (indent, name) = self.scope(&row);
-                f.write_str(&indent)?;
-                if self.colored {
-                    let [red, green, blue] = shown_color(row.color(), row.depth()).to_rgb();
-                    write!(f, "\x1b[38;2;{red};{green};{blue}m■\x1b[0m ")?;
-                }
-                let padding = scope_width - indent.len() - name.width();
-                let cells = cells(&|column| column.1(&row).unwrap_or_default());
-                writeln!(f, "{name}{:padding$}{cells}", "")?;
-            }
-            writeln!(f)?;
-        }
-        f.write_str(
-            &(summary
-                .notes()
-                .iter()
-                .map(|n| text::printable(n))
-                .collect::<Vec<_>>())
-            .join("\n"),
-        )
-    }
-}
-
 /// Other tools' traces have no colours, so theirs go by depth.
 pub(super) fn shown_color(own: Option<Color>, depth: usize) -> Color {
     const BY_DEPTH: [Color; 4] = [
@@ -206,10 +163,6 @@ pub(super) fn shown_color(own: Option<Color>, depth: usize) -> Color {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let table = Table {
-            summary: self,
-            colored: false,
-        };
-        table.fmt(f)
+        self.print(f, false)
     }
 }

@@ -24,6 +24,16 @@ pub(super) fn duration(time: Duration) -> String {
     scaled(time.as_nanos() as f64, &[" ns", " µs", " ms", " s"])
 }
 
+#[cfg(feature = "report")]
+pub(super) fn nanos(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+/// Whether the column under this heading holds words, which line up on the left.
+pub(super) fn is_prose(heading: &str) -> bool {
+    matches!(heading, "no time" | "verdict")
+}
+
 pub(super) fn byte_rate(per_second: f64) -> String {
     let units = [" B/s", " kB/s", " MB/s", " GB/s", " TB/s", " PB/s"];
     scaled(per_second, &units)
@@ -55,7 +65,7 @@ pub(super) fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// Leaves out the middle of what is too wide for so many terminal columns.
-pub(super) fn shortened(text: String, columns: usize) -> String {
+pub(super) fn shortened(text: &str, columns: usize) -> Cow<'_, str> {
     fn fitting(chars: impl Iterator<Item = char>, columns: usize) -> usize {
         let mut used = 0;
         let fits = chars.take_while(|c| {
@@ -65,11 +75,11 @@ pub(super) fn shortened(text: String, columns: usize) -> String {
         fits.map(char::len_utf8).sum()
     }
     if text.len() <= columns || text.width() <= columns {
-        return text;
+        return Cow::Borrowed(text);
     }
     let head = fitting(text.chars(), columns / 2);
     let tail = fitting(text[head..].chars().rev(), (columns - 1) / 2);
-    format!("{}…{}", &text[..head], &text[text.len() - tail..])
+    format!("{}…{}", &text[..head], &text[text.len() - tail..]).into()
 }
 
 /// A name as it stands in a table.

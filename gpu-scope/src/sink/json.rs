@@ -6,19 +6,19 @@
 pub(crate) struct Json(pub Vec<u8>);
 
 impl Json {
-    #[inline]
+    #[inline(always)]
     pub fn raw(&mut self, text: &str) -> &mut Self {
         self.0.extend_from_slice(text.as_bytes());
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn int(&mut self, before: &str, value: impl itoa::Integer) -> &mut Self {
         self.raw(before).raw(itoa::Buffer::new().format(value))
     }
 
     /// Writes nothing at all for `None`.
-    #[inline]
+    #[inline(always)]
     pub fn some_int(&mut self, before: &str, value: Option<u64>) -> &mut Self {
         match value {
             Some(value) => self.int(before, value),
@@ -27,7 +27,7 @@ impl Json {
     }
 
     /// Whole nanoseconds as microseconds, with no rounding.
-    #[inline]
+    #[inline(always)]
     pub fn micros(&mut self, before: &str, nanos: u64) -> &mut Self {
         let digit = |unit: u64| b'0' + (nanos / unit % 10) as u8;
         let fraction = [b'.', digit(100), digit(10), digit(1)];
@@ -35,7 +35,7 @@ impl Json {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, before: &str, text: &str) -> &mut Self {
         self.raw(before).raw("\"");
         let special = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
@@ -63,11 +63,55 @@ impl Json {
         }
     }
 
-    #[inline]
+    pub fn counts<'a>(
+        &mut self,
+        before: &str,
+        counts: impl Iterator<Item = (&'a str, u64)>,
+    ) -> &mut Self {
+        self.raw(before).raw("{");
+        for (nth, (key, count)) in counts.enumerate() {
+            self.text(if nth == 0 { "" } else { "," }, key)
+                .int(":", count);
+        }
+        self.raw("}")
+    }
+
+    /// Further members for an object: the trace's device, clock and losses.
+    pub fn context(&mut self, trace: &crate::Trace) -> &mut Self {
+        if let Some(device) = trace.device() {
+            self.text(r#","adapter":"#, &device.adapter)
+                .text(r#","driver":"#, &device.driver)
+                .text(r#","api":"#, &device.api);
+        }
+        if let Some(clock) = trace.clock() {
+            let error = u64::try_from(clock.error.as_nanos()).unwrap_or(u64::MAX);
+            self.text(r#","clock":"#, clock.method.as_str())
+                .int(r#","clock_error_ns":"#, error);
+        }
+        let losses = trace.losses().map(|(loss, count)| (loss.as_str(), count));
+        self.counts(r#","losses":"#, losses)
+    }
+
+    #[inline(always)]
     pub fn color(&mut self, before: &str, color: crate::Color) -> &mut Self {
         let digits = color.to_rgb().map(hex);
         self.raw(before).raw("\"#").0.extend(digits.as_flattened());
         self.raw("\"")
+    }
+}
+
+#[cfg(feature = "report")]
+impl Json {
+    pub fn texts<'a>(&mut self, before: &str, all: impl IntoIterator<Item = &'a str>) -> &mut Self {
+        self.raw(before).raw("[");
+        for (nth, text) in all.into_iter().enumerate() {
+            self.text(if nth == 0 { "" } else { "," }, text);
+        }
+        self.raw("]")
+    }
+
+    pub fn drain_to(&mut self, mut writer: impl std::io::Write) -> std::io::Result<()> {
+        writer.write_all(self.0.drain(..).as_slice())
     }
 }
 

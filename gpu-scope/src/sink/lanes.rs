@@ -4,11 +4,11 @@
 //! under an ancestor that has room for it, and otherwise takes its subtree to the first lane that
 //! is free. Spans of earlier batches are remembered as a bounded number of solid blocks.
 
-use std::{cmp::Reverse, num::NonZeroU64};
+use std::{cmp::Reverse, collections::BTreeMap, num::NonZeroU64};
 
 use rustc_hash::FxHashMap;
 
-use crate::trace::{Forest, Interval, Record};
+use crate::trace::{Forest, Interval, Record, Trace};
 
 /// Past these, the least useful half is forgotten. That costs further lanes, never a wrong one.
 const MAX_TRACKS: usize = 4096;
@@ -31,6 +31,19 @@ impl Side {
         }
     }
 
+    pub fn lane_name(self, trace: &Trace, track: u32, rank: usize) -> String {
+        let (names, kind) = match self {
+            Self::Cpu => (&trace.threads, "thread"),
+            Self::Gpu => (&trace.queues, "queue"),
+        };
+        let name =
+            (names.get(&track)).map_or_else(|| format!("{kind} {track}"), ToString::to_string);
+        match rank {
+            0 => name,
+            rank => format!("{name} (lane {})", rank + 1),
+        }
+    }
+
     /// The number of the record's thread or queue.
     pub fn track(self, record: &Record) -> u32 {
         match self {
@@ -48,6 +61,12 @@ pub(crate) struct NewLane {
     /// Its position within its track, and the id of that track's first lane.
     pub rank: usize,
     pub first: u32,
+}
+
+impl NewLane {
+    pub fn name(&self, trace: &Trace) -> String {
+        self.side.lane_name(trace, self.track, self.rank)
+    }
 }
 
 #[derive(Default)]
@@ -93,25 +112,27 @@ struct Seat {
 impl Lanes {
     /// The lane of each record that has a span on this side.
     pub fn assign(&mut self, side: Side, records: &[Record], forest: &Forest) -> Vec<Option<u32>> {
-        let mut spans: Vec<_> = (forest.parents_first())
-            .filter_map(|at| {
-                let (span, track) = (side.span(&records[at])?, side.track(&records[at]));
-                Some((track, span, at as u32, records[at].parent))
-            })
-            .collect();
-        // Stable, so that a parent stays ahead of a child with the same span.
-        spans.sort_by_key(|&(track, span, ..)| (track, span.start, Reverse(span.end)));
+        let mut by_track: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+        for at in forest.parents_first() {
+            if let Some(span) = side.span(&records[at]) {
+                let spans = by_track.entry(side.track(&records[at])).or_default();
+                spans.push((span, at as u32));
+            }
+        }
 
         let mut seats: Vec<Option<Seat>> = vec![None; records.len()];
-        for on_track in spans.chunk_by(|a, b| a.0 == b.0) {
-            let key = (side, on_track[0].0);
+        for (track, mut spans) in by_track {
+            // Stable, so that a parent stays ahead of a child with the same span.
+            spans.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
+            let key = (side, track);
             let mut lanes = std::mem::take(&mut self.track(key).lanes);
-            for &(track, span, at, parent) in on_track {
+            for (span, at) in spans {
                 let nested = nest(at as usize, track, span, forest, &mut seats, &lanes);
                 let (rank, lane) = nested.unwrap_or_else(|| {
                     let free = lanes.iter().position(|lane| lane.is_free(span));
                     let rank = free.unwrap_or_else(|| self.open(key, &mut lanes));
                     if span.len() > 0 {
+                        let parent = records[at as usize].parent;
                         lanes[rank].fresh.push(Block { span, parent });
                     }
                     (rank as u32, lanes[rank].id)
@@ -264,7 +285,6 @@ mod tests {
     use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use crate::Trace;
 
     /// Each scope is `(id, parent, start, end)`.
     fn assign(lanes: &mut Lanes, scopes: &[(u64, u64, u64, u64)]) -> Vec<u32> {

@@ -1,8 +1,8 @@
 //! Receivers of results as they arrive.
 
-mod chrome;
-mod destination;
-mod json;
+pub(crate) mod chrome;
+pub(crate) mod destination;
+pub(crate) mod json;
 pub(crate) mod lanes;
 
 use std::io;

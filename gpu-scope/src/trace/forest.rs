@@ -1,8 +1,6 @@
 //! The parent links of a trace, resolved to positions.
 
-use rustc_hash::FxHashMap;
-
-use super::Record;
+use super::{Positions, Record};
 
 /// Which record is whose parent. A record whose parent is elsewhere is a root, and so is one
 /// record of each cycle, which only a damaged file can hold.
@@ -19,9 +17,15 @@ const CLIMBING: u32 = u32::MAX - 1;
 
 impl Forest {
     pub fn new(records: &[Record]) -> Self {
-        let positions: FxHashMap<u64, u32> = records.iter().map(|r| r.id).zip(0..).collect();
-        let position = |record: &Record| positions.get(&record.parent?.get()).copied();
-        let parents = records.iter().map(|r| position(r).unwrap_or(NO_PARENT));
+        let mut positions = Positions::default();
+        let mut parent_ids = Vec::with_capacity(records.len());
+        for (at, record) in records.iter().enumerate() {
+            positions.insert(record.id, at);
+            parent_ids.push(record.parent);
+        }
+        let parents = (parent_ids.into_iter())
+            .map(|id| id.and_then(|id| positions.get(id.get())))
+            .map(|at| at.map_or(NO_PARENT, |at| at as u32));
         let mut forest = Self {
             parents: parents.collect(),
             depths: vec![UNSEEN; records.len()],

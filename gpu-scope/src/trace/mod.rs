@@ -2,6 +2,7 @@
 
 mod device;
 mod forest;
+mod positions;
 mod record;
 #[cfg(test)]
 mod sketch;
@@ -11,6 +12,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 pub use device::{ClockInfo, ClockMethod, DeviceInfo};
 pub(crate) use forest::Forest;
+pub(crate) use positions::Positions;
 pub(crate) use record::{Interval, Record, Text};
 pub use record::{Invocations, TracedScope};
 pub use timing::{Loss, Timing};

@@ -58,6 +58,7 @@ worded_enum! {
         SecondariesOnly = "secondaries-only", "it is in a subpass that takes only secondary command buffers";
         SimultaneousUse = "simultaneous-use", "its command buffer may run several times at once";
         OtherDevice = "other-device", "its recorder does not belong to the profiler's device";
+        CutOff = "cut-off", "the file ends before its time does";
         Unknown = "unknown", "the source of this trace gives no GPU time and no reason";
     }
 }

@@ -59,6 +59,9 @@ impl Encoder {
                     self.scope(batch, record, side, span, lane);
                 }
             }
+            if let (true, Some(from), Some(to)) = (record.outermost, lanes[0][at], lanes[1][at]) {
+                self.arrow(record, from, to);
+            }
             if record.cpu.is_none() && record.gpu.is_none() {
                 self.timeless_scope(batch, record);
             }
@@ -104,23 +107,9 @@ impl Encoder {
 
         let json = self.json.raw(if self.started { SEPARATOR } else { "" });
         json.raw(r#"{"ph":"M","name":"process_name","pid":1,"args":{"name":"CPU""#)
-            .int(r#","gpu_scope":{"version":"#, FORMAT_VERSION);
-        if let Some(device) = context.device() {
-            json.text(r#","adapter":"#, &device.adapter)
-                .text(r#","driver":"#, &device.driver)
-                .text(r#","api":"#, &device.api);
-        }
-        if let Some(clock) = context.clock {
-            let error = u64::try_from(clock.error.as_nanos()).unwrap_or(u64::MAX);
-            json.text(r#","clock":"#, clock.method.as_str())
-                .int(r#","clock_error_ns":"#, error);
-        }
-        json.raw(r#","losses":{"#);
-        for (nth, (loss, count)) in context.losses().enumerate() {
-            json.text(if nth == 0 { "" } else { "," }, loss.as_str())
-                .int(":", count);
-        }
-        json.raw("}}}}");
+            .int(r#","gpu_scope":{"version":"#, FORMAT_VERSION)
+            .context(context)
+            .raw("}}}");
         if !std::mem::replace(&mut self.started, true) {
             json.raw(SEPARATOR)
                 .raw(r#"{"ph":"M","name":"process_name","pid":2,"args":{"name":"GPU"}}"#);
@@ -129,46 +118,29 @@ impl Encoder {
 
     fn name_lanes(&mut self, batch: &Trace) {
         for lane in self.lanes.opened.drain(..) {
-            let (pid, names, kind) = match lane.side {
-                Side::Cpu => (1, &batch.threads, "thread"),
-                Side::Gpu => (2, &batch.queues, "queue"),
-            };
-            let mut name = (names.get(&lane.track))
-                .map_or_else(|| format!("{kind} {}", lane.track), ToString::to_string);
-            if lane.rank > 0 {
-                name = format!("{name} (lane {})", lane.rank + 1);
-            }
+            let pid = if lane.side == Side::Cpu { 1 } else { 2 };
             let first = (lane.rank > 0).then_some(FIRST_TID + u64::from(lane.first));
             self.json
                 .raw(SEPARATOR)
                 .int(r#"{"ph":"M","name":"thread_name","pid":"#, pid)
                 .int(r#","tid":"#, FIRST_TID + u64::from(lane.id))
-                .text(r#","args":{"name":"#, &name)
+                .text(r#","args":{"name":"#, &lane.name(batch))
                 .some_int(r#","lane_of":"#, first)
                 .raw("}}");
         }
     }
 
     fn scope(&mut self, batch: &Trace, record: &Record, side: Side, span: Interval, lane: u32) {
-        let (head, flow) = match side {
-            Side::Cpu => (
-                r#"{"ph":"X","cat":"cpu","pid":1,"tid":"#,
-                r#","flow_out":true,"bind_id":"#,
-            ),
-            Side::Gpu => (
-                r#"{"ph":"X","cat":"gpu","pid":2,"tid":"#,
-                r#","flow_in":true,"bind_id":"#,
-            ),
+        let head = match side {
+            Side::Cpu => r#"{"ph":"X","cat":"cpu","pid":1,"tid":"#,
+            Side::Gpu => r#"{"ph":"X","cat":"gpu","pid":2,"tid":"#,
         };
-        // A flow that is bound by id, unlike one bound by time, cannot land on a child.
-        let forwards = (record.cpu.zip(record.gpu)).is_some_and(|(cpu, gpu)| cpu.start < gpu.start);
         self.json
             .raw(SEPARATOR)
             .int(head, FIRST_TID + u64::from(lane))
             .micros(r#","ts":"#, span.start)
             .micros(r#","dur":"#, span.len())
-            .text(r#","name":"#, batch.text(record.name))
-            .some_int(flow, (record.outermost && forwards).then_some(record.id));
+            .text(r#","name":"#, batch.text(record.name));
         shared_args(&mut self.json, batch, record);
         if side == Side::Cpu || record.cpu.is_none() {
             recording_args(&mut self.json, batch, record);
@@ -177,6 +149,28 @@ impl Encoder {
             execution_args(&mut self.json, record);
         }
         self.json.raw("}}");
+    }
+
+    /// Viewers report an error for an arrow that points back in time, or has no slice to hold on to.
+    fn arrow(&mut self, record: &Record, from: u32, to: u32) {
+        let (cpu, gpu) = (
+            record.cpu.unwrap_or_default(),
+            record.gpu.unwrap_or_default(),
+        );
+        if cpu.start >= gpu.start || cpu.len() == 0 || gpu.len() == 0 {
+            return;
+        }
+        for (head, lane, at) in [
+            (r#"{"ph":"s","pid":1,"tid":"#, from, cpu.start),
+            (r#"{"ph":"f","bp":"e","pid":2,"tid":"#, to, gpu.start),
+        ] {
+            self.json
+                .raw(SEPARATOR)
+                .int(head, FIRST_TID + u64::from(lane))
+                .micros(r#","ts":"#, at)
+                .int(r#","cat":"flow","name":"run","id":"#, record.id)
+                .raw("}");
+        }
     }
 
     /// Other tools' results can have neither a CPU nor a GPU time, and still be parents.

@@ -47,14 +47,14 @@ fn a_scope_is_a_cpu_event_and_a_gpu_event_joined_by_an_arrow() {
     assert_eq!(derived["args"]["busy_ns"], 2000);
     let expected = json!({
         "ph": "X", "cat": "cpu", "pid": 1, "tid": 3, "ts": 1.5, "dur": 0.501, "name": "child",
-        "flow_out": true, "bind_id": 2,
         "args": {"id": 2, "parent": 1, "timing": "measured", "color": "#ff0800", "bytes": 4000},
     });
     assert_eq!(*recorded, expected);
-    assert_eq!(
-        [&ran["flow_in"], &ran["bind_id"]],
-        [&json!(true), &json!(2)]
-    );
+    let arrow = events.iter().filter(|event| event["cat"] == "flow");
+    let ends: Value = arrow
+        .map(|e| json!([e["ph"], e["id"], e["tid"], e["ts"]]))
+        .collect();
+    assert_eq!(ends, json!([["s", 2, 3, 1.5], ["f", 2, ran["tid"], 5.0]]));
     assert_eq!(ran["args"]["bytes_per_second"], 2_000_000_000);
 }
 
@@ -63,7 +63,7 @@ fn no_arrow_points_back_in_time() {
     let mut trace = Trace::default();
     trace.sketch(1, 0, "").recorded(9, 20).ran(8, 30).outermost = true;
     let events = saved_events(&trace);
-    assert!(events.iter().all(|event| event.get("bind_id").is_none()));
+    assert!(events.iter().all(|event| event["cat"] != "flow"));
 }
 
 #[test]

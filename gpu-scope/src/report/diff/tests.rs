@@ -1,0 +1,174 @@
+use super::{Diff, DiffError, DiffOptions, Verdict};
+use crate::{Timing, Trace, trace::DeviceInfo};
+
+/// A simulated GPU with the faults of real ones.
+struct Gpu(u64);
+
+const STAGES: [u64; 12] = [
+    2000, 2500, 4000, 9000, 30_000, 45_000, 80_000, 120_000, 300_000, 400_000, 900_000, 2_000_000,
+];
+
+impl Gpu {
+    /// Between -1 and 1.
+    fn random(&mut self) -> f64 {
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
+        (self.0 >> 11) as f64 / (1u64 << 52) as f64 - 1.0
+    }
+
+    /// Each repeat has two whole blocks and a short one. `cost` scales each stage.
+    fn run(&mut self, repeats: u64, cost: impl Fn(usize) -> f64) -> Trace {
+        let clock = 1.0 + 0.03 * self.random();
+        let placement = STAGES.map(|_| 1.0 + 0.01 * self.random());
+        let (mut trace, mut now, mut id, mut wander) = (Trace::default(), 0, 0, 0.0);
+        let mut next_id = || {
+            id += 1;
+            id
+        };
+        for repeat in 0..repeats {
+            let (root, root_start) = (next_id(), now);
+            let cold = if repeat == 0 { 3.0 } else { 1.0 };
+            for bytes in [1000, 1000, 170] {
+                let (block, block_start) = (next_id(), now);
+                wander = 0.9 * wander + 0.008 * self.random();
+                for (nth, nanos) in STAGES.into_iter().enumerate() {
+                    let preempted = if self.random() > 0.98 { 2.0 } else { 1.0 };
+                    let noise = (1.0 + wander + 0.02 * self.random()) * preempted * cold;
+                    let nanos = (nanos * bytes / 1000) as f64 * clock * placement[nth] * noise;
+                    let ticks = (nanos * cost(nth) / 1024.0 + 0.5 + 0.5 * self.random()) as u64;
+                    let stage = trace.sketch(next_id(), block, &format!("stage {nth}"));
+                    stage.ran(now, now + ticks * 1024);
+                    now += ticks * 1024;
+                }
+                let block = trace.sketch(block, root, "block");
+                block.ran(block_start, now).bytes = Some(bytes);
+            }
+            let root = trace.sketch(root, 0, "compress");
+            root.derived(root_start, now, now - root_start);
+        }
+        trace
+    }
+}
+
+fn compare(base: &Trace, new: &Trace) -> Diff {
+    Diff::new(base, new, DiffOptions::default()).unwrap()
+}
+
+fn named(diff: &Diff) -> Vec<&str> {
+    diff.regressions().map(|change| change.name()).collect()
+}
+
+/// Root scopes of one name, one after another.
+fn series(name: &str, nanos: impl IntoIterator<Item = u64>) -> Trace {
+    let mut trace = Trace::default();
+    for (id, nanos) in (1..).zip(nanos) {
+        trace.sketch(id, 0, name).ran(id << 30, (id << 30) + nanos);
+    }
+    trace
+}
+
+fn verdicts(base: &Trace, new: &Trace) -> Vec<Verdict> {
+    compare(base, new).changes().map(|c| c.verdict()).collect()
+}
+
+#[test]
+fn unchanged_runs_rarely_raise_an_alarm_and_a_slower_stage_is_named() {
+    // With 4 repeats the samples are blocks, of two sizes.
+    for repeats in [4, 20] {
+        let mut gpu = Gpu(repeats);
+        let (mut false_alarms, mut found) = (0, 0);
+        for pair in 0..60 {
+            let base = gpu.run(repeats, |_| 1.0);
+            false_alarms += named(&compare(&base, &gpu.run(repeats, |_| 1.0)))
+                .len()
+                .min(1);
+            let stage = 4 + pair % 8;
+            let slower = gpu.run(repeats, |nth| if nth == stage { 1.15 } else { 1.0 });
+            found += usize::from(named(&compare(&base, &slower)) == [format!("stage {stage}")]);
+        }
+        println!("{repeats} repeats: {false_alarms} false alarms, {found} found, in 60");
+        assert!(false_alarms <= 3 && found >= 57);
+    }
+}
+
+#[test]
+fn a_slowdown_of_everything_is_not_put_down_to_the_clock() {
+    let mut gpu = Gpu(1);
+    let (base, new) = (gpu.run(20, |_| 1.0), gpu.run(20, |_| 1.2));
+    assert!(named(&compare(&base, &new)).len() >= 8);
+    assert!(named(&compare(&new, &base)).is_empty());
+    let lenient = Diff::new(&base, &new, DiffOptions::default().threshold(40.0));
+    assert!(named(&lenient.unwrap()).is_empty());
+}
+
+#[test]
+fn it_says_when_it_cannot_tell() {
+    let steady = |nanos: u64, count: u64| series("a", (0..count).map(|n| nanos + n * 7 % 5));
+    let few = compare(&steady(10_000, 3), &steady(20_000, 3));
+    assert!(few.to_string().contains("Too few samples to tell"));
+    assert!(named(&few).is_empty());
+    let base = steady(100_000, 30);
+    assert_eq!(verdicts(&base, &steady(104_000, 20)), [Verdict::Unchanged]);
+    assert_eq!(verdicts(&base, &steady(106_000, 20)), [Verdict::Slower]);
+    assert_eq!(verdicts(&base, &steady(90_000, 20)), [Verdict::Faster]);
+    let wild = series("a", (0..12).map(|n| 60_000 + n * 7 % 12 * 9001));
+    assert_eq!(verdicts(&base, &wild), [Verdict::TooNoisy]);
+}
+
+#[test]
+fn one_tick_of_a_coarse_timer_is_no_change() {
+    let mostly = |usual: u64, rare| (0..60).map(move |n| if n % 9 == 0 { rare } else { usual });
+    let base = series("a", mostly(200_000, 300_000));
+    assert!(named(&compare(&base, &series("a", mostly(300_000, 200_000)))).is_empty());
+    assert_eq!(
+        named(&compare(&base, &series("a", mostly(400_000, 300_000)))),
+        ["a"]
+    );
+}
+
+#[test]
+fn more_calls_in_a_frame_are_a_regression() {
+    let frames = |calls: u64| {
+        let mut trace = series("frame", [100_000; 20]);
+        for call in 0..20 * calls {
+            let frame = call / calls + 1;
+            let start = (frame << 30) + call % calls * 10_000;
+            trace
+                .sketch(100 + call, frame, "draw")
+                .ran(start, start + 10_000);
+        }
+        trace
+    };
+    let diff = compare(&frames(2), &frames(3));
+    assert_eq!(named(&diff), ["draw"]);
+    assert!(diff.to_string().contains("SLOWER (2 to 3 calls)"), "{diff}");
+}
+
+#[test]
+fn other_scopes_and_other_devices_are_pointed_out() {
+    let [mut base, mut new] = ["old", "new"].map(|name| {
+        let mut trace = series(name, [5000; 9]);
+        trace.device = Some(From::from(DeviceInfo {
+            driver: name.into(),
+            ..DeviceInfo::default()
+        }));
+        trace
+    });
+    base.sketch(20, 0, "dropped").ran(1 << 40, 1 << 41);
+    new.sketch(20, 0, "dropped").timing = Timing::NotSubmitted;
+    let expected = [Verdict::Removed, Verdict::NoTime, Verdict::Added];
+    assert_eq!(verdicts(&base, &new), expected);
+    let diff = compare(&base, &new);
+    assert!(
+        diff.warnings()
+            .eq(["the driver differs: old before, new now"])
+    );
+
+    let mut labels = Trace::default();
+    let refusal = |new: &Trace| Diff::new(&base, new, DiffOptions::default()).unwrap_err();
+    assert_eq!(refusal(&labels), DiffError::Empty { base: false });
+    labels.sketch(1, 0, "old").recorded(0, 9);
+    assert_eq!(refusal(&labels), DiffError::NoGpuTimes { base: false });
+}

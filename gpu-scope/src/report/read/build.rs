@@ -1,0 +1,321 @@
+//! Builds a trace from events.
+
+use std::{num::NonZeroU64, sync::Arc, time::Duration};
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    MAX_DEPTH, MAX_SCOPES,
+    event::Event,
+    foreign::{self, Foreign},
+    scan::Raw,
+    tracks::Tracks,
+};
+use crate::{
+    Timing, Trace,
+    sink::chrome::FORMAT_VERSION,
+    trace::{
+        ClockInfo, ClockMethod, DeviceInfo, Forest, Interval, Invocations, Loss, Mark, MarkKind,
+        Positions, Record, Text,
+    },
+};
+
+/// Where a file's time zero lies while it is read, since times may be negative.
+const ZERO: u64 = 1 << 63;
+/// Some tools end their list with an empty object; a file full of such things is something else.
+const MAX_NON_EVENTS: u64 = 100;
+const MAX_SHARED_TEXTS: usize = 1 << 16;
+
+#[derive(Default)]
+pub(super) struct Builder {
+    trace: Trace,
+    /// Our own scopes, which come as two events.
+    positions: Positions,
+    texts: FxHashMap<Box<[u8]>, Text>,
+    tracks: Tracks,
+    foreign: Foreign,
+    /// From the latest metadata, which counts all losses so far.
+    losses: Vec<(Loss, u64)>,
+    ours: bool,
+    pub events: u64,
+    non_events: u64,
+    largest_time: u64,
+}
+
+impl Builder {
+    pub fn add(&mut self, event: &Event<'_>) -> Result<(), String> {
+        if event.phase.is_absent() {
+            self.non_events += 1;
+            return match self.non_events > MAX_NON_EVENTS.max(self.events) {
+                true => Err(not_events()),
+                false => Ok(()),
+            };
+        }
+        self.events += 1;
+        if self.trace.len() + self.trace.marks.len() > MAX_SCOPES {
+            return Err(format!("there are over {MAX_SCOPES} scopes, the limit"));
+        }
+        let own_id = (event.args.id.whole()).filter(|&id| id > 0 && !event.args.timing.is_absent());
+        match (event.phase.unquoted(), event.category.unquoted(), own_id) {
+            (b"X", b"cpu" | b"gpu", Some(id)) | (b"i", b"untimed", Some(id)) => {
+                self.own_scope(event, id)
+            }
+            (b"X", ..) if event.like_wgpu_profiler => self.wgpu_profiler_scope(event),
+            (b"X" | b"B" | b"b" | b"E" | b"e", ..) => self.foreign_scope(event),
+            (b"i", b"loss", _) => Ok(()),
+            (b"i" | b"I", ..) => self.mark(event),
+            (b"M", ..) => self.metadata(event),
+            _ => Ok(()),
+        }
+    }
+
+    fn own_scope(&mut self, event: &Event<'_>, id: u64) -> Result<(), String> {
+        let (args, on_gpu) = (&event.args, event.category.unquoted() == b"gpu");
+        let start = self.start(event)?;
+        let span = match event.phase.unquoted() {
+            b"X" => Some(span(start, event.dur).ok_or_else(|| not_a_time("dur", event.dur))?),
+            _ => None,
+        };
+        let records = &self.trace.records;
+        let lacks_this_side = |&at: &usize| match on_gpu {
+            true => records[at].gpu.is_none(),
+            false => records[at].cpu.is_none(),
+        };
+        let other_half = match records.last() {
+            Some(last) if last.id == id => Some(records.len() - 1),
+            _ => self.positions.get(id),
+        };
+        let at = other_half.filter(lacks_this_side).unwrap_or_else(|| {
+            let word = args.timing.unquoted();
+            let timing = Timing::ALL.iter().find(|t| t.as_str().as_bytes() == word);
+            let name = self.text(event.name);
+            let record = Record {
+                parent: args.parent.whole().and_then(NonZeroU64::new),
+                color: (std::str::from_utf8(args.color.unquoted()).ok())
+                    .and_then(|c| c.parse().ok()),
+                category: self.text(args.category),
+                bytes: args.bytes.whole(),
+                items: args.items.whole(),
+                ..Record::new(id, name, timing.copied().unwrap_or(Timing::Unknown))
+            };
+            self.positions.insert(id, self.trace.len());
+            self.trace.records.push(record);
+            self.trace.len() - 1
+        });
+
+        let (file, track) = (self.text(args.file), self.tracks.of(event, on_gpu, false));
+        let record = &mut self.trace.records[at];
+        if file.len > 0 {
+            record.file = file;
+            record.line = args.line.whole().unwrap_or(0).try_into().unwrap_or(0);
+        }
+        record.wall = record.wall.or(args.wall.whole().and_then(NonZeroU64::new));
+        let Some(span) = span.filter(|_| on_gpu) else {
+            (record.cpu, record.thread) = (span, track);
+            return Ok(());
+        };
+        (record.gpu, record.queue) = (Some(span), track);
+        record.busy = args.busy.whole().unwrap_or(u64::MAX).min(span.len());
+        record.outermost = args.outermost.0 == b"true";
+        if !record.timing.has_time() {
+            record.timing = Timing::Measured;
+        }
+        let count = |kind| args.invocations.get(kind).whole().unwrap_or(0);
+        record.invocations = (!args.invocations.is_absent()).then(|| Invocations {
+            vertex: count("vertex"),
+            fragment: count("fragment"),
+            compute: count("compute"),
+        });
+        Ok(())
+    }
+
+    fn wgpu_profiler_scope(&mut self, event: &Event<'_>) -> Result<(), String> {
+        let start = self.start(event).ok();
+        let span = start.and_then(|start| span(start, event.dur));
+        let track = self.tracks.of(event, true, true);
+        let at = self.push_foreign(event, track);
+        // It passes on what the driver gave, unwritten and reversed timestamps too.
+        let unwritten =
+            |span: &Interval| span.start == ZERO && !(1..60e9 as u64).contains(&span.len());
+        match span.filter(|span| !unwritten(span)) {
+            Some(span) => self.foreign.add_listed(at, track, span),
+            None => self.trace.records[at].timing = Timing::Invalid,
+        }
+        Ok(())
+    }
+
+    fn foreign_scope(&mut self, event: &Event<'_>) -> Result<(), String> {
+        let start = self.start(event)?;
+        let on_gpu = foreign::is_gpu_category(event.category.unquoted());
+        let track = self.tracks.of(event, on_gpu, true);
+        let end = match event.phase.unquoted() {
+            b"E" | b"e" => {
+                self.foreign.end(track, start);
+                return Ok(());
+            }
+            // That is how tools write an event that was still running.
+            b"X" if event.dur.is_absent() || event.dur.nanos().is_some_and(|dur| dur < 0) => {
+                self.trace.add_loss(Loss::Unfinished, 1);
+                return Ok(());
+            }
+            b"X" => Some(
+                span(start, event.dur)
+                    .ok_or_else(|| not_a_time("dur", event.dur))?
+                    .end,
+            ),
+            _ => None,
+        };
+        let at = self.push_foreign(event, track);
+        self.foreign.add(at, track, start, end, on_gpu);
+        Ok(())
+    }
+
+    fn push_foreign(&mut self, event: &Event<'_>, track: u32) -> usize {
+        let name = match event.literal_name {
+            true => (self.trace).add_text(&String::from_utf8_lossy(event.name.unquoted())),
+            false => self.text(event.name),
+        };
+        let at = self.trace.len();
+        let record = Record {
+            category: self.text(event.category),
+            bytes: event.args.bytes.whole(),
+            thread: track,
+            queue: track,
+            ..Record::new(foreign::FIRST_ID + at as u64, name, Timing::Unknown)
+        };
+        self.trace.records.push(record);
+        at
+    }
+
+    fn mark(&mut self, event: &Event<'_>) -> Result<(), String> {
+        let mark = Mark {
+            kind: match event.category.unquoted() {
+                b"frame" => MarkKind::Frame,
+                _ => MarkKind::Marker,
+            },
+            at: self.start(event)?,
+            name: self.text(event.name),
+            thread: self.tracks.of(event, false, false),
+        };
+        self.trace.marks.push(mark);
+        Ok(())
+    }
+
+    fn metadata(&mut self, event: &Event<'_>) -> Result<(), String> {
+        match event.name.unquoted() {
+            b"thread_name" => self.tracks.name_thread(event),
+            b"process_name" => self.tracks.name_process(event),
+            _ => {}
+        }
+        let ours = event.args.gpu_scope;
+        if ours.is_absent() {
+            return Ok(());
+        }
+        self.ours = true;
+        match ours.get("version").whole() {
+            Some(1..=FORMAT_VERSION) => {}
+            Some(version @ 1..) => {
+                return Err(format!(
+                    "this trace has format version {version}, which is newer than the version \
+                     {FORMAT_VERSION} that this gpu-scope reads; update gpu-scope"
+                ));
+            }
+            _ => return Err("the format version is not a positive whole number".into()),
+        }
+        if !ours.get("adapter").is_absent() {
+            self.trace.device = Some(Arc::new(DeviceInfo {
+                adapter: ours.get("adapter").text().into_owned(),
+                driver: ours.get("driver").text().into_owned(),
+                api: ours.get("api").text().into_owned(),
+            }));
+        }
+        let clock = ours.get("clock_error_ns").whole().map(|error| ClockInfo {
+            method: match ours.get("clock").text() == ClockMethod::Calibrated.as_str() {
+                true => ClockMethod::Calibrated,
+                false => ClockMethod::Bracketed,
+            },
+            error: Duration::from_nanos(error),
+        });
+        self.trace.clock = ClockInfo::worst(self.trace.clock, clock);
+        let losses = ours.get("losses");
+        let count = |loss: &Loss| Some((*loss, losses.get(loss.as_str()).whole()?));
+        self.losses = Loss::ALL.iter().filter_map(count).collect();
+        Ok(())
+    }
+
+    fn start(&mut self, event: &Event<'_>) -> Result<u64, String> {
+        let nanos = event.ts.nanos().ok_or_else(|| not_a_time("ts", event.ts))?;
+        self.largest_time = self.largest_time.max(nanos.unsigned_abs());
+        Ok(ZERO.wrapping_add_signed(nanos))
+    }
+
+    fn text(&mut self, raw: Raw<'_>) -> Text {
+        if raw.is_absent() {
+            return Text::default();
+        }
+        if let Some(&text) = self.texts.get(raw.0) {
+            return text;
+        }
+        if self.texts.len() == MAX_SHARED_TEXTS {
+            self.texts.clear();
+        }
+        let text = self.trace.add_text(&raw.text());
+        self.texts.insert(raw.0.into(), text);
+        text
+    }
+
+    pub fn finish(self, cut_off: bool) -> Result<Trace, String> {
+        let mut trace = self.trace;
+        if self.events == 0 && self.non_events > 0 {
+            return Err(not_events());
+        }
+        drop(self.positions);
+        // Times that went through an `f64` are off by a few of its steps.
+        self.foreign
+            .finish(&mut trace, 1 + (self.largest_time >> 51));
+        self.tracks.finish(&mut trace);
+        for (loss, count) in self.losses {
+            trace.add_loss(loss, count);
+        }
+        trace.add_loss(Loss::Unfinished, cut_off.into());
+
+        let spans = (trace.records.iter()).flat_map(|record| [record.cpu, record.gpu]);
+        let starts = spans.flatten().map(|span| span.start);
+        let times = starts.chain(trace.marks.iter().map(|mark| mark.at));
+        let origin = times.chain(self.ours.then_some(ZERO)).min().unwrap_or(0);
+        for record in &mut trace.records {
+            for span in [&mut record.cpu, &mut record.gpu].into_iter().flatten() {
+                (span.start, span.end) = (span.start - origin, span.end - origin);
+            }
+            if record.timing.has_time() && record.gpu.is_none() {
+                record.timing = Timing::CutOff;
+            }
+        }
+        trace.marks.iter_mut().for_each(|mark| mark.at -= origin);
+
+        let too_deep = |trace: &Trace| Forest::new(&trace.records).depths.contains(&MAX_DEPTH);
+        match too_deep(&trace) {
+            true => Err(format!(
+                "scopes are nested over {MAX_DEPTH} deep, the limit"
+            )),
+            false => Ok(trace),
+        }
+    }
+}
+
+fn span(start: u64, dur: Raw<'_>) -> Option<Interval> {
+    let end = start.checked_add(dur.nanos()?.try_into().ok()?)?;
+    Some(Interval { start, end })
+}
+
+fn not_a_time(key: &str, value: Raw<'_>) -> String {
+    if value.is_absent() {
+        return format!("the event has no {key:?}");
+    }
+    let value: String = value.text().chars().take(40).collect();
+    format!("the event's {key:?} is {value:?}, not a time in microseconds of under 292 years")
+}
+
+fn not_events() -> String {
+    "this is not a Chrome trace: its objects have no \"ph\" field".into()
+}

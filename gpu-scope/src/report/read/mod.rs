@@ -1,0 +1,220 @@
+//! Reads Chrome traces: ours, wgpu-profiler's and other tools'.
+
+mod build;
+mod event;
+mod foreign;
+mod input;
+mod scan;
+#[cfg(test)]
+mod tests;
+mod tracks;
+
+use std::{
+    fmt,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use build::Builder;
+use event::Event;
+use input::Input;
+use scan::Stop;
+
+use super::text::printable;
+use crate::Trace;
+
+const MAX_BYTES: u64 = 8 << 30;
+const MAX_SCOPES: usize = 25_000_000;
+const MAX_DEPTH: u32 = 16_384;
+
+/// Why a trace could not be read. It prints as `file:line:column: cause`, as far as those are known.
+#[derive(Debug)]
+pub struct ReadError {
+    file: Option<PathBuf>,
+    place: Option<(u64, u64)>,
+    cause: String,
+    io: Option<io::ErrorKind>,
+}
+
+impl ReadError {
+    fn new(cause: impl Into<String>) -> Self {
+        Self {
+            file: None,
+            place: None,
+            cause: cause.into(),
+            io: None,
+        }
+    }
+
+    fn too_large() -> Self {
+        Self::new(format!(
+            "the trace is over {} GiB, the limit",
+            MAX_BYTES >> 30
+        ))
+    }
+
+    /// The line and the column, both counted from 1, if the fault lies in one place.
+    pub fn place(&self) -> Option<(u64, u64)> {
+        self.place
+    }
+
+    /// The kind of I/O error, if it was one.
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.io
+    }
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        Self {
+            io: Some(error.kind()),
+            ..Self::new(format!("cannot read: {error}"))
+        }
+    }
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = self.file.as_ref().map(|file| file.to_string_lossy());
+        match (file.as_deref().map(printable), self.place) {
+            (Some(file), Some((line, column))) => write!(f, "{file}:{line}:{column}: ")?,
+            (Some(file), None) => write!(f, "{file}: ")?,
+            (None, Some((line, column))) => write!(f, "line {line}, column {column}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for ReadError {}
+
+impl Trace {
+    /// Loads a Chrome trace that this crate, wgpu-profiler or another tool wrote. It may be
+    /// gzipped, or cut off by a crash.
+    ///
+    /// ```no_run
+    /// let trace = gpu_scope::Trace::load("trace.json")?;
+    /// println!("{}", trace.summary());
+    /// # Ok::<(), gpu_scope::report::ReadError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be read, is no trace, or has a newer format version; or it is over 8 GiB,
+    /// 25 million scopes, or 16,384 scopes deep.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ReadError> {
+        let load = |path| match File::open(path)? {
+            file if file.metadata()?.len() > MAX_BYTES => Err(ReadError::too_large()),
+            file => Self::read(file),
+        };
+        load(path.as_ref()).map_err(|error| ReadError {
+            file: Some(path.as_ref().to_owned()),
+            ..error
+        })
+    }
+
+    /// Like [`load`](Self::load), from a reader, which needs no buffer of its own.
+    ///
+    /// ```
+    /// let json = r#"[{"ph": "X", "name": "blur", "ts": 0, "dur": 250}]"#;
+    /// assert_eq!(gpu_scope::Trace::read(json.as_bytes())?.len(), 1);
+    /// # Ok::<(), gpu_scope::report::ReadError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
+    pub fn read(reader: impl Read) -> Result<Self, ReadError> {
+        read_document(Input::new(reader)?)
+    }
+}
+
+fn read_document(mut input: Input<'_>) -> Result<Trace, ReadError> {
+    let in_object = input.scan(|scanner| match scanner.eat(b'[')? {
+        true => Ok(false),
+        false => {
+            (scanner.expect(b'{', "a Chrome trace, which starts with '[' or '{'")).map(|()| true)
+        }
+    })?;
+    let in_object = in_object.ok_or_else(|| ReadError::new("the trace is empty"))?;
+    let mut builder = Builder::default();
+    let closed = match in_object {
+        true => read_object(&mut input, &mut builder)?,
+        false => read_events(&mut input, &mut builder, false)?,
+    };
+    if closed {
+        input.scan(|scanner| -> Result<(), _> {
+            scanner.peek()?;
+            Err(Stop::Expected(scanner.at, "nothing after the trace"))
+        })?;
+    } else if builder.events == 0 {
+        return Err(input.error_here("the trace is cut off before the end of its first event"));
+    }
+    // The format lets an array go without its closing bracket.
+    let cut_off = !closed && (in_object || input.cut_short || input.has_leftovers());
+    builder.finish(cut_off).map_err(ReadError::new)
+}
+
+/// Says whether the closing brace came.
+fn read_object(input: &mut Input<'_>, builder: &mut Builder) -> Result<bool, ReadError> {
+    enum Member {
+        Events,
+        Other,
+        NoMore,
+    }
+    let (mut first, mut has_events) = (true, false);
+    loop {
+        let member = input.scan(|scanner| {
+            if !scanner.has_element(first, b'}')? {
+                return Ok(Member::NoMore);
+            }
+            match scanner.key()? {
+                b"traceEvents" => {
+                    (scanner.expect(b'[', "an array of events")).map(|()| Member::Events)
+                }
+                _ => scanner.value().map(|_| Member::Other),
+            }
+        })?;
+        first = false;
+        match member {
+            Some(Member::Events) if read_events(input, builder, true)? => has_events = true,
+            Some(Member::Events) | None => return Ok(false),
+            Some(Member::Other) => {}
+            Some(Member::NoMore) if has_events => return Ok(true),
+            Some(Member::NoMore) => {
+                let cause = "this is not a Chrome trace: the object has no \"traceEvents\" array";
+                return Err(input.error_here(cause));
+            }
+        }
+    }
+}
+
+/// Says whether the closing bracket came.
+fn read_events(
+    input: &mut Input<'_>,
+    builder: &mut Builder,
+    in_object: bool,
+) -> Result<bool, ReadError> {
+    let mut first = true;
+    loop {
+        let more = input.scan(|scanner| {
+            if !scanner.has_element(first, b']')? {
+                return Ok(Ok(false));
+            }
+            let (start, mut event) = (scanner.at, Event::default());
+            event.scan(scanner)?;
+            event.like_wgpu_profiler &= in_object;
+            Ok(builder
+                .add(&event)
+                .map(|()| true)
+                .map_err(|cause| (start, cause)))
+        })?;
+        match more {
+            Some(Ok(true)) => first = false,
+            Some(Ok(false)) => return Ok(true),
+            Some(Err((at, cause))) => return Err(input.error_at(at, cause)),
+            None => return Ok(false),
+        }
+    }
+}
