@@ -1,12 +1,101 @@
-//! Coloured, nested GPU debug labels and timestamps for wgpu and ash.
+//! Coloured, nested GPU debug labels and timestamps for wgpu and ash, from one attribute.
+//!
+//! ```no_run
+//! # #[cfg(feature = "wgpu-30")] mod tour {
+//! # use wgpu_30 as wgpu;
+//! use gpu_scope::{Profiler, gpu_scope, scope};
+//!
+//! #[gpu_scope("LZ77 find", bytes = len)]
+//! fn find(encoder: &mut wgpu::CommandEncoder, len: u64) {
+//!     for round in 0..4 {
+//!         scope!(encoder, "round {round}");
+//!         let pass = encoder.begin_compute_pass(&Default::default());
+//!     }
+//! }
+//!
+//! async fn run(adapter: &wgpu::Adapter) -> Result<(), Box<dyn std::error::Error>> {
+//!     let (device, queue) = gpu_scope::request_device(adapter, &Default::default()).await?;
+//!     let profiler = Profiler::new(&device, &queue);
+//!     let _active = profiler.enter();
+//!
+//!     let mut encoder = device.create_command_encoder(&Default::default());
+//!     find(&mut encoder, 1 << 20);
+//!     queue.submit([encoder.finish()]);
+//!
+//!     let trace = profiler.flush()?;
+//!     trace.save("trace.json")?;
+//!     println!("{}", trace.summary());
+//!     Ok(())
+//! }
+//! # }
+//! ```
+//!
+//! - Scopes come from [`macro@gpu_scope`], [`scope!`] or a plain [`Scope`]. [`Parent`] carries them
+//!   to other threads.
+//! - A [`Profiler`] times them, and hands them out as a [`Trace`] or streams them to a [`Sink`].
+//! - Every scope is measured, derived from what is inside it, or has a reason for having no time:
+//!   see [`Timing`].
+//!
+//! | feature | gives |
+//! |---|---|
+//! | `wgpu-27` to `wgpu-31` | that version of wgpu; several can be on |
+//! | `ash` | raw Vulkan, in the module `vulkan` |
+//! | `wgpu-profiler` | wgpu-profiler 0.28 as the timing engine |
+//! | `puffin` | a sink for puffin |
+//! | `report` | the trace reader, the diff and the HTML report |
+//! | `cli` | the `gpu-scope` command |
+//! | `off` | compiles every scope away; arguments are type-checked but not evaluated |
+//!
+//! | variable | effect |
+//! |---|---|
+//! | `GPU_SCOPE` | `off`, `labels` or `timers`: see [`Level`] |
+//! | `GPU_SCOPE_TRACE` | streams a Chrome trace to this path |
+//! | `GPU_SCOPE_CAPTURE` | under RenderDoc, captures the first scope of this name |
 #![deny(unsafe_code)]
+// With no back end, or only one, parts of the core have no caller.
+#![cfg_attr(
+    not(all(has_ash, has_wgpu)),
+    allow(dead_code, unused_imports, unused_macros)
+)]
 
+#[doc(hidden)]
+#[allow(missing_docs)]
+#[path = "expansion/mod.rs"]
+pub mod __expansion;
+mod backend;
+mod capture;
 mod color;
+mod current;
+mod level;
+mod lock;
+mod macros;
+mod profiler;
+mod recorder;
 pub mod report;
+mod scope;
 pub mod sink;
+mod time;
 pub mod trace;
+mod warn;
 
+/// Raw Vulkan, through ash 0.38.
+#[cfg(has_ash)]
+pub mod vulkan {
+    pub use crate::backend::ash::{
+        Instrumented, wanted_device_extensions, wanted_features, wanted_instance_extensions,
+    };
+}
+
+use __expansion as expansion;
+pub use backend::wgpu::api::{TimedPasses, WgpuAdapter, WgpuDevice, request_device};
 pub use color::{Color, ParseColorError};
+pub use current::Parent;
+#[doc = include_str!("attribute.md")]
+pub use gpu_scope_macros::gpu_scope;
+pub use level::{Level, level, set_level};
+pub use profiler::{Capabilities, Config, Entered, FlushError, PathStats, Profiler, Support};
+pub use recorder::{RawRecorder, Recorder};
 pub use report::Summary;
+pub use scope::{GroupGuard, Guard, Scope};
 pub use sink::Sink;
 pub use trace::{Timing, Trace};

@@ -164,6 +164,15 @@ impl Trace {
         &self.text[text.start as usize..][..text.len as usize]
     }
 
+    pub(crate) fn text_len(&self) -> usize {
+        self.text.len()
+    }
+
+    pub(crate) fn reserve(&mut self, scopes: usize, text: usize) {
+        self.records.reserve(scopes);
+        self.text.reserve(text);
+    }
+
     pub(crate) fn add_loss(&mut self, loss: Loss, count: u64) {
         if count > 0 {
             let total = self.losses.entry(loss).or_default();

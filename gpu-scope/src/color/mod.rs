@@ -1,5 +1,7 @@
 //! The colour of a label.
 
+pub(crate) mod scheme;
+
 use std::{fmt, str::FromStr};
 
 /// An opaque sRGB colour. It parses from, and prints as, `#rrggbb`.

@@ -1,0 +1,251 @@
+//! The name and the options, which the attribute and the statement macros share.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{
+    Error, Expr, ExprLit, Ident, Lit, LitStr, Path, Result, Token,
+    ext::IdentExt,
+    parse::{Parse, ParseStream},
+    spanned::Spanned,
+};
+
+const VALUE_OPTIONS: [&str; 6] = ["bytes", "items", "color", "category", "heat", "profiler"];
+
+#[derive(Clone, Default)]
+pub(crate) struct Args {
+    pub name: Option<LitStr>,
+    format_arguments: Vec<TokenStream>,
+    options: Vec<(Ident, Expr)>,
+    pub on: Option<Expr>,
+    pub group: Option<Ident>,
+    pub skip: Option<Ident>,
+    pub crate_path: Option<Path>,
+}
+
+impl Parse for Args {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let mut args = Self::default();
+        let mut seen: Vec<Ident> = Vec::new();
+        while !input.is_empty() {
+            if input.peek(Ident::peek_any) && input.peek2(Token![=]) && !input.peek2(Token![==]) {
+                let key = Ident::parse_any(input)?;
+                input.parse::<Token![=]>()?;
+                if seen.contains(&key) {
+                    return Err(Error::new(
+                        key.span(),
+                        format!("`{key}` is given twice; remove one"),
+                    ));
+                }
+                seen.push(key.clone());
+                args.parse_option(key, input)?;
+            } else {
+                args.take_positional(input.parse()?, seen.is_empty())?;
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        let colours: Vec<_> = seen
+            .iter()
+            .filter(|key| *key == "color" || *key == "heat")
+            .collect();
+        if let [_, second] = colours[..] {
+            return Err(Error::new(
+                second.span(),
+                "`color` and `heat` both set the colour; keep one",
+            ));
+        }
+        if let (Some(group), Some(_)) = (&args.group, &args.on) {
+            return Err(Error::new(
+                group.span(),
+                "a grouping scope has no recorder; keep `group` or `on`",
+            ));
+        }
+        Ok(args)
+    }
+}
+
+impl Args {
+    /// An expression of type `Option<Scope>`, which is `None` while recording is off.
+    pub fn scope(&self, root: &TokenStream, default_name: &LitStr, location: Span) -> TokenStream {
+        let name = self.name.as_ref().unwrap_or(default_name);
+        let arguments = &self.format_arguments;
+        let location = caller(location);
+        let mut scope = quote!(#root::__expansion::named(::core::format_args!(#name #(, #arguments)*), #location));
+        for (key, value) in &self.options {
+            // Type errors land on the value, yet lints see a macro's code.
+            let span = Span::call_site().located_at(value.span());
+            let method = Ident::new(&key.to_string(), span);
+            scope = match key.to_string().as_str() {
+                "color" => match literal_color(value) {
+                    Some([red, green, blue]) => {
+                        quote!(#scope.color(#root::Color::rgb(#red, #green, #blue)))
+                    }
+                    None => {
+                        quote_spanned!(span=> #root::__expansion::ColorOption::apply(&(#value), #scope))
+                    }
+                },
+                "profiler" => quote_spanned!(span=> #scope.profiler(&(#value))),
+                _ => quote!(#scope.#method(#value)),
+            };
+        }
+        quote! {
+            if #root::__expansion::enabled() { ::core::option::Option::Some(#scope) } else { ::core::option::Option::None }
+        }
+    }
+
+    fn take_positional(&mut self, value: Expr, before_options: bool) -> Result<()> {
+        let word = match &value {
+            Expr::Path(path) => path.path.get_ident(),
+            _ => None,
+        };
+        let placeholders = self
+            .name
+            .as_ref()
+            .map_or(0, |name| positional_placeholders(&name.value()));
+        match (string_literal(&value), word) {
+            _ if self.format_arguments.len() < placeholders => {
+                self.format_arguments.push(value.into_token_stream())
+            }
+            (Some(name), _) if self.name.is_none() && before_options => {
+                self.name = Some(name.clone())
+            }
+            (_, Some(word)) if word == "group" => self.group = Some(word.clone()),
+            (_, Some(word)) if word == "skip" => self.skip = Some(word.clone()),
+            (_, Some(word))
+                if word == "on" || VALUE_OPTIONS.iter().any(|option| word == option) =>
+            {
+                return Err(Error::new(
+                    word.span(),
+                    format!("`{word}` needs a value: `{word} = ...`"),
+                ));
+            }
+            (Some(name), _) if self.name.is_none() => {
+                return Err(Error::new(name.span(), "put the name before the options"));
+            }
+            _ if self.name.is_some() => {
+                return Err(Error::new_spanned(
+                    value,
+                    "the name has no `{}` for this; add one, or write `option = value`",
+                ));
+            }
+            _ => return Err(name_error(&value)),
+        }
+        Ok(())
+    }
+
+    fn parse_option(&mut self, key: Ident, input: ParseStream<'_>) -> Result<()> {
+        if key == "crate" {
+            self.crate_path = Some(input.parse()?);
+            return Ok(());
+        }
+        let value: Expr = input.parse()?;
+        let is_in_name = |name: &LitStr| {
+            placeholders(&name.value())
+                .any(|(argument, spec)| key == argument || spec.contains(&format!("{key}$")))
+        };
+        if key == "on" {
+            self.on = Some(value);
+        } else if VALUE_OPTIONS.iter().any(|option| key == option) {
+            check_literal(&key, &value)?;
+            self.options.push((key, value));
+        } else if self.name.as_ref().is_some_and(is_in_name) {
+            self.format_arguments.push(quote!(#key = #value));
+        } else if key == "name" {
+            return Err(Error::new(
+                key.span(),
+                "the name comes first and bare: `\"blur\"`",
+            ));
+        } else {
+            let options = VALUE_OPTIONS.join("`, `");
+            return Err(Error::new(
+                key.span(),
+                format!("unknown option `{key}`; use `{options}` or `on`"),
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// The file and line of `span`. A constant, so that `#[track_caller]` does not change it.
+pub(crate) fn caller(span: Span) -> TokenStream {
+    let call = quote_spanned!(span=> ::core::panic::Location::caller());
+    quote!(const { #call })
+}
+
+pub(crate) fn name_error(value: &Expr) -> Error {
+    Error::new_spanned(
+        value,
+        "the name must be a string literal; to use a variable, write `\"{variable}\"`",
+    )
+}
+
+pub(crate) fn string_literal(value: &Expr) -> Option<&LitStr> {
+    match value {
+        Expr::Lit(ExprLit {
+            lit: Lit::Str(text),
+            ..
+        }) => Some(text),
+        Expr::Group(group) => string_literal(&group.expr),
+        _ => None,
+    }
+}
+
+/// The argument and the format specification of each `{argument:spec}`.
+fn placeholders(name: &str) -> impl Iterator<Item = (String, String)> + use<> {
+    let name = name.replace("{{", "");
+    let insides = name
+        .split('{')
+        .skip(1)
+        .map(|rest| rest.split('}').next().unwrap_or(rest));
+    let parts = insides.map(|inside| inside.split_once(':').unwrap_or((inside, "")));
+    parts
+        .map(|(argument, spec)| (argument.trim().to_owned(), spec.to_owned()))
+        .collect::<Vec<_>>()
+        .into_iter()
+}
+
+fn positional_placeholders(name: &str) -> usize {
+    let (mut implicit, mut explicit) = (0, 0);
+    for (argument, spec) in placeholders(name) {
+        implicit += usize::from(argument.is_empty()) + usize::from(spec.contains(".*"));
+        let counts = spec
+            .split_inclusive('$')
+            .filter_map(|part| part.strip_suffix('$'));
+        let counts = counts.filter_map(|part| part.rsplit(|c: char| !c.is_alphanumeric()).next());
+        let indices = counts
+            .chain([argument.as_str()])
+            .filter_map(|index| index.parse::<usize>().ok());
+        explicit = indices.fold(explicit, |most, index| most.max(index + 1));
+    }
+    implicit.max(explicit)
+}
+
+fn literal_color(value: &Expr) -> Option<[u8; 3]> {
+    let text = string_literal(value)?.value();
+    let digits = text
+        .strip_prefix('#')
+        .filter(|digits| digits.len() == 6 && !digits.starts_with('+'))?;
+    let [_, red, green, blue] = u32::from_str_radix(digits, 16).ok()?.to_be_bytes();
+    Some([red, green, blue])
+}
+
+fn check_literal(key: &Ident, value: &Expr) -> Result<()> {
+    if key == "color" && string_literal(value).is_some() && literal_color(value).is_none() {
+        return Err(Error::new_spanned(
+            value,
+            "write the colour as \"#rrggbb\", such as \"#ff8800\"",
+        ));
+    }
+    let number = value
+        .to_token_stream()
+        .to_string()
+        .replace(' ', "")
+        .parse::<f64>()
+        .ok();
+    let is_literal = matches!(value, Expr::Lit(_) | Expr::Unary(_));
+    if key == "heat" && is_literal && number.is_some_and(|heat| !(0.0..=1.0).contains(&heat)) {
+        return Err(Error::new_spanned(value, "`heat` goes from 0.0 to 1.0"));
+    }
+    Ok(())
+}

@@ -1,0 +1,117 @@
+//! Wrapping each call of `begin_compute_pass` and `begin_render_pass` in a body.
+//!
+//! The method may be another crate's, so only types decide what happens. Everything is built from
+//! `match`, because temporaries of a scrutinee live exactly as long as the original's did.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{
+    Block, Expr, ExprMethodCall, Item, UnOp,
+    visit_mut::{self, VisitMut},
+};
+
+use crate::args::caller;
+
+pub(crate) fn wrap_all(body: &mut Block, root: &TokenStream) {
+    Wrapper { root }.visit_block_mut(body);
+}
+
+struct Wrapper<'a> {
+    root: &'a TokenStream,
+}
+
+impl VisitMut for Wrapper<'_> {
+    /// A nested function is a function of its own.
+    fn visit_item_mut(&mut self, _: &mut Item) {}
+
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expression);
+        if let Expr::MethodCall(call) = expression
+            && (call.method == "begin_compute_pass" || call.method == "begin_render_pass")
+            && call.args.len() == 1
+            && call.attrs.is_empty()
+            && let Some(wrapped) = self.wrap(call)
+        {
+            *expression = wrapped;
+        }
+    }
+}
+
+impl Wrapper<'_> {
+    fn wrap(&self, call: &ExprMethodCall) -> Option<Expr> {
+        let root = self.root;
+        let kind = |method: TokenStream, value: TokenStream| {
+            quote!({
+                use #root::__expansion::passes::methods::*;
+                (&&&#root::__expansion::probe(&#value)).#method()
+            })
+        };
+        let argument = &call.args[0];
+        // A place is named again rather than bound, so that a reborrow stays one.
+        let (evaluated, descriptor) = match argument {
+            place if is_place(place) => (quote!(()), quote!(#place)),
+            Expr::Reference(reference) if reference.mutability.is_some() => return None,
+            Expr::Reference(_)
+            | Expr::Call(_)
+            | Expr::MethodCall(_)
+            | Expr::Group(_)
+            | Expr::Paren(_) => (
+                quote!(#argument),
+                quote_spanned!(Span::mixed_site()=> descriptor),
+            ),
+            _ => return None,
+        };
+        let binding = if is_place(argument) {
+            quote!(())
+        } else {
+            descriptor.clone()
+        };
+        let (descriptor_kind, location) = (
+            kind(quote!(descriptor), descriptor.clone()),
+            caller(call.method.span()),
+        );
+        let mut call = call.clone();
+        // The first branch tells the compiler the type of `&Default::default()`.
+        call.args[0] = Expr::Verbatim(quote_spanned! {Span::mixed_site()=>
+            match (#evaluated, &mut ::core::default::Default::default(), &mut ::core::option::Option::None) {
+                (#binding, storage, filled) => if false {
+                    #descriptor
+                } else {
+                    match (#descriptor_kind).fill(&#descriptor, storage, filled, #location) {
+                        ::core::option::Option::Some(filled) => filled,
+                        ::core::option::Option::None => #descriptor,
+                    }
+                },
+            }
+        });
+
+        let encoder = &call.receiver;
+        let note_encoder = match is_place(encoder) {
+            true => {
+                let kind = kind(quote!(encoder), quote!(#encoder));
+                quote!((#kind).expect_pass(&#encoder))
+            }
+            false => quote!(()),
+        };
+        let pass_kind = kind(quote!(pass), quote_spanned!(Span::mixed_site()=> pass));
+        Some(Expr::Verbatim(quote_spanned! {Span::mixed_site()=>
+            (match (#note_encoder, #call) {
+                ((), mut pass) => {
+                    (#pass_kind).began(&mut pass);
+                    pass
+                }
+            })
+        }))
+    }
+}
+
+/// Whether naming it twice is the same as naming it once.
+fn is_place(expression: &Expr) -> bool {
+    match expression {
+        Expr::Path(path) => path.path.get_ident().is_some(),
+        Expr::Field(field) => is_place(&field.base),
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)) && is_place(&unary.expr),
+        Expr::Group(group) => is_place(&group.expr),
+        _ => false,
+    }
+}

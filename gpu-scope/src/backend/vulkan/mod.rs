@@ -1,0 +1,81 @@
+//! Vulkan calls that the ash back end and wgpu's Vulkan back end share.
+
+#[cfg(wgpu_vulkan)]
+pub(super) mod hook;
+pub(super) mod host;
+#[cfg(wgpu_vulkan)]
+pub(super) mod mesa;
+
+use std::ffi::CStr;
+
+use ash::vk;
+
+use crate::{Color, trace::DeviceInfo};
+
+/// Alpha is one, since four zeros would mean no colour.
+#[inline]
+pub(super) fn label_color(color: Color) -> [f32; 4] {
+    let [red, green, blue] = color.to_rgb().map(|part| f32::from(part) * (1.0 / 255.0));
+    [red, green, blue, 1.0]
+}
+
+/// The loader's interface to drivers has a device, its queues and its command buffers all begin
+/// with the same pointer.
+///
+/// # Safety
+///
+/// `handle` is a live one of those.
+#[inline]
+pub(super) unsafe fn dispatch_table(handle: impl vk::Handle) -> usize {
+    // SAFETY: by the caller's promise, it points to an object that begins so.
+    unsafe { *(handle.as_raw() as usize as *const usize) }
+}
+
+pub(super) struct PhysicalDevice {
+    pub properties: vk::PhysicalDeviceProperties,
+    /// Blank before Vulkan 1.2.
+    pub driver: vk::PhysicalDeviceDriverProperties<'static>,
+    pub families: Vec<vk::QueueFamilyProperties>,
+}
+
+impl PhysicalDevice {
+    /// # Safety
+    ///
+    /// `handle` belongs to `instance`, which is alive. `has_properties2` only if the instance was
+    /// made for Vulkan 1.1 or later.
+    pub unsafe fn describe(
+        instance: &ash::Instance,
+        handle: vk::PhysicalDevice,
+        has_properties2: bool,
+    ) -> Self {
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        // SAFETY: by the caller's promises; the driver's properties are core in the version checked.
+        unsafe {
+            let properties = instance.get_physical_device_properties(handle);
+            if has_properties2 && properties.api_version >= vk::API_VERSION_1_2 {
+                let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+                instance.get_physical_device_properties2(handle, &mut all);
+            }
+            let families = instance.get_physical_device_queue_family_properties(handle);
+            Self {
+                properties,
+                driver,
+                families,
+            }
+        }
+    }
+
+    pub fn info(&self, api: String) -> DeviceInfo {
+        let text = |text: Result<&CStr, _>| text.unwrap_or_default().to_string_lossy().into_owned();
+        let name = text(self.driver.driver_name_as_c_str());
+        let driver = match name.is_empty() {
+            true => format!("version {:#x}", self.properties.driver_version),
+            false => format!("{name} {}", text(self.driver.driver_info_as_c_str())),
+        };
+        DeviceInfo {
+            adapter: text(self.properties.device_name_as_c_str()),
+            driver,
+            api,
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! All that differs between wgpu versions.
+
+use std::{
+    pin::pin,
+    task::{Context, Poll, Waker},
+};
+
+#[cfg(wgpu_vulkan)]
+use wgpu::hal;
+
+use super::wgpu;
+use crate::recorder::KeyPin;
+
+/// Resolving a query that was never written can hang the GPU on Vulkan.
+pub const RESOLVE_NEEDS_WRITTEN: bool = since!(30 { false } else { true });
+
+/// Reading a buffer that is not mapped is a panic rather than an error.
+pub const MAPPED_RANGE_PANICS: bool = since!(30 { false } else { true });
+
+pub fn adapter_info(_device: &wgpu::Device) -> Option<wgpu::AdapterInfo> {
+    since!(29 { Some(_device.adapter_info()) } else { None })
+}
+
+/// The most views that a pass on this device can have.
+pub fn max_views(device: &wgpu::Device) -> u32 {
+    let has_multiview = device.features().contains(wgpu::Features::MULTIVIEW);
+    let limit: u32 = since!(28 { device.limits().max_multiview_view_count } else { 32 });
+    if has_multiview { limit.clamp(1, 32) } else { 1 }
+}
+
+pub fn is_multiview(descriptor: &wgpu::RenderPassDescriptor<'_>) -> bool {
+    since!(28 { descriptor.multiview_mask.is_some() } else {
+        // The layers of the attachments decide it, and only their texture tells those.
+        let colors = descriptor.color_attachments.iter().flatten().map(|color| color.view);
+        let depth = descriptor.depth_stencil_attachment.iter().map(|depth| depth.view);
+        colors.chain(depth).any(|view| view.texture().depth_or_array_layers() > 1)
+    })
+}
+
+pub fn pin_encoder(_encoder: &wgpu::CommandEncoder) -> KeyPin {
+    since!(31 {
+        // An encoder is known by its address, which the next one would get.
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(core) = _encoder.as_core() {
+            return Some(std::sync::Arc::downgrade(&core) as _);
+        }
+        None
+    } else { None })
+}
+
+pub fn mapped_range(slice: wgpu::BufferSlice<'_>) -> Option<wgpu::BufferView> {
+    since!(30 { slice.get_mapped_range().ok() } else { Some(slice.get_mapped_range()) })
+}
+
+/// Keeps errors from the program's own handler, which panics by default. `None` if there was one.
+pub fn without_errors<T>(device: &wgpu::Device, action: impl FnOnce() -> T) -> Option<T> {
+    let filters = [
+        wgpu::ErrorFilter::Validation,
+        wgpu::ErrorFilter::OutOfMemory,
+    ];
+    let [_outer, _inner] = filters.map(|filter| device.push_error_scope(filter));
+    let result = action();
+    let errors = since!(28 { [_inner.pop(), _outer.pop()] } else {
+        [device.pop_error_scope(), device.pop_error_scope()]
+    });
+    // Ready at once, except in browsers, where errors do not panic.
+    let failed = errors.map(|error| {
+        matches!(
+            pin!(error).poll(&mut Context::from_waker(Waker::noop())),
+            Poll::Ready(Some(_))
+        )
+    });
+    (failed == [false, false]).then_some(result)
+}
+
+/// The hal instance's settings, which it gives away only by printing them.
+#[cfg(wgpu_vulkan)]
+pub fn instance_settings(_instance: &hal::vulkan::InstanceShared) -> String {
+    since!(30 { format!("{_instance:?}") } else { String::new() })
+}
+
+#[cfg(wgpu_vulkan)]
+#[allow(unsafe_code)]
+pub mod raw {
+    use super::{hal, wgpu};
+
+    /// # Safety
+    ///
+    /// `instance` has the same handle as `like`, which `keep_alive` keeps alive.
+    pub unsafe fn instance_view(
+        like: &hal::vulkan::InstanceShared,
+        instance: ash::Instance,
+        (android_sdk, flags, budget): (u32, wgpu::InstanceFlags, wgpu::MemoryBudgetThresholds),
+        keep_alive: hal::DropCallback,
+    ) -> Option<hal::vulkan::Instance> {
+        let (entry, version) = (like.entry().clone(), like.instance_api_version());
+        let extensions = like.extensions().to_vec();
+        let from_raw = hal::vulkan::Instance::from_raw;
+        // SAFETY: the settings are the real instance's. With a callback, hal does not destroy it.
+        let view = unsafe {
+            since!(31 {
+                // Surfaces, and so the kind of their swapchains, belong to the real instance.
+                let swapchains = Default::default();
+                from_raw(
+                    entry, instance, version, android_sdk, None, extensions, flags, budget, false,
+                    swapchains, None, Some(keep_alive),
+                )
+            } else {
+                from_raw(
+                    entry, instance, version, android_sdk, None, extensions, flags, budget, false,
+                    Some(keep_alive),
+                )
+            })
+        };
+        view.ok()
+    }
+
+    /// # Safety
+    ///
+    /// The adapter has all that `descriptor` and `amend` ask for.
+    pub unsafe fn open<'a>(
+        adapter: &hal::vulkan::Adapter,
+        descriptor: &wgpu::DeviceDescriptor<'_>,
+        amend: Box<hal::vulkan::CreateDeviceCallback<'a>>,
+    ) -> Option<hal::OpenDevice<hal::api::Vulkan>> {
+        let (features, hints) = (descriptor.required_features, &descriptor.memory_hints);
+        // SAFETY: by the caller's promise.
+        let device = unsafe {
+            since!(29 {
+                adapter.open_with_callback(features, &descriptor.required_limits, hints, Some(amend))
+            } else {
+                adapter.open_with_callback(features, hints, Some(amend))
+            })
+        };
+        device.ok()
+    }
+}

@@ -1,0 +1,179 @@
+//! Opening a device, and finding out what it gives.
+
+use wgpu::{Backend, Features};
+
+use super::{VERSION, compat, driver::WgpuDriver, wgpu};
+use crate::{
+    Capabilities, Config, Profiler, Support, WgpuAdapter, WgpuDevice,
+    backend::wgpu::{
+        api::{Sealed, SendUnlessWasm},
+        seen,
+    },
+    capture,
+    profiler::new_queue_id,
+    recorder::{LabelStyle, Nesting},
+    trace::DeviceInfo,
+};
+
+const TIMERS: Features = Features::TIMESTAMP_QUERY
+    .union(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS)
+    .union(Features::TIMESTAMP_QUERY_INSIDE_PASSES);
+
+impl Sealed for wgpu::Adapter {}
+
+#[diagnostic::do_not_recommend]
+impl WgpuAdapter for wgpu::Adapter {
+    type Descriptor<'a> = wgpu::DeviceDescriptor<'a>;
+    type Device = wgpu::Device;
+    type Queue = wgpu::Queue;
+    type Error = wgpu::RequestDeviceError;
+
+    fn open_device(
+        &self,
+        descriptor: &Self::Descriptor<'_>,
+    ) -> impl Future<Output = Result<(wgpu::Device, wgpu::Queue), Self::Error>> + SendUnlessWasm
+    {
+        let mut descriptor = descriptor.clone();
+        async move {
+            if cfg!(feature = "off") {
+                return self.request_device(&descriptor).await;
+            }
+            descriptor.required_features |= self.features() & TIMERS;
+            #[cfg(wgpu_vulkan)]
+            let hooked = super::vulkan::open_hooked(self, &descriptor);
+            #[cfg(not(wgpu_vulkan))]
+            let hooked = None;
+            let (device, queue) = match hooked {
+                Some(hooked) => hooked,
+                None => self.request_device(&descriptor).await?,
+            };
+            Description::of(&device, Some(self.get_info()));
+            Ok((device, queue))
+        }
+    }
+}
+
+impl Sealed for wgpu::Device {}
+
+#[diagnostic::do_not_recommend]
+impl WgpuDevice for wgpu::Device {
+    type Queue = wgpu::Queue;
+
+    fn start_profiler(&self, queue: &wgpu::Queue, config: Config) -> Profiler {
+        let queue_id = new_queue_id();
+        let driver = WgpuDriver::new(self, queue, queue_id, &config);
+        Profiler::start(Box::new(driver), [(queue_id, "GPU".into())].into(), config)
+    }
+}
+
+pub struct Description {
+    pub backend: Backend,
+    pub info: DeviceInfo,
+    pub labels: Support,
+    pub style: LabelStyle,
+    pub valid_bits: u32,
+    /// Nanoseconds per tick, before wgpu's optional normalisation. Known on Vulkan.
+    #[cfg_attr(not(wgpu_vulkan), expect(dead_code))]
+    pub raw_period: f32,
+}
+
+impl Description {
+    /// Also notes the device for scopes that have no profiler.
+    pub fn of(device: &wgpu::Device, adapter: Option<wgpu::AdapterInfo>) -> Self {
+        let adapter = adapter.or_else(|| compat::adapter_info(device));
+        let backend = adapter
+            .as_ref()
+            .map_or_else(usual_backend, |adapter| adapter.backend);
+        let (name, driver) = adapter
+            .map(|adapter| {
+                (
+                    adapter.name,
+                    format!("{} {}", adapter.driver, adapter.driver_info),
+                )
+            })
+            .unwrap_or_default();
+        let nesting = if backend == Backend::Gl {
+            Nesting::Padded
+        } else {
+            Nesting::Plain
+        };
+        #[cfg_attr(not(wgpu_vulkan), expect(unused_mut))]
+        let mut description = Self {
+            backend,
+            info: DeviceInfo {
+                adapter: name,
+                driver: driver.trim().into(),
+                api: format!("wgpu {VERSION} ({backend:?})"),
+            },
+            labels: Support::YES,
+            style: LabelStyle {
+                tagged: false,
+                nesting,
+            },
+            valid_bits: 64,
+            raw_period: 1.0,
+        };
+        #[cfg(wgpu_vulkan)]
+        super::vulkan::describe(device, &mut description);
+        seen::note(description.style);
+        description
+    }
+
+    /// `direct` is `Some` for a device whose queries we can reach, and tells if it calibrates.
+    pub fn capabilities(
+        &self,
+        features: Features,
+        direct: Option<bool>,
+        config: &Config,
+    ) -> Capabilities {
+        let has = |feature| features.contains(feature);
+        let hooked = Support::YES
+            .needs(
+                self.backend == Backend::Vulkan,
+                "only wgpu's Vulkan back end allows it",
+            )
+            .needs(
+                self.style.tagged,
+                "the device does not come from gpu_scope::request_device",
+            );
+        let timers = Support::YES
+            .needs(
+                has(Features::TIMESTAMP_QUERY),
+                "the device lacks Features::TIMESTAMP_QUERY, which gpu_scope::request_device adds if the adapter has it",
+            )
+            .needs(
+                self.backend != Backend::Gl || !capture::renderdoc_is_attached(),
+                "RenderDoc is attached, and cannot replay OpenGL captures that hold timestamps",
+            );
+        let host_reset = hooked.needs(direct.is_some(), "the driver lacks VK_EXT_host_query_reset");
+        Capabilities {
+            labels: self.labels,
+            labels_across_passes: self.labels.needs(self.style.nesting != Nesting::InPassesOnly, seen::FRAGILE_DRIVER),
+            colors: hooked.why_not().map_or(self.labels, Support::no),
+            pass_timers: timers,
+            encoder_timers: timers.needs(
+                has(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS) && self.backend != Backend::BrowserWebGpu,
+                "the device lacks Features::TIMESTAMP_QUERY_INSIDE_ENCODERS, so times derive from passes",
+            ),
+            in_pass_timers: timers.needs(
+                has(Features::TIMESTAMP_QUERY_INSIDE_PASSES),
+                "the device lacks Features::TIMESTAMP_QUERY_INSIDE_PASSES",
+            ),
+            host_reset,
+            calibrated_clock: host_reset.needs(direct == Some(true), "the driver lacks VK_EXT_calibrated_timestamps"),
+            pipeline_statistics: Support::YES
+                .needs(config.pipeline_statistics, "they are not asked for; see Config::pipeline_statistics")
+                .needs(has(Features::PIPELINE_STATISTICS_QUERY), "the device lacks Features::PIPELINE_STATISTICS_QUERY"),
+        }
+    }
+}
+
+/// For a device that is not Vulkan's, in versions that do not tell.
+fn usual_backend() -> Backend {
+    match () {
+        () if cfg!(target_family = "wasm") => Backend::BrowserWebGpu,
+        () if cfg!(target_vendor = "apple") => Backend::Metal,
+        () if cfg!(windows) => Backend::Dx12,
+        () => Backend::Gl,
+    }
+}

@@ -1,0 +1,349 @@
+//! A wgpu device, as the profiler drives it.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    task::Poll,
+    time::Duration,
+};
+
+use wgpu::{Backend, PipelineStatisticsTypes as Statistics};
+
+#[cfg(wgpu_vulkan)]
+use super::vulkan::Direct;
+use super::{
+    compat,
+    device::Description,
+    readback::{Buffers, Readback, Stretch},
+    wgpu,
+};
+use crate::{
+    Config, Timing,
+    backend::sets::Sets,
+    lock::Lock,
+    profiler::{
+        driver::{ClockSample, DeviceFacts, Driver, Progress, Queries, QueryKind, Read, Values},
+        run::Execution,
+        slots::SET_SIZE,
+    },
+    recorder::LabelStyle,
+    time,
+};
+
+/// In a browser wgpu's objects are not `Send`, and there is only the one thread.
+#[cfg(target_family = "wasm")]
+pub type AnyThread<T> = send_wrapper::SendWrapper<T>;
+#[cfg(not(target_family = "wasm"))]
+pub type AnyThread<T> = T;
+
+pub fn any_thread<T>(value: T) -> AnyThread<T> {
+    #[cfg(target_family = "wasm")]
+    let value = AnyThread::new(value);
+    value
+}
+
+pub struct Gpu {
+    pub device: AnyThread<wgpu::Device>,
+    pub queue: AnyThread<wgpu::Queue>,
+    pub spare_buffers: Lock<Vec<AnyThread<Buffers>>>,
+    lost: AtomicBool,
+}
+
+impl Gpu {
+    /// The device's own callback for this is the program's to set, so a buffer is tried instead.
+    pub fn is_lost(&self) -> bool {
+        if !self.lost.load(Relaxed) && !cfg!(target_family = "wasm") {
+            let refused = Arc::new(AtomicBool::new(false));
+            compat::without_errors(&self.device, || {
+                let usage = wgpu::BufferUsages::MAP_READ;
+                let probe = wgpu::BufferDescriptor {
+                    label: None,
+                    size: 8,
+                    usage,
+                    mapped_at_creation: false,
+                };
+                let (probe, answer) = (self.device.create_buffer(&probe), refused.clone());
+                probe.map_async(wgpu::MapMode::Read, .., move |result| {
+                    answer.store(result.is_err(), Relaxed)
+                });
+                // Read before the buffer goes, which would fail the mapping too.
+                self.lost.fetch_or(refused.load(Relaxed), Relaxed);
+            });
+        }
+        self.lost.load(Relaxed)
+    }
+
+    /// The reason for a read that has failed.
+    pub fn failure(&self) -> Timing {
+        if self.is_lost() {
+            Timing::DeviceLost
+        } else {
+            Timing::Unreadable
+        }
+    }
+}
+
+pub struct WgpuDriver {
+    /// Before `sets`, which have to outlive it.
+    #[cfg(wgpu_vulkan)]
+    direct: Option<Direct>,
+    pub sets: Sets<AnyThread<wgpu::QuerySet>>,
+    gpu: Arc<Gpu>,
+    pub facts: DeviceFacts,
+    pub style: LabelStyle,
+    pub execution: Execution,
+    /// The most views that a render pass can have.
+    pub max_views: u32,
+    primes_sets: bool,
+}
+
+impl WgpuDriver {
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, queue_id: u32, config: &Config) -> Self {
+        let description = Description::of(device, None);
+        let is_scarce = matches!(description.backend, Backend::Metal | Backend::BrowserWebGpu);
+        let max_sets = config
+            .max_query_sets
+            .unwrap_or(if is_scarce { 16 } else { 64 });
+        #[cfg(wgpu_vulkan)]
+        let direct = Direct::new(device, max_sets);
+        #[cfg(wgpu_vulkan)]
+        let reach = direct
+            .as_ref()
+            .map(|direct| (direct.can_calibrate(), description.raw_period));
+        #[cfg(not(wgpu_vulkan))]
+        let reach = None::<(bool, f32)>;
+        let (calibrates, period) = reach.unzip();
+        Self {
+            #[cfg(wgpu_vulkan)]
+            direct,
+            sets: Sets::new(max_sets),
+            gpu: Arc::new(Gpu {
+                device: any_thread(device.clone()),
+                queue: any_thread(queue.clone()),
+                spare_buffers: Lock::default(),
+                lost: AtomicBool::new(false),
+            }),
+            style: description.style,
+            execution: Execution {
+                queue: queue_id,
+                valid_bits: description.valid_bits,
+                submitted: 0,
+            },
+            max_views: compat::max_views(device),
+            primes_sets: compat::RESOLVE_NEEDS_WRITTEN && description.backend == Backend::Vulkan,
+            facts: DeviceFacts {
+                capabilities: description.capabilities(device.features(), calibrates, config),
+                info: Arc::new(description.info),
+                period: period
+                    .unwrap_or_else(|| queue.get_timestamp_period())
+                    .into(),
+                max_sets,
+                reads_submit: reach.is_none(),
+            },
+        }
+    }
+
+    fn create_set(&self, kind: QueryKind, count: u32) -> Option<wgpu::QuerySet> {
+        let ty = match kind {
+            QueryKind::Timestamp => wgpu::QueryType::Timestamp,
+            QueryKind::Statistics => wgpu::QueryType::PipelineStatistics(
+                Statistics::VERTEX_SHADER_INVOCATIONS
+                    | Statistics::FRAGMENT_SHADER_INVOCATIONS
+                    | Statistics::COMPUTE_SHADER_INVOCATIONS,
+            ),
+        };
+        let descriptor = wgpu::QuerySetDescriptor {
+            label: Some("gpu-scope"),
+            ty,
+            count,
+        };
+        compat::without_errors(&self.gpu.device, || {
+            self.gpu.device.create_query_set(&descriptor)
+        })
+    }
+
+    /// Records commands that write these queries, with no work in between.
+    fn write_blanks(
+        &self,
+        set: &wgpu::QuerySet,
+        kind: QueryKind,
+        queries: std::ops::Range<u32>,
+    ) -> wgpu::CommandBuffer {
+        let mut encoder = self
+            .gpu
+            .device
+            .create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+        if kind == QueryKind::Statistics {
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+            for query in queries {
+                pass.begin_pipeline_statistics_query(set, query);
+                pass.end_pipeline_statistics_query();
+            }
+        } else if self.facts.capabilities.encoder_timers.is_available() {
+            queries.for_each(|query| encoder.write_timestamp(set, query));
+        } else {
+            for query in queries.step_by(2) {
+                let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
+                    query_set: set,
+                    beginning_of_pass_write_index: Some(query),
+                    end_of_pass_write_index: Some(query + 1),
+                });
+                encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                    label: None,
+                    timestamp_writes,
+                });
+            }
+        }
+        encoder.finish()
+    }
+}
+
+impl Driver for WgpuDriver {
+    fn facts(&self) -> &DeviceFacts {
+        &self.facts
+    }
+
+    fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
+        let create = || self.create_set(kind, SET_SIZE);
+        let plain = || {
+            let set = create().ok_or(Timing::OutOfQueries)?;
+            // A failed submission completes its tokens too, and would have us resolve blank queries.
+            if self.primes_sets {
+                let prime = || {
+                    self.gpu
+                        .queue
+                        .submit([self.write_blanks(&set, kind, 0..SET_SIZE)])
+                };
+                compat::without_errors(&self.gpu.device, prime).ok_or(Timing::OutOfQueries)?;
+            }
+            Ok(set)
+        };
+        #[cfg(wgpu_vulkan)]
+        let set = self
+            .direct
+            .as_ref()
+            .map_or_else(plain, |direct| direct.adopt(kind, index, create));
+        #[cfg(not(wgpu_vulkan))]
+        let set = plain();
+        // A lost device hands out invalid sets without an error.
+        if self.gpu.is_lost() {
+            return Err(Timing::DeviceLost);
+        }
+        self.sets.insert(kind, index, any_thread(set?));
+        Ok(())
+    }
+
+    #[cfg(wgpu_vulkan)]
+    fn reset(&self, queries: &Queries) {
+        self.direct.as_ref().inspect(|direct| direct.reset(queries));
+    }
+
+    fn poll(&self, wait: Option<Duration>) -> Progress {
+        if self.gpu.lost.load(Relaxed) {
+            return Progress::DeviceLost;
+        }
+        let kind = match wait {
+            Some(_) => wgpu::PollType::Wait {
+                submission_index: None,
+                timeout: wait,
+            },
+            None => wgpu::PollType::Poll,
+        };
+        match catch_unwind(AssertUnwindSafe(|| self.gpu.device.poll(kind))) {
+            Ok(Ok(_)) => Progress::Done,
+            Ok(Err(_)) => Progress::TimedOut,
+            // That is how wgpu reports a loss that it meets while polling.
+            Err(_) if self.gpu.is_lost() => Progress::DeviceLost,
+            Err(callback_panic) => resume_unwind(callback_panic),
+        }
+    }
+
+    fn read(&self, queries: &[Queries]) -> Box<dyn Read> {
+        #[cfg(wgpu_vulkan)]
+        if let Some(direct) = &self.direct {
+            let values = direct.read(queries);
+            let is_blank = values
+                .as_ref()
+                .is_ok_and(|values| values.iter().all(Option::is_none));
+            let is_lost = is_blank && !queries.is_empty() && self.gpu.is_lost();
+            return Box::new(if is_lost {
+                Err(Timing::DeviceLost)
+            } else {
+                values
+            });
+        }
+        let locate = |queries: &Queries| {
+            let (set, first) = self.sets.locate(queries.kind, queries.slots.start)?;
+            Some(Stretch {
+                set,
+                queries: first..first + queries.slots.len() as u32,
+                values: queries.values(),
+            })
+        };
+        let stretches: Option<Vec<_>> = queries.iter().map(locate).collect();
+        match stretches.ok_or(Timing::Unreadable) {
+            Ok(stretches) if stretches.is_empty() => Box::new(Values::Ok(Vec::new())),
+            stretches => {
+                match stretches.and_then(|stretches| Readback::start(&self.gpu, &stretches)) {
+                    Ok(readback) => Box::new(readback),
+                    Err(reason) => Box::new(Values::Err(reason)),
+                }
+            }
+        }
+    }
+
+    #[cfg(wgpu_vulkan)]
+    fn calibrate(&self) -> Option<ClockSample> {
+        self.direct.as_ref()?.calibrate(self.execution.valid_bits)
+    }
+
+    fn bracket(&self) -> Option<ClockSample> {
+        const TRIES: u32 = 3;
+        const PATIENCE: Option<Duration> = Some(Duration::from_millis(25));
+        // wgpu may normalise what it resolves, but not what is read directly.
+        let same_ticks = f64::from(self.gpu.queue.get_timestamp_period()) == self.facts.period;
+        if cfg!(target_family = "wasm") || !same_ticks || self.poll(PATIENCE) != Progress::Done {
+            return None;
+        }
+        let set = self.create_set(QueryKind::Timestamp, 2 * TRIES)?;
+        let mut windows = Vec::new();
+        for attempt in 0..TRIES {
+            let earliest = compat::without_errors(&self.gpu.device, || {
+                let commands =
+                    self.write_blanks(&set, QueryKind::Timestamp, 2 * attempt..2 * attempt + 2);
+                let earliest = time::now();
+                self.gpu.queue.submit([commands]);
+                earliest
+            })?;
+            (self.poll(PATIENCE) == Progress::Done).then_some(())?;
+            windows.push((earliest, time::now()));
+        }
+        let all = Stretch {
+            set: &set,
+            queries: 0..2 * TRIES,
+            values: 2 * TRIES as usize,
+        };
+        let mut readback = Readback::start(&self.gpu, &[all]).ok()?;
+        self.poll(PATIENCE);
+        let Poll::Ready(Ok(ticks)) = readback.poll() else {
+            return None;
+        };
+        let samples =
+            ticks
+                .into_iter()
+                .step_by(2)
+                .zip(windows)
+                .filter_map(|(tick, (earliest, latest))| {
+                    Some(ClockSample {
+                        tick: tick?,
+                        valid_bits: self.execution.valid_bits,
+                        earliest,
+                        latest,
+                    })
+                });
+        samples.min_by_key(|sample| sample.latest - sample.earliest)
+    }
+}

@@ -1,0 +1,13 @@
+//! The back end for one wgpu version.
+
+mod compat;
+mod device;
+mod driver;
+mod passes;
+mod readback;
+mod recorders;
+#[cfg(wgpu_vulkan)]
+#[allow(unsafe_code)]
+mod vulkan;
+
+use super::{VERSION, wgpu};

@@ -1,0 +1,173 @@
+//! Scopes on wgpu's encoders and passes.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::{VERSION, compat, driver::WgpuDriver, wgpu};
+use crate::{
+    Color, Timing,
+    backend::wgpu::{seen, tag},
+    current,
+    profiler::{Reach, driver::QueryKind, run::Token},
+    recorder::{Commands, KeyPin, Kind, LabelStyle, Nesting, Place, raw_recorder},
+};
+
+/// The part of `Commands` that is the same for all three.
+macro_rules! shared_commands {
+    ($kind:expr, $number:literal) => {
+        type Driver = WgpuDriver;
+
+        #[inline]
+        fn place(&self) -> Place {
+            Place {
+                kind: $kind,
+                key: FxBuildHasher.hash_one((VERSION << 8 | $number, self)),
+            }
+        }
+
+        #[inline]
+        fn label_style(&self, driver: Option<&WgpuDriver>) -> LabelStyle {
+            let style = driver.map_or_else(seen::likely_style, |driver| driver.style);
+            match $kind {
+                Kind::Encoder => style,
+                _ => LabelStyle {
+                    nesting: Nesting::Plain,
+                    ..style
+                },
+            }
+        }
+
+        #[inline]
+        fn push_label(&mut self, name: &mut String, color: Color, style: LabelStyle) {
+            with_color(name, color, style, |label| self.push_debug_group(label));
+        }
+
+        #[inline]
+        fn pop_label(&mut self) {
+            self.pop_debug_group();
+        }
+
+        fn insert_label(&mut self, name: &mut String, color: Color, style: LabelStyle) {
+            with_color(name, color, style, |label| self.insert_debug_marker(label));
+        }
+
+        #[inline]
+        fn write_timestamp(&mut self, driver: &WgpuDriver, slot: u32) {
+            if let Some((set, index)) = driver.sets.locate(QueryKind::Timestamp, slot) {
+                Self::write_timestamp(self, set, index);
+            }
+        }
+
+        fn watch(&mut self, token: Token) {
+            self.on_submitted_work_done(move || complete(token));
+        }
+    };
+}
+
+macro_rules! pass_commands {
+    ($number:literal) => {
+        shared_commands!(Kind::Pass, $number);
+
+        fn begin_statistics(&mut self, driver: &WgpuDriver, slot: u32) {
+            if let Some((set, index)) = driver.sets.locate(QueryKind::Statistics, slot) {
+                self.begin_pipeline_statistics_query(set, index);
+            }
+        }
+
+        fn end_statistics(&mut self) {
+            self.end_pipeline_statistics_query();
+        }
+    };
+}
+
+impl Commands for wgpu::CommandEncoder {
+    shared_commands!(Kind::Encoder, 0);
+
+    fn pin_key(&self) -> KeyPin {
+        compat::pin_encoder(self)
+    }
+
+    #[inline]
+    fn timestamp_slots(&self, driver: &WgpuDriver, _: Option<bool>) -> Result<u32, Timing> {
+        one_slot_if(driver.facts.capabilities.encoder_timers)
+    }
+}
+
+impl Commands for wgpu::ComputePass<'_> {
+    pass_commands!(1);
+
+    #[inline]
+    fn timestamp_slots(&self, driver: &WgpuDriver, _: Option<bool>) -> Result<u32, Timing> {
+        one_slot_if(driver.facts.capabilities.in_pass_timers)
+    }
+}
+
+impl Commands for wgpu::RenderPass<'_> {
+    pass_commands!(2);
+
+    /// A timestamp takes one query for each view, of which wgpu resets only the first.
+    #[inline]
+    fn timestamp_slots(&self, driver: &WgpuDriver, multiview: Option<bool>) -> Result<u32, Timing> {
+        one_slot_if(driver.facts.capabilities.in_pass_timers)?;
+        match multiview {
+            _ if driver.max_views == 1 => Ok(1),
+            Some(false) => Ok(1),
+            // Nearly always a single view. If not, the queries are there, and the host reset them.
+            None if driver.facts.capabilities.host_reset.is_available() => Ok(driver.max_views),
+            _ => Err(Timing::Multiview),
+        }
+    }
+}
+
+raw_recorder!(
+    wgpu::CommandEncoder,
+    |this| this,
+    fn expect_pass(&self) {
+        current::pass::expect_on(self);
+    }
+);
+raw_recorder!(
+    wgpu::ComputePass<'_>,
+    |this| this,
+    fn begin_pass(&mut self) {
+        current::pass::begin(self);
+    }
+);
+raw_recorder!(
+    wgpu::RenderPass<'_>,
+    |this| this,
+    fn begin_pass(&mut self) {
+        current::pass::begin(self);
+    }
+);
+
+#[inline]
+fn one_slot_if(timers: crate::Support) -> Result<u32, Timing> {
+    if timers.is_available() {
+        Ok(1)
+    } else {
+        Err(Timing::Unsupported)
+    }
+}
+
+#[inline]
+fn with_color(name: &mut String, color: Color, style: LabelStyle, emit: impl FnOnce(&str)) {
+    let len = name.len();
+    if style.tagged {
+        tag::push_color(name, color);
+    }
+    emit(name);
+    name.truncate(len);
+}
+
+/// Runs inside one of the program's own calls to `poll` or `submit`, with no lock of wgpu's held.
+fn complete(token: Token) {
+    let Some(profiler) = token.profiler() else {
+        return;
+    };
+    if let Some(driver) = profiler.driver_as::<WgpuDriver>() {
+        token.complete(driver.execution);
+        profiler.nudge(Reach::Submit);
+    }
+}

@@ -1,0 +1,257 @@
+//! What wgpu's Vulkan back end gives beyond wgpu's own interface.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use ash::{ext, vk};
+use wgpu::hal::api::Vulkan;
+
+use super::{VERSION, compat, device::Description, wgpu};
+use crate::{
+    Support, Timing,
+    backend::{
+        sets::Sets,
+        vulkan::{PhysicalDevice, hook, host::Host, mesa},
+        wgpu::seen,
+    },
+    profiler::driver::{ClockSample, Queries, QueryKind, Values},
+    recorder::Nesting,
+};
+
+/// Opens the device through a second view of the same instance, in which the hooks are. The user's
+/// own instance and adapter stay as they are.
+///
+/// `None` on other back ends, and whenever wgpu's own `request_device` has an error to give.
+pub fn open_hooked(
+    adapter: &wgpu::Adapter,
+    descriptor: &wgpu::DeviceDescriptor<'_>,
+) -> Option<(wgpu::Device, wgpu::Queue)> {
+    let features = descriptor.required_features;
+    let experimental = features.intersects(wgpu::Features::all_experimental_mask());
+    // `create_device_from_hal` leaves these checks out.
+    if !adapter.features().contains(features)
+        || experimental && !descriptor.experimental_features.is_enabled()
+        || !descriptor.required_limits.check_limits(&adapter.limits())
+    {
+        return None;
+    }
+
+    // SAFETY: the hal adapter is only read. The view keeps the adapter, and with it the real
+    // instance, alive. The device is opened on the same physical device, with what was checked
+    // above and with extensions that it lists.
+    unsafe {
+        let theirs = adapter.as_hal::<Vulkan>()?;
+        let real = theirs.shared_instance();
+        let has_labels = real.extensions().contains(&ext::debug_utils::NAME);
+        let instance = hook::hooked_instance(real.entry(), real.raw_instance(), has_labels);
+        let settings = view_settings(&compat::instance_settings(real), has_labels);
+        let keep_alive = KeepAlive::new(adapter);
+        let view =
+            compat::raw::instance_view(real, instance, settings, Box::new(|| drop(keep_alive)))?;
+        let ours = view.expose_adapter(theirs.raw_physical_device())?.adapter;
+
+        let lists = |name| ours.physical_device_capabilities().supports_extension(name);
+        let extras = [
+            ext::calibrated_timestamps::NAME,
+            ext::host_query_reset::NAME,
+        ];
+        let mut host_reset =
+            vk::PhysicalDeviceHostQueryResetFeatures::default().host_query_reset(true);
+        let host_reset = &mut host_reset;
+        let amend = Box::new(
+            move |device: wgpu::hal::vulkan::CreateDeviceCallbackArgs<'_, '_, '_>| {
+                for name in extras {
+                    if lists(name) && !device.extensions.contains(&name) {
+                        device.extensions.push(name);
+                    }
+                }
+                // The extension guarantees the feature. The struct outlives the device's creation.
+                if lists(ext::host_query_reset::NAME) {
+                    host_reset.p_next = device.create_info.p_next.cast_mut();
+                    device.create_info.p_next = std::ptr::from_mut(host_reset).cast();
+                }
+            },
+        );
+        let device = compat::raw::open(&ours, descriptor, amend)?;
+        adapter.create_device_from_hal(device, descriptor).ok()
+    }
+}
+
+/// Lives as long as a hooked device does.
+struct KeepAlive(#[expect(dead_code, reason = "held for its drop")] wgpu::Adapter);
+
+impl KeepAlive {
+    fn new(adapter: &wgpu::Adapter) -> Self {
+        seen::HOOKED_DEVICES.fetch_add(1, Relaxed);
+        Self(adapter.clone())
+    }
+}
+
+impl Drop for KeepAlive {
+    fn drop(&mut self) {
+        seen::HOOKED_DEVICES.fetch_sub(1, Relaxed);
+    }
+}
+
+/// The settings that a device takes from its instance. `printed` is empty before wgpu 30.
+fn view_settings(
+    printed: &str,
+    has_labels: bool,
+) -> (u32, wgpu::InstanceFlags, wgpu::MemoryBudgetThresholds) {
+    let number = |field: &str| {
+        let rest = printed.split_once(field)?.1;
+        rest.split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse::<u8>()
+            .ok()
+    };
+    let budget = wgpu::MemoryBudgetThresholds {
+        for_resource_creation: number("for_resource_creation: Some("),
+        for_device_loss: number("for_device_loss: Some("),
+    };
+    // wgpu asks for the labels' extension exactly when it has this flag, the only one devices read.
+    let flags = if has_labels {
+        wgpu::InstanceFlags::DEBUG
+    } else {
+        wgpu::InstanceFlags::empty()
+    };
+    (
+        number("android_sdk_version: ").unwrap_or(0).into(),
+        flags,
+        budget,
+    )
+}
+
+/// Fills in what is particular to Vulkan. Does nothing for other devices.
+pub fn describe(device: &wgpu::Device, description: &mut Description) -> Option<()> {
+    // SAFETY: the hal device is only read. wgpu makes its instance for the version that it reports.
+    let (hal, physical) = unsafe {
+        let hal = device.as_hal::<Vulkan>()?;
+        let instance = hal.shared_instance();
+        let has_properties2 = instance.instance_api_version() >= vk::API_VERSION_1_1;
+        let physical = PhysicalDevice::describe(
+            instance.raw_instance(),
+            hal.raw_physical_device(),
+            has_properties2,
+        );
+        (hal, physical)
+    };
+    let instance = hal.shared_instance();
+    description.backend = wgpu::Backend::Vulkan;
+    description.info = physical.info(format!("wgpu {VERSION} (Vulkan)"));
+    if let Some(family) = physical.families.get(hal.queue_family_index() as usize) {
+        description.valid_bits = family.timestamp_valid_bits;
+    }
+    description.raw_period = physical.properties.limits.timestamp_period;
+    description.labels = Support::YES
+        .needs(
+            instance.extensions().contains(&ext::debug_utils::NAME),
+            "the instance lacks wgpu::InstanceFlags::DEBUG; add that flag, or set WGPU_DEBUG=1 if the program reads it",
+        )
+        .needs(
+            !compat::instance_settings(instance).contains("DISCARD_HAL_LABELS"),
+            "the instance has wgpu::InstanceFlags::DISCARD_HAL_LABELS; remove that flag",
+        );
+    description.style.tagged = hook::is_hooked(hal.raw_device());
+    let is_fragile = description.labels.is_available() && mesa::is_fragile(&physical);
+    description.style.nesting = if is_fragile {
+        Nesting::InPassesOnly
+    } else {
+        Nesting::Plain
+    };
+    Some(())
+}
+
+/// Direct access to the queries and the clock of a hooked device.
+pub struct Direct {
+    raw: ash::Device,
+    host: Host,
+    pools: Sets<vk::QueryPool>,
+    /// Keeps `raw` alive.
+    _device: wgpu::Device,
+}
+
+impl Direct {
+    pub fn new(device: &wgpu::Device, max_sets: u32) -> Option<Self> {
+        // SAFETY: the hal device is only read, and `Self` keeps it alive. `open_hooked` switches on
+        // host resets whenever it adds their extension.
+        unsafe {
+            let hal = device
+                .as_hal::<Vulkan>()
+                .filter(|hal| hook::is_hooked(hal.raw_device()))?;
+            let host_reset = hal
+                .enabled_device_extensions()
+                .contains(&ext::host_query_reset::NAME);
+            let host = Host::new(
+                hal.shared_instance().raw_instance(),
+                hal.raw_device(),
+                host_reset,
+            );
+            let (raw, pools) = (hal.raw_device().clone(), Sets::new(max_sets));
+            host.can_reset().then(|| Self {
+                raw,
+                host,
+                pools,
+                _device: device.clone(),
+            })
+        }
+    }
+
+    pub fn can_calibrate(&self) -> bool {
+        self.host.can_calibrate()
+    }
+
+    /// The set has to outlive `self`.
+    pub fn adopt(
+        &self,
+        kind: QueryKind,
+        index: u32,
+        create: impl FnOnce() -> Option<wgpu::QuerySet>,
+    ) -> Result<wgpu::QuerySet, Timing> {
+        let (set, pool) = hook::claim_pool(&self.raw, create);
+        match (set, pool) {
+            (Some(set), Some(pool)) => {
+                self.pools.insert(kind, index, pool);
+                Ok(set)
+            }
+            _ => {
+                // SAFETY: `self` keeps the device alive.
+                pool.inspect(|&pool| unsafe { hook::release_pool(self.raw.handle(), pool) });
+                Err(Timing::OutOfQueries)
+            }
+        }
+    }
+
+    pub fn reset(&self, queries: &Queries) {
+        self.host.reset(&self.pools, queries);
+    }
+
+    pub fn read(&self, queries: &[Queries]) -> Values {
+        self.host.read(&self.pools, queries)
+    }
+
+    pub fn calibrate(&self, valid_bits: u32) -> Option<ClockSample> {
+        self.host.calibrate(valid_bits)
+    }
+}
+
+impl Drop for Direct {
+    fn drop(&mut self) {
+        for &pool in self.pools.iter() {
+            // SAFETY: `self` keeps the device alive.
+            unsafe { hook::release_pool(self.raw.handle(), pool) }
+        }
+    }
+}
+
+#[test]
+fn memory_thresholds_carry_over_to_the_view() {
+    let budget = wgpu::MemoryBudgetThresholds {
+        for_resource_creation: Some(90),
+        for_device_loss: None,
+    };
+    let (_, _, read) = view_settings(&format!("{budget:?}"), true);
+    assert_eq!(
+        (read.for_resource_creation, read.for_device_loss),
+        (Some(90), None)
+    );
+}

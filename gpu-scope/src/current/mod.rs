@@ -1,0 +1,135 @@
+//! The only ambient state: each thread's open scopes, and which profiler they go to.
+
+mod close;
+mod context;
+mod frame;
+mod open;
+pub(crate) mod pass;
+mod registry;
+mod session;
+
+use std::{
+    cell::RefCell,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+pub use close::Opened;
+pub(crate) use close::close;
+pub use context::{Parent, in_own_task};
+use frame::Frame;
+pub(crate) use open::{mark, open, open_group};
+pub(crate) use registry::{Gone, install, note_gone, register};
+use session::Sessions;
+
+use crate::{profiler::Shared, time, trace::MarkKind};
+
+thread_local! {
+    static CURRENT: RefCell<Current> = RefCell::new(Current::default());
+}
+
+#[derive(Default)]
+struct Current {
+    /// Open scopes, oldest first. Those on different recorders need not nest.
+    stack: Vec<Frame>,
+    passes: pass::Passes,
+    sessions: Sessions,
+    spare_names: Vec<String>,
+    /// Scratch space for indices into the stack.
+    ancestors: Vec<usize>,
+    ids: std::ops::Range<u64>,
+    /// Orders the frames and passes of this thread.
+    sequence: u64,
+    /// The registry's generation when this thread last looked.
+    generation: u64,
+}
+
+/// `None` while the thread is ending, or if a scope is opened from within our own calls.
+#[inline]
+fn with<T>(action: impl FnOnce(&mut Current) -> T) -> Option<T> {
+    let borrow = |current: &RefCell<Current>| Some(action(&mut *current.try_borrow_mut().ok()?));
+    CURRENT.try_with(borrow).ok().flatten()
+}
+
+impl Current {
+    #[inline]
+    fn next_id(&mut self) -> u64 {
+        const CHUNK: u64 = 256;
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        if self.ids.is_empty() {
+            let first = NEXT.fetch_add(CHUNK, Relaxed);
+            self.ids = first..first + CHUNK;
+        }
+        self.ids.start += 1;
+        self.ids.start - 1
+    }
+
+    #[inline]
+    fn next_in_sequence(&mut self) -> u64 {
+        self.sequence += 1;
+        self.sequence
+    }
+
+    /// Catches up with what other threads have done, at the price of one load.
+    #[inline]
+    fn refresh(&mut self) {
+        let generation = registry::generation();
+        if self.generation != generation {
+            self.generation = generation;
+            self.catch_up();
+        }
+    }
+
+    #[cold]
+    fn catch_up(&mut self) {
+        self.sessions.set_installed(registry::installed());
+        self.sessions.hand_over();
+        // Such scopes must not adopt later ones.
+        self.stack
+            .retain(|frame| frame.is_copy || !registry::is_gone(frame.id, frame.run));
+    }
+
+    #[inline]
+    fn recycle_name(&mut self, name: String) {
+        if name.capacity() <= 4096 && self.spare_names.len() < 64 {
+            self.spare_names.push(name);
+        }
+    }
+}
+
+/// An empty buffer, which has room if one has been used before.
+pub(crate) fn spare_name() -> String {
+    let mut name = with(|current| current.spare_names.pop())
+        .flatten()
+        .unwrap_or_default();
+    name.clear();
+    name
+}
+
+pub(crate) fn recycle_name(name: String) {
+    with(|current| current.recycle_name(name));
+}
+
+pub(crate) fn enter(profiler: &Arc<Shared>) -> u64 {
+    with(|current| current.sessions.enter(profiler)).unwrap_or_default()
+}
+
+pub(crate) fn leave(token: u64) {
+    // Dropped out here, where a profiler that ends with it may run callbacks that open scopes.
+    drop(with(|current| current.sessions.leave(token)));
+}
+
+/// Lets the collector see all that this thread has recorded.
+pub(crate) fn hand_over() {
+    with(|current| current.sessions.hand_over());
+}
+
+pub(crate) fn mark_frame(profiler: &Arc<Shared>) {
+    with(|current| {
+        let index = current.sessions.index_for(profiler);
+        current.sessions[index].mark(MarkKind::Frame, "frame", time::now());
+        current.sessions.release_unused();
+    });
+}

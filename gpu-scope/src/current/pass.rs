@@ -1,0 +1,321 @@
+//! Passes whose descriptor goes through our hands.
+//!
+//! Their beginning takes three steps: the encoder is noted, if it can be seen; the descriptor gets
+//! its label and timestamp writes; the new pass takes the token. Nobody sees a pass end.
+
+use std::{num::NonZeroU64, panic::Location};
+
+use super::{
+    Current,
+    frame::{self, Lineage},
+    open::{Setting, Timer},
+    session::Session,
+    with,
+};
+use crate::{
+    Color, Scope, Timing,
+    capture::Capture,
+    lock::Lock,
+    profiler::{
+        Shared,
+        driver::QueryKind,
+        inbox::{Opening, Plan, Shown},
+        run::Token,
+    },
+    recorder::{Commands, KeyPin, Kind, Place},
+    time,
+};
+
+const MAX_KNOWN: usize = 16;
+
+/// Calls that took a wgpu descriptor but returned no pass that we know, so nothing tells its fate.
+static OPAQUE_CALLS: Lock<Vec<&'static Location<'static>>> = Lock::new(Vec::new());
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct KnownPass {
+    key: u64,
+    pub encoder: u64,
+    pub run_key: u64,
+    pub sequence: u64,
+    /// `None` for an unlabelled pass, which is no scope.
+    pub lineage: Option<Lineage>,
+    pub measured: bool,
+    pub multiview: bool,
+}
+
+/// A session's index, and what goes into its log.
+type Entry = (usize, Opening, String);
+
+struct Beginning {
+    pass: KnownPass,
+    entry: Option<Entry>,
+    run_token: Option<Token>,
+    capture_token: Option<Token>,
+}
+
+#[derive(Default)]
+pub(super) struct Passes {
+    /// The latest ones, oldest first.
+    known: Vec<KnownPass>,
+    encoder: Option<(u64, KeyPin)>,
+    beginning: Option<Beginning>,
+    has_opaque_calls: bool,
+}
+
+impl Passes {
+    #[inline]
+    pub fn find(&self, place: Place) -> Option<&KnownPass> {
+        let known = if place.kind == Kind::Pass {
+            &self.known[..]
+        } else {
+            &[]
+        };
+        known.iter().rfind(|pass| pass.key == place.key)
+    }
+}
+
+/// What the core needs to know of a descriptor.
+pub(crate) struct Request<'a> {
+    pub label: Option<&'a str>,
+    pub has_timestamp_writes: bool,
+    pub multiview: bool,
+    pub location: &'static Location<'static>,
+}
+
+/// How a back end fills a descriptor in.
+pub(crate) trait Filler {
+    type Driver: std::any::Any;
+
+    /// Adds to the label: the ancestors that a debugger would not show, then the pass itself.
+    fn add_label(&mut self, driver: Option<&Self::Driver>, name: &str, color: Color);
+
+    fn set_timestamps(&mut self, driver: &Self::Driver, slot: u32);
+}
+
+pub(crate) fn expect_on(encoder: &impl Commands) {
+    with(|current| current.passes.encoder = Some((encoder.place().key, encoder.pin_key())));
+}
+
+/// False if the descriptor is to stay as it is.
+pub(crate) fn prepare(request: &Request<'_>, filler: &mut impl Filler) -> bool {
+    with(|current| current.prepare_pass(request, filler))
+        .flatten()
+        .is_some()
+}
+
+pub(crate) fn begin<C: Commands>(pass: &mut C) {
+    with(|current| {
+        current.passes.encoder = None;
+        let Some(beginning) = current.passes.beginning.take() else {
+            return;
+        };
+        for token in [beginning.run_token, beginning.capture_token]
+            .into_iter()
+            .flatten()
+        {
+            pass.watch(token);
+        }
+        if current.passes.known.len() == MAX_KNOWN {
+            current.passes.known.remove(0);
+        }
+        current.passes.known.push(KnownPass {
+            key: pass.place().key,
+            ..beginning.pass
+        });
+        current.log_pass(beginning.entry);
+    });
+}
+
+/// Ends the three steps when no pass came of them.
+pub(crate) fn abandon() {
+    with(|current| {
+        current.passes.encoder = None;
+        let Some(mut beginning) = current.passes.beginning.take() else {
+            return;
+        };
+        let run = beginning.run_token.as_ref().and_then(Token::run);
+        if let (Some(run), Some((index, opening, _))) = (run, &mut beginning.entry) {
+            run.forfeit_slots();
+            current.sessions[*index]
+                .runs
+                .retain(|open| open.id != NonZeroU64::new(run.id));
+            (opening.run, opening.plan) = (None, Plan::Untimed(Timing::Unreadable));
+            if !std::thread::panicking() {
+                current.passes.has_opaque_calls = true;
+                let mut calls = OPAQUE_CALLS.lock();
+                if !calls.contains(&opening.location) {
+                    calls.push(opening.location);
+                }
+            }
+        }
+        current.log_pass(beginning.entry);
+    });
+}
+
+impl Current {
+    fn prepare_pass<F: Filler>(&mut self, request: &Request<'_>, filler: &mut F) -> Option<()> {
+        // An engine's `begin_render_pass` hands a descriptor that is filled already on to wgpu's.
+        if self.passes.beginning.is_some() {
+            return None;
+        }
+        let (encoder, pin) = self.passes.encoder.take().unzip();
+        let (id, sequence) = (self.next_id(), self.next_in_sequence());
+        // Until the pass exists, the scope's id stands in for its key.
+        let place = Place {
+            kind: Kind::Pass,
+            key: id,
+        };
+        let mut setting = self.setting(place, encoder, &Scope::with_name(None, request.location));
+        if !self.admit(place, &mut setting) {
+            return None;
+        }
+        let label = request.label.filter(|label| !label.is_empty());
+        let shown = if label.is_some() {
+            Shown::Whole
+        } else {
+            Shown::Not
+        };
+        let is_opaque =
+            self.passes.has_opaque_calls && OPAQUE_CALLS.lock().contains(&request.location);
+        let mut run_token = None;
+        let mut session = setting.session.map(|index| &mut self.sessions[index]);
+        let run_key = (encoder.unwrap_or(id), pin.flatten());
+        let timer = session.as_mut().map(|session| match is_opaque {
+            true => Timer::none(Timing::Unreadable, shown),
+            false => plan::<F>(session, &setting, request, shown, run_key, &mut run_token),
+        });
+
+        let session = session.as_deref();
+        let profiler = session.and_then(|session| session.profiler.as_deref());
+        let driver = profiler.and_then(Shared::driver_as::<F::Driver>);
+        frame::unseen_ancestors(&self.stack, setting.kin, 0, &mut self.ancestors);
+        for &index in self.ancestors.iter().rev() {
+            filler.add_label(driver, &self.stack[index].name, self.stack[index].color);
+        }
+        let color = setting.above.child_color(setting.above.category, profiler);
+        let mut name = self.spare_names.pop().unwrap_or_default();
+        label.unwrap_or_default().clone_into(&mut name);
+        let mut capture = None;
+        if label.is_some() {
+            frame::tidy_name(&mut name, profiler);
+            filler.add_label(driver, &name, color);
+            capture = Capture::start_if_named(&name);
+        }
+        let captured = setting.above.captured || capture.is_some();
+        let capture_token = captured
+            .then(Capture::active)
+            .flatten()
+            .map(Token::for_capture);
+        let plan = timer.map(|timer| timer.plan);
+        if let (Some(Plan::Measure { slot, .. }), Some(driver)) = (plan, driver) {
+            filler.set_timestamps(driver, slot);
+        }
+
+        let lineage = Lineage {
+            id,
+            profiler: session.map_or(0, |session| session.id),
+            below: setting.above.below + 1,
+            captured,
+            ..setting.above
+        };
+        // An unlabelled pass matters only to a scope that derives its time.
+        let matters =
+            |timer: &Timer| label.is_some() || timer.plan != Plan::Untimed(Timing::BelowTimerDepth);
+        let opening = session
+            .zip(timer.filter(matters))
+            .map(|(session, timer)| Opening {
+                id,
+                parent: setting.above.parent_in(session.id),
+                name: 0..0,
+                location: request.location,
+                category: setting.above.category,
+                color,
+                bytes: None,
+                items: None,
+                start: time::now(),
+                end: None,
+                run: timer.run.and_then(|index| session.runs[index].id),
+                plan: timer.plan,
+                statistics_slot: None,
+                shown: timer.shown,
+                covered: setting.covered,
+                is_pass: true,
+            });
+        let entry = match setting.session.zip(opening) {
+            Some((index, opening)) => Some((index, opening, name)),
+            None => {
+                self.recycle_name(name);
+                None
+            }
+        };
+        let pass = KnownPass {
+            key: id,
+            encoder: setting.kin.encoder,
+            run_key: encoder.unwrap_or(id),
+            sequence,
+            lineage: label.map(|_| lineage),
+            measured: label.is_some() && matches!(plan, Some(Plan::Measure { .. })),
+            multiview: request.multiview,
+        };
+        self.passes.beginning = Some(Beginning {
+            pass,
+            entry,
+            run_token,
+            capture_token,
+        });
+        Some(())
+    }
+
+    fn log_pass(&mut self, entry: Option<Entry>) {
+        if let Some((index, opening, name)) = entry {
+            let session = &mut self.sessions[index];
+            let opening = Opening {
+                name: session.add_name(&name),
+                end: Some(time::now()),
+                ..opening
+            };
+            session.open(opening);
+            session.hand_over();
+            self.recycle_name(name);
+        }
+    }
+}
+
+fn plan<F: Filler>(
+    session: &mut Session,
+    setting: &Setting,
+    request: &Request<'_>,
+    shown: Shown,
+    (run_key, pin): (u64, KeyPin),
+    token: &mut Option<Token>,
+) -> Timer {
+    let Some(profiler) = session.profiler.as_deref() else {
+        return Timer::none(Timing::LabelsOnly, shown);
+    };
+    let shown = match setting.wants_time(profiler, shown) {
+        Ok(shown) => shown,
+        Err(reason) => return Timer::none(reason, shown),
+    };
+    if profiler.driver_as::<F::Driver>().is_none() {
+        return Timer::none(Timing::OtherDevice, shown);
+    }
+    let can_time = profiler
+        .driver
+        .facts()
+        .capabilities
+        .pass_timers
+        .is_available();
+    let run = session.find_run(run_key).or_else(|| {
+        let (index, new) = session.start_run(run_key, pin)?;
+        *token = Some(new);
+        Some(index)
+    });
+    let plan = match (run, session.profiler.as_deref()) {
+        _ if request.has_timestamp_writes => Plan::Untimed(Timing::OwnTimestamps),
+        (Some(run), Some(profiler)) if can_time => session.runs[run]
+            .take_slots(profiler, QueryKind::Timestamp, 2)
+            .map_or_else(Plan::Untimed, |slot| Plan::Measure { slot, stride: 1 }),
+        _ => Plan::Untimed(Timing::Unsupported),
+    };
+    Timer { plan, shown, run }
+}

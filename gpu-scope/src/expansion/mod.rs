@@ -1,0 +1,134 @@
+//! What the macros expand to. Not public API: it changes with `gpu-scope-macros`.
+//!
+//! A macro sees no types, so it has the compiler choose: `(&&&&probe(&x)).kind()` finds the first
+//! impl whose bounds `x` meets, from the most references to the fewest. Each returns a unit struct
+//! with methods of the same names.
+
+macro_rules! tier {
+    ($name:ident<$($generic:ident),*> for $probe:ty where [$($bounds:tt)*] => $($method:ident),*: $kind:ident) => {
+        pub trait $name {
+            $(
+                #[inline(always)]
+                fn $method(&self) -> $kind {
+                    $kind
+                }
+            )*
+        }
+
+        impl<$($generic),*> $name for $probe where $($bounds)* {}
+    };
+}
+
+pub mod passes;
+pub mod recorders;
+
+use std::{
+    fmt,
+    marker::PhantomData,
+    panic::{self, AssertUnwindSafe, Location},
+    thread,
+};
+
+pub use gpu_scope_macros::{marker, scope};
+
+pub use crate::current::{Opened, in_own_task};
+use crate::{Color, Level, Scope, level, scope::Name, warn::warn_once};
+
+pub struct Probe<T: ?Sized>(PhantomData<fn(&T)>);
+
+#[inline(always)]
+pub fn probe<T: ?Sized>(_: &T) -> Probe<T> {
+    Probe(PhantomData)
+}
+
+#[inline(always)]
+pub fn enabled() -> bool {
+    level() != Level::Off
+}
+
+#[inline]
+pub fn named(name: fmt::Arguments<'_>, location: &'static Location<'static>) -> Scope {
+    let name = name
+        .as_str()
+        .map_or_else(|| Name::format(name), Name::Fixed);
+    Scope::with_name(Some(name), location)
+}
+
+/// A future can be dropped halfway, and then `on` is never evaluated again.
+#[inline]
+pub fn detach(scope: &mut Option<Scope>) {
+    if let Some(scope) = scope {
+        scope.detached = true;
+    }
+}
+
+#[inline]
+pub fn group_if(condition: bool, scope: &mut Option<Scope>) -> Opened {
+    match scope {
+        Some(scope) if condition => scope.open_group(),
+        _ => Opened::NONE,
+    }
+}
+
+/// The value of a `color` option.
+#[diagnostic::on_unimplemented(
+    message = "`color` takes \"#rrggbb\" or a `gpu_scope::Color`, not `{Self}`"
+)]
+pub trait ColorOption {
+    fn apply(&self, scope: Scope) -> Scope;
+}
+
+impl ColorOption for Color {
+    #[inline]
+    fn apply(&self, scope: Scope) -> Scope {
+        scope.color(*self)
+    }
+}
+
+impl ColorOption for str {
+    fn apply(&self, scope: Scope) -> Scope {
+        let Ok(color) = self.parse() else {
+            warn_once!("the colour {self:?} is ignored, because it is not of the form \"#rrggbb\"");
+            return scope;
+        };
+        scope.color(color)
+    }
+}
+
+impl ColorOption for String {
+    fn apply(&self, scope: Scope) -> Scope {
+        self.as_str().apply(scope)
+    }
+}
+
+impl<T: ColorOption + ?Sized> ColorOption for &T {
+    #[inline]
+    fn apply(&self, scope: Scope) -> Scope {
+        T::apply(self, scope)
+    }
+}
+
+#[inline]
+pub fn run_body<R>(body: impl FnOnce() -> R) -> thread::Result<R> {
+    panic::catch_unwind(AssertUnwindSafe(body))
+}
+
+#[inline]
+pub fn end_then<R>(result: thread::Result<R>, end: impl FnOnce()) -> R {
+    match result {
+        Ok(value) => {
+            end();
+            value
+        }
+        Err(panic) => {
+            // `on` may panic in turn, on a lock that the body poisoned. The body's panic counts.
+            let _ = run_body(end);
+            panic::resume_unwind(panic)
+        }
+    }
+}
+
+/// Gives an async block its return type. Never called.
+pub fn type_hint<T>() -> T {
+    unreachable!("only its type is used")
+}

@@ -1,0 +1,62 @@
+//! The process-wide switch.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use crate::warn::warn_once;
+
+/// How much is recorded. It starts as `GPU_SCOPE` says (`off`, `labels` or `timers`), or as
+/// [`Timers`](Self::Timers).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    /// Nothing. The arguments of the macros are not evaluated.
+    Off = 0,
+    /// Debug labels and CPU times.
+    Labels = 1,
+    /// Debug labels, CPU times and GPU times.
+    Timers = 2,
+}
+
+const UNREAD: u8 = u8::MAX;
+static LEVEL: AtomicU8 = AtomicU8::new(UNREAD);
+
+/// Sets how much is recorded from now on, on all threads. Scopes that are open end as they began.
+///
+/// ```
+/// gpu_scope::set_level(gpu_scope::Level::Off);
+/// assert_eq!(gpu_scope::level(), gpu_scope::Level::Off);
+/// ```
+pub fn set_level(level: Level) {
+    LEVEL.store(level as u8, Relaxed);
+}
+
+/// How much is being recorded. Always [`Level::Off`] with the `off` feature.
+#[inline(always)]
+pub fn level() -> Level {
+    if cfg!(feature = "off") {
+        return Level::Off;
+    }
+    match LEVEL.load(Relaxed) {
+        0 => Level::Off,
+        1 => Level::Labels,
+        2 => Level::Timers,
+        _ => read_variable(),
+    }
+}
+
+#[cold]
+fn read_variable() -> Level {
+    let value = std::env::var_os("GPU_SCOPE").unwrap_or_default();
+    let initial = match value.to_string_lossy().trim().to_ascii_lowercase().as_str() {
+        "off" => Level::Off,
+        "labels" => Level::Labels,
+        "timers" | "" => Level::Timers,
+        _ => {
+            warn_once!("GPU_SCOPE is {value:?}, but must be off, labels or timers; using timers");
+            Level::Timers
+        }
+    };
+    // A `set_level` that came in between wins.
+    let _ = LEVEL.compare_exchange(UNREAD, initial as u8, Relaxed, Relaxed);
+    level()
+}

@@ -1,0 +1,18 @@
+//! A mutex that outlives panics.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic in the host program must not turn into a second one here, so poison is ignored.
+#[derive(Debug, Default)]
+pub(crate) struct Lock<T>(Mutex<T>);
+
+impl<T> Lock<T> {
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    #[inline]
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,110 @@
+//! What the profiler asks of a graphics API.
+
+use std::{any::Any, ops::Range, sync::Arc, task::Poll, time::Duration};
+
+use super::Capabilities;
+use crate::{Timing, trace::DeviceInfo};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum QueryKind {
+    Timestamp = 0,
+    Statistics = 1,
+}
+
+impl QueryKind {
+    /// Statistics come as vertex, fragment and compute invocations.
+    pub const fn values_per_slot(self) -> usize {
+        match self {
+            Self::Timestamp => 1,
+            Self::Statistics => 3,
+        }
+    }
+}
+
+/// Neighbouring slots within one query set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Queries {
+    pub kind: QueryKind,
+    pub slots: Range<u32>,
+}
+
+impl Queries {
+    pub fn values(&self) -> usize {
+        self.slots.len() * self.kind.values_per_slot()
+    }
+}
+
+/// The values of all requested slots in order, `None` where a slot is known to be unwritten.
+pub(crate) type Values = Result<Vec<Option<u64>>, Timing>;
+
+/// A read that may still be under way.
+pub(crate) trait Read: Send {
+    /// Never waits, and never runs the host program's callbacks.
+    fn poll(&mut self) -> Poll<Values>;
+}
+
+impl Read for Values {
+    fn poll(&mut self) -> Poll<Values> {
+        Poll::Ready(std::mem::replace(self, Err(Timing::Unreadable)))
+    }
+}
+
+/// The GPU's counter stood at `tick` at some moment between two CPU times.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ClockSample {
+    pub tick: u64,
+    pub valid_bits: u32,
+    pub earliest: u64,
+    pub latest: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    /// Whatever was waited for has happened.
+    Done,
+    TimedOut,
+    DeviceLost,
+}
+
+/// What does not change during a device's life.
+#[derive(Clone, Debug)]
+pub(crate) struct DeviceFacts {
+    pub info: Arc<DeviceInfo>,
+    pub capabilities: Capabilities,
+    /// Nanoseconds per tick.
+    pub period: f64,
+    pub max_sets: u32,
+    /// Reading needs a submission, which may run the host program's callbacks.
+    pub reads_submit: bool,
+}
+
+/// One device. `poll`, `read`, `add_set` and `bracket` may run the host program's callbacks, which
+/// may call back in; so they are called with neither the collector nor the slots locked.
+pub(crate) trait Driver: Any + Send + Sync {
+    fn facts(&self) -> &DeviceFacts;
+
+    /// Makes the query set with this index, or says why it could not.
+    fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing>;
+
+    /// Readies slots that nothing uses any more for their next use.
+    fn reset(&self, _queries: &Queries) {}
+
+    /// Completes the tokens of finished work; with `wait`, of all work submitted so far.
+    fn poll(&self, wait: Option<Duration>) -> Progress;
+
+    /// As `poll(None)`, where that has no effect that the host program could notice.
+    fn poll_quietly(&self) {}
+
+    /// Starts reading slots whose commands have completed.
+    fn read(&self, queries: &[Queries]) -> Box<dyn Read>;
+
+    /// Asks the driver for the GPU's counter.
+    fn calibrate(&self) -> Option<ClockSample> {
+        None
+    }
+
+    /// Submits a timestamp and waits briefly for it.
+    fn bracket(&self) -> Option<ClockSample> {
+        None
+    }
+}

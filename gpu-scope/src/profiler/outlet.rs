@@ -1,0 +1,156 @@
+//! Feeds a profiler's sinks, on a thread of their own.
+
+use std::{
+    io,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc, OnceLock, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
+    thread::{self, ThreadId},
+    time::Duration,
+};
+
+use super::{Shared, shared::Reach};
+use crate::{Sink, Trace, lock::Lock, warn};
+
+const WAKE_EVERY: Duration = Duration::from_millis(50);
+/// The thread is woken early for this many scopes.
+const LARGE_BATCH: usize = 4096;
+
+enum Request {
+    Add(Box<dyn Sink>),
+    Wake,
+    Flush(Sender<()>),
+    Close(Option<Box<Trace>>, Sender<()>),
+}
+
+#[derive(Default)]
+pub(crate) struct Outlet {
+    /// Holds `None` where there are no threads; pumps then feed `inline` themselves.
+    worker: OnceLock<Option<(Sender<Request>, ThreadId)>>,
+    inline: Lock<Sinks>,
+    woken: AtomicBool,
+}
+
+impl Outlet {
+    pub fn add(&self, profiler: &Arc<Shared>, sink: Box<dyn Sink>) {
+        let worker = self.worker.get_or_init(|| {
+            let (requests, queue) = mpsc::channel();
+            let profiler = Arc::downgrade(profiler);
+            let builder = thread::Builder::new().name("gpu-scope sinks".into());
+            let thread = builder.spawn(move || serve(&profiler, &queue)).ok()?;
+            Some((requests, thread.thread().id()))
+        });
+        match worker {
+            Some((requests, _)) => drop(requests.send(Request::Add(sink))),
+            None => self.inline.lock().0.push(sink),
+        }
+        profiler.start_streaming();
+    }
+
+    /// Says that this many scopes are waiting.
+    pub fn offer(&self, profiler: &Shared, waiting: usize) {
+        match self.worker.get() {
+            Some(Some((requests, _)))
+                if waiting >= LARGE_BATCH && !self.woken.swap(true, Relaxed) =>
+            {
+                drop(requests.send(Request::Wake));
+            }
+            Some(None) => {
+                // Taken out, since a sink may call back into the profiler.
+                let mut sinks = std::mem::take(&mut *self.inline.lock());
+                if !sinks.0.is_empty() {
+                    sinks.write(profiler.take_streamed().as_ref());
+                    self.inline.lock().0.append(&mut sinks.0);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Waits until the sinks have written and flushed all that has finished.
+    pub fn flush(&self, timeout: Duration) {
+        self.ask(Request::Flush, timeout);
+        self.inline.lock().flush();
+    }
+
+    pub fn close(&self, last: Option<Trace>, timeout: Duration) {
+        let mut inline = self.inline.lock();
+        inline.write(last.as_ref());
+        inline.flush();
+        self.ask(|done| Request::Close(last.map(Box::new), done), timeout);
+    }
+
+    fn ask(&self, request: impl FnOnce(Sender<()>) -> Request, timeout: Duration) {
+        let Some(Some((requests, worker))) = self.worker.get() else {
+            return;
+        };
+        let (done, answer) = mpsc::channel();
+        if requests.send(request(done)).is_ok()
+            && *worker != thread::current().id()
+            && answer.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout)
+        {
+            warn::warn_once!("a sink has not finished writing after {timeout:?}");
+        }
+    }
+}
+
+fn serve(profiler: &Weak<Shared>, queue: &Receiver<Request>) {
+    let mut sinks = Sinks::default();
+    loop {
+        let done = match queue.recv_timeout(WAKE_EVERY) {
+            Ok(Request::Add(sink)) => {
+                sinks.0.push(sink);
+                continue;
+            }
+            Ok(Request::Close(last, done)) => {
+                sinks.write(last.as_deref());
+                sinks.flush();
+                drop((sinks, done));
+                return;
+            }
+            Ok(Request::Flush(done)) => Some(done),
+            Ok(Request::Wake) | Err(RecvTimeoutError::Timeout) => None,
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+        // The profiler is let go before writing, so that a slow sink does not keep it alive.
+        let batch = profiler.upgrade().and_then(|profiler| {
+            profiler.pump(Reach::Quiet);
+            profiler.outlet.woken.store(false, Relaxed);
+            profiler.take_streamed()
+        });
+        sinks.write(batch.as_ref());
+        if done.is_some() {
+            sinks.flush();
+        }
+    }
+}
+
+#[derive(Default)]
+struct Sinks(Vec<Box<dyn Sink>>);
+
+impl Sinks {
+    fn write(&mut self, batch: Option<&Trace>) {
+        if let Some(batch) = batch {
+            self.each(|sink| sink.write(batch));
+        }
+    }
+
+    fn flush(&mut self) {
+        self.each(|sink| sink.flush());
+    }
+
+    fn each(&mut self, call: impl Fn(&mut dyn Sink) -> io::Result<()>) {
+        self.0.retain_mut(|sink| {
+            let result = catch_unwind(AssertUnwindSafe(|| call(&mut **sink)));
+            let error = result
+                .unwrap_or_else(|_| Err(io::Error::other("it panicked")))
+                .err();
+            error
+                .inspect(|error| warn::emit(format_args!("a sink has stopped: {error}")))
+                .is_none()
+        });
+    }
+}

@@ -1,0 +1,259 @@
+//! The state behind all handles to one profiler, and the pump that moves results along.
+
+use std::{
+    any::Any,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use super::{
+    Config, FlushError,
+    collector::Collector,
+    driver::{Driver, Progress},
+    inbox::Inbox,
+    outlet::Outlet,
+    output::Output,
+    run::Ledger,
+};
+use crate::{
+    Level, Trace, level,
+    lock::Lock,
+    time,
+    trace::{ClockMethod, Loss, Names},
+    warn::warn_once,
+};
+
+/// Intervals, in nanoseconds. Clocks part by up to a microsecond between two calibrations.
+const CALIBRATE_EVERY: u64 = 10_000_000;
+const BRACKET_EVERY: u64 = 1_000_000_000;
+const STREAM_EVERY: u64 = 20_000_000;
+/// The slots that may wait to be read before that is done unasked.
+const MAX_BACKLOG: usize = 4096;
+
+/// What a pump may do to the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// Nothing that the host program could notice: safe on any thread, at any moment.
+    Quiet,
+    /// Submit work too, which only happens within one of the host program's own calls.
+    Submit,
+}
+
+pub(crate) struct Shared {
+    pub id: u64,
+    pub config: Config,
+    pub max_sets: u32,
+    pub driver: Box<dyn Driver>,
+    pub ledger: Arc<Ledger>,
+    pub inbox: Inbox,
+    pub collector: Lock<Collector>,
+    pub queues: Names,
+    pub outlet: Outlet,
+    pub streaming: AtomicBool,
+    next_calibration: AtomicU64,
+    next_bracket: AtomicU64,
+    next_stream: AtomicU64,
+}
+
+impl Shared {
+    pub fn new(driver: Box<dyn Driver>, queues: Names, config: Config) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let facts = driver.facts();
+        Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            max_sets: facts.max_sets,
+            collector: Lock::new(Collector::new(&config, facts.period)),
+            config,
+            driver,
+            ledger: Arc::default(),
+            inbox: Inbox::default(),
+            queues,
+            outlet: Outlet::default(),
+            streaming: AtomicBool::new(false),
+            next_calibration: AtomicU64::new(0),
+            next_bracket: AtomicU64::new(0),
+            next_stream: AtomicU64::new(0),
+        }
+    }
+
+    #[inline]
+    pub fn driver_as<D: Any>(&self) -> Option<&D> {
+        (&*self.driver as &dyn Any).downcast_ref()
+    }
+
+    pub fn pump(&self, reach: Reach) {
+        self.driver.poll_quietly();
+        self.calibrate();
+        let may_read = reach == Reach::Submit || !self.driver.facts().reads_submit;
+        let batch = {
+            let mut collector = self.collector.lock();
+            collector.ingest(&self.inbox);
+            may_read.then(|| collector.take_batch()).flatten()
+        };
+        let read = batch.map(|batch| {
+            self.inbox.backlog.store(0, Relaxed);
+            let read = self.driver.read(&batch.queries);
+            (batch, read)
+        });
+        let mut collector = self.collector.lock();
+        if let Some((batch, read)) = read {
+            collector.await_read(batch, read);
+        }
+        collector.apply_finished_reads();
+        if collector.pending.collected.is_full() && !self.streaming.load(Relaxed) {
+            warn_once!(
+                "{} finished scopes have not been collected, so further ones are only counted; \
+                 call Profiler::collect or see Config::max_pending_scopes",
+                self.config.max_pending
+            );
+        }
+        let streamed = collector
+            .pending
+            .streamed
+            .as_mut()
+            .map_or(0, |output| output.trace().len());
+        drop(collector);
+        self.outlet.offer(self, streamed);
+    }
+
+    /// Keeps slots, the clock and the sinks moving in a program that seldom collects.
+    pub fn nudge(&self, reach: Reach) {
+        let streams = self.streaming.load(Relaxed) && due(&self.next_stream, STREAM_EVERY);
+        if streams || self.inbox.backlog.load(Relaxed) >= MAX_BACKLOG {
+            self.pump(reach);
+        } else {
+            self.calibrate();
+        }
+    }
+
+    pub fn poll(&self, wait: Option<Duration>) -> Progress {
+        let progress = self.driver.poll(wait);
+        if progress == Progress::DeviceLost {
+            self.collector.lock().lose_device();
+        }
+        progress
+    }
+
+    /// Waits until all work submitted so far has its results.
+    pub fn finish_submitted(&self, timeout: Duration) -> Result<(), FlushError> {
+        if cfg!(target_family = "wasm") {
+            return Err(FlushError::CannotWait);
+        }
+        let deadline = time::now().saturating_add(time::nanos(timeout));
+        let wait = || {
+            let left = deadline.checked_sub(time::now()).map(Duration::from_nanos);
+            match left.map(|left| self.poll(Some(left))) {
+                None | Some(Progress::TimedOut) => Err(FlushError::TimedOut(timeout)),
+                Some(_) => Ok(()),
+            }
+        };
+        wait()?;
+        self.bracket();
+        self.pump(Reach::Submit);
+        // Another thread's poll may have taken tokens that it has yet to complete. They cannot be
+        // told from those of unsubmitted work, so they get a moment and no more.
+        if self.collector.lock().pending.awaits_runs() {
+            std::thread::sleep(Duration::from_millis(2));
+            self.pump(Reach::Submit);
+        }
+        let last = self.collector.lock().next_batch;
+        while !self.collector.lock().has_applied(last) {
+            wait()?;
+            self.pump(Reach::Quiet);
+            // Another thread may be in the middle of a read.
+            std::thread::yield_now();
+        }
+        Ok(())
+    }
+
+    /// Reads what has completed, before its queries are reset for another run of the same commands.
+    #[cfg(has_ash)]
+    pub fn read_completed(&self) {
+        self.pump(Reach::Quiet);
+        let (last, deadline) = (self.collector.lock().next_batch, time::now() + 100_000_000);
+        while !self.collector.lock().has_applied(last) && time::now() < deadline {
+            std::thread::yield_now();
+        }
+    }
+
+    pub fn calibrate(&self) {
+        if self.times()
+            && due(&self.next_calibration, CALIBRATE_EVERY)
+            && let Some(sample) = self.driver.calibrate()
+        {
+            self.collector
+                .lock()
+                .clock
+                .add_sample(sample, ClockMethod::Calibrated);
+        }
+    }
+
+    /// Blocks, so it is for moments when the queue is likely to be idle.
+    pub fn bracket(&self) {
+        if self.times()
+            && self.collector.lock().clock.method() == ClockMethod::Bracketed
+            && due(&self.next_bracket, BRACKET_EVERY)
+            && let Some(sample) = self.driver.bracket()
+        {
+            self.collector
+                .lock()
+                .clock
+                .add_sample(sample, ClockMethod::Bracketed);
+        }
+    }
+
+    pub fn take_collected(&self) -> Trace {
+        let mut collector = self.collector.lock();
+        collector.pending.rolling.warn_if_full();
+        self.describe(collector.pending.collected.take())
+    }
+
+    pub fn start_streaming(&self) {
+        let output = || Output::new(self.config.max_pending, Loss::SinkBehind);
+        self.collector
+            .lock()
+            .pending
+            .streamed
+            .get_or_insert_with(output);
+        self.streaming.store(true, Relaxed);
+    }
+
+    pub fn take_streamed(&self) -> Option<Trace> {
+        let mut collector = self.collector.lock();
+        let output = collector.pending.streamed.as_mut()?;
+        (!output.trace().is_blank()).then(|| self.describe(output.take()))
+    }
+
+    fn describe(&self, mut trace: Trace) -> Trace {
+        trace.device = Some(self.driver.facts().info.clone());
+        trace.queues.clone_from(&self.queues);
+        trace
+    }
+
+    fn times(&self) -> bool {
+        level() == Level::Timers && self.driver.facts().capabilities.pass_timers.is_available()
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if *self.streaming.get_mut() {
+            self.pump(Reach::Quiet);
+            self.collector.lock().pending.fail_all(time::now());
+            self.outlet
+                .close(self.take_streamed(), self.config.flush_timeout);
+        }
+    }
+}
+
+/// True for one caller in each interval.
+fn due(next: &AtomicU64, interval: u64) -> bool {
+    let (now, planned) = (time::now(), next.load(Relaxed));
+    now >= planned
+        && next
+            .compare_exchange(planned, now + interval, Relaxed, Relaxed)
+            .is_ok()
+}
