@@ -63,7 +63,7 @@ macro_rules! borrowed {
             }
 
             #[inline]
-            pub fn lend<'a, 'g, R: ?Sized>(
+            pub fn lend<'a, 'g, R>(
                 self,
                 recorder: &'a mut R,
                 guard: &'g mut Option<Guard<'a, R>>,
@@ -77,7 +77,7 @@ macro_rules! borrowed {
             }
 
             #[inline]
-            pub fn open<R: ?Sized>(self, $recorder: &mut R, scope: &mut Scope) -> Opened
+            pub fn open<R>(self, $recorder: &mut R, scope: &mut Scope) -> Opened
             where
                 $($bounds)*
             {
@@ -85,7 +85,7 @@ macro_rules! borrowed {
             }
 
             #[inline]
-            pub fn close<R: ?Sized>(self, $recorder: &mut R, opened: &mut Opened)
+            pub fn close<R>(self, $recorder: &mut R, opened: &mut Opened)
             where
                 $($bounds)*
             {
@@ -93,7 +93,7 @@ macro_rules! borrowed {
             }
 
             #[inline]
-            pub fn mark<R: ?Sized>(self, $recorder: &mut R, scope: Scope)
+            pub fn mark<R>(self, $recorder: &mut R, scope: Scope)
             where
                 $($bounds)*
             {
@@ -103,8 +103,8 @@ macro_rules! borrowed {
     };
 }
 
-borrowed!(Direct, [R: Recorder], |recorder| recorder);
-borrowed!(Indirect, [R: DerefMut<Target: Recorder>], |recorder| &mut **recorder);
+borrowed!(Direct, [R: Recorder + ?Sized], |recorder| recorder);
+borrowed!(Indirect, [R: DerefMut<Target: Recorder> + ?Sized], |recorder| &mut **recorder);
 
 impl Copied {
     #[inline]

@@ -321,7 +321,9 @@ impl Collector {
 
 fn extend(list: &mut Vec<Queries>, kind: QueryKind, first: u32, count: u32) {
     match list.last_mut() {
-        Some(last) if last.slots.end == first && first % SET_SIZE != 0 => last.slots.end += count,
+        Some(last) if last.slots.end == first && !first.is_multiple_of(SET_SIZE) => {
+            last.slots.end += count
+        }
         _ => list.push(Queries {
             kind,
             slots: first..first + count,

@@ -259,12 +259,11 @@ impl Driver for AshDriver {
 ///
 /// `items` points to `count` items, unless that is zero.
 pub(super) unsafe fn slice<'a, T>(items: *const T, count: u32) -> &'a [T] {
-    // SAFETY: by the caller's promise.
     if count == 0 {
-        &[]
-    } else {
-        unsafe { std::slice::from_raw_parts(items, count as usize) }
+        return &[];
     }
+    // SAFETY: by the caller's promise.
+    unsafe { std::slice::from_raw_parts(items, count as usize) }
 }
 
 /// # Safety
