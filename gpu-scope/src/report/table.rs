@@ -57,11 +57,14 @@ impl Summary {
         let all: [TableColumn; 14] = [
             ("count", |row| Some(row.count().to_string())),
             (if on_gpu { "GPU total" } else { "CPU total" }, |row| {
-                let mark = row.derived_span().map_or("", |_| "~");
-                Some(format!("{mark}{}", time(row.times(), Times::total)?))
+                let total = time(row.times(), Times::total)?;
+                Some(match row.derived_span() {
+                    Some(_) => format!("~{total}"),
+                    None => total,
+                })
             }),
             ("self", |row| row.self_time().map(text::duration)),
-            ("share", |row| Some(format!("{:.1}%", row.share()? * 100.0))),
+            ("share", |row| row.share().map(text::percent)),
             ("median", |row| time(row.times(), Times::median)),
             ("p95", |row| time(row.times(), Times::p95)),
             ("span", |row| row.derived_span().map(text::duration)),

@@ -17,7 +17,25 @@ fn scaled(mut value: f64, units: &[&str]) -> String {
         ..99.95 => 1,
         _ => 0,
     };
-    format!("{value:.decimals$}{}", units[unit])
+    fixed(value, decimals, units[unit])
+}
+
+/// Several times as fast as formatting a float, which shows in a table of a million rows.
+fn fixed(value: f64, decimals: usize, unit: &str) -> String {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format((value * [1.0, 10.0, 100.0][decimals] + 0.5) as u64);
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
+    let mut text = String::with_capacity(16);
+    text += if whole.is_empty() { "0" } else { whole };
+    if decimals > 0 {
+        text += &".00"[..1 + decimals - fraction.len()];
+        text += fraction;
+    }
+    text + unit
+}
+
+pub(super) fn percent(fraction: f64) -> String {
+    fixed(fraction * 100.0, 1, "%")
 }
 
 pub(super) fn duration(time: Duration) -> String {
@@ -96,5 +114,30 @@ pub(super) fn indent(depth: usize) -> String {
     match depth {
         ..=DEEPEST => "  ".repeat(depth),
         _ => format!("{:>width$} ", format!("[{depth}]"), width = 2 * DEEPEST + 1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_three_digits_across_the_edges_of_their_units() {
+        let times = [
+            0,
+            999,
+            1000,
+            9996,
+            99_960,
+            999_499,
+            999_500,
+            4_000_000_000_000,
+        ];
+        let shown = times.map(|nanos| duration(Duration::from_nanos(nanos)));
+        assert_eq!(
+            shown.join(", "),
+            "0 ns, 999 ns, 1.00 µs, 10.0 µs, 100 µs, 999 µs, 1.00 ms, 4000 s"
+        );
+        assert_eq!([amount(0.05), percent(0.0)], ["0.05", "0.0%"]);
     }
 }

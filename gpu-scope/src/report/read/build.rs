@@ -55,10 +55,10 @@ impl Builder {
         if self.trace.len() + self.trace.marks.len() > MAX_SCOPES {
             return Err(format!("there are over {MAX_SCOPES} scopes, the limit"));
         }
-        let own_id = (event.args.id.whole()).filter(|&id| id > 0 && !event.args.timing.is_absent());
+        let own_id = scope_id(event.args.id).filter(|_| !event.args.timing.is_absent());
         match (event.phase.unquoted(), event.category.unquoted(), own_id) {
             (b"X", b"cpu" | b"gpu", Some(id)) | (b"i", b"untimed", Some(id)) => {
-                self.own_scope(event, id)
+                self.own_scope(event, id.get())
             }
             (b"X", ..) if event.like_wgpu_profiler => self.wgpu_profiler_scope(event),
             (b"X" | b"B" | b"b" | b"E" | b"e", ..) => self.foreign_scope(event),
@@ -90,7 +90,7 @@ impl Builder {
             let timing = Timing::ALL.iter().find(|t| t.as_str().as_bytes() == word);
             let name = self.text(event.name);
             let record = Record {
-                parent: args.parent.whole().and_then(NonZeroU64::new),
+                parent: scope_id(args.parent),
                 color: (std::str::from_utf8(args.color.unquoted()).ok())
                     .and_then(|c| c.parse().ok()),
                 category: self.text(args.category),
@@ -301,6 +301,12 @@ impl Builder {
             false => Ok(trace),
         }
     }
+}
+
+/// We never write 0, but a script that writes our format may count from there.
+fn scope_id(id: Raw<'_>) -> Option<NonZeroU64> {
+    id.whole()
+        .map(|id| NonZeroU64::new(id).unwrap_or(NonZeroU64::MAX))
 }
 
 fn span(start: u64, dur: Raw<'_>) -> Option<Interval> {
