@@ -99,6 +99,10 @@ need_renderdoc_replay() {
     apt_install "RenderDoc's Python module" python3-renderdoc
 }
 
+need_chromium() {
+  has_command "${CHROMIUM:-chromium}" || apt_install Chromium chromium
+}
+
 need_linters() {
   has_command shellcheck || apt_install ShellCheck shellcheck
   local python_tools=$cache/python

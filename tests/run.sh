@@ -13,5 +13,6 @@ need_opengl
 need_validation_layer
 need_renderdoc
 need_renderdoc_replay
+need_chromium
 
-cargo test --workspace "$@"
+cargo test --workspace --features gpu-scope/puffin "$@"

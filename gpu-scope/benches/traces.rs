@@ -30,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let events = 2.0 * trace.len() as f64;
 
     let encode = median_seconds(|| trace.write_json(io::sink()))?;
-    let save = median_seconds(|| trace.save(&path))?;
+    let save = median_seconds(|| fs::remove_file(&path).and_then(|()| trace.save(&path)))?;
     println!(
         "{} scopes, {} MB",
         trace.len(),

@@ -7,7 +7,7 @@ use super::{
     grid::{self, Line},
     text,
 };
-use crate::Color;
+use crate::{Color, color::scheme};
 
 /// A heading, and what stands under it.
 type TableColumn = (&'static str, fn(&Row<'_>) -> Option<String>);
@@ -155,13 +155,7 @@ impl Summary {
 
 /// Other tools' traces have no colours, so theirs go by depth.
 pub(super) fn shown_color(own: Option<Color>, depth: usize) -> Color {
-    const BY_DEPTH: [Color; 4] = [
-        Color::rgb(0x7d, 0xb3, 0xf0),
-        Color::rgb(0xf2, 0xc1, 0x6b),
-        Color::rgb(0x6f, 0xc7, 0xb2),
-        Color::rgb(0xe8, 0x9b, 0xb5),
-    ];
-    own.unwrap_or(BY_DEPTH[depth % BY_DEPTH.len()])
+    own.unwrap_or_else(|| scheme::by_depth(depth as u32))
 }
 
 impl fmt::Display for Summary {

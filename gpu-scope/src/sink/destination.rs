@@ -50,12 +50,14 @@ fn replace_file(target: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> i
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     let (draft, file) = create_beside(target)?;
+    let replaces = permissions.is_some();
     if let Some(permissions) = permissions {
         // Some file systems have none.
         let _ = file.set_permissions(permissions);
     }
-    // A full disk may show only when the data is synced.
-    let written = write(&file).and_then(|()| file.sync_data());
+    // A full disk may show only when the data is synced. That is slow, so it is done only where
+    // there is something to lose.
+    let written = write(&file).and_then(|()| if replaces { file.sync_data() } else { Ok(()) });
     drop(file);
     let result = written.and_then(|()| fs::rename(&draft, target));
     if result.is_err() {

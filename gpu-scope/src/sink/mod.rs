@@ -4,11 +4,15 @@ pub(crate) mod chrome;
 pub(crate) mod destination;
 pub(crate) mod json;
 pub(crate) mod lanes;
+#[cfg(feature = "puffin")]
+mod puffin;
 
 use std::io;
 
 pub use chrome::TraceFile;
 
+#[cfg(feature = "puffin")]
+pub use self::puffin::Puffin;
 use crate::Trace;
 
 /// Receives finished scopes in batches, away from the threads that record.
