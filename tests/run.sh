@@ -15,4 +15,4 @@ need_renderdoc
 need_renderdoc_replay
 need_chromium
 
-cargo test --workspace --features gpu-scope/puffin "$@"
+cargo test --workspace "$@"
