@@ -1,5 +1,7 @@
 //! A real wgpu device with a profiler, and some work to give it.
 
+use std::sync::LazyLock;
+
 use gpu_scope::{Config, Profiler, Trace};
 use wgpu::Features;
 
@@ -49,11 +51,14 @@ const SHADER: &str = "
 
 /// The adapter that wgpu's variables choose. Labels are on in release builds too.
 pub fn adapter() -> wgpu::Adapter {
-    let mut options = wgpu::InstanceDescriptor::new_without_display_handle();
-    options.backends = wgpu::Backends::PRIMARY;
-    options.flags = wgpu::InstanceFlags::DEBUG;
-    let instance = wgpu::Instance::new(options.with_env());
-    pollster::block_on(instance.request_adapter(&Default::default()))
+    // One for the process, since each instance starts the validation layer's log afresh.
+    static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(|| {
+        let mut options = wgpu::InstanceDescriptor::new_without_display_handle();
+        options.backends = wgpu::Backends::PRIMARY;
+        options.flags = wgpu::InstanceFlags::DEBUG;
+        wgpu::Instance::new(options.with_env())
+    });
+    pollster::block_on(INSTANCE.request_adapter(&Default::default()))
         .expect("there is an adapter; ./tests/run.sh installs a software one")
 }
 

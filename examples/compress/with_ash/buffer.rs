@@ -78,14 +78,17 @@ impl Drop for Buffer {
 }
 
 fn memory_type(context: &Context, allowed: u32, location: Location) -> Option<u32> {
+    let instance = context.vulkan.instance();
+    // SAFETY: the physical device comes from this instance.
+    let memory = unsafe { instance.get_physical_device_memory_properties(context.physical) };
     let mappable = MemoryPropertyFlags::HOST_VISIBLE | MemoryPropertyFlags::HOST_COHERENT;
     let best_first = match location {
         Location::Device => [MemoryPropertyFlags::DEVICE_LOCAL, Default::default()],
         Location::Host => [mappable | MemoryPropertyFlags::HOST_CACHED, mappable],
     };
     best_first.into_iter().find_map(|wanted| {
-        (0..context.memory.memory_type_count).find(|&index| {
-            let flags = context.memory.memory_types[index as usize].property_flags;
+        (0..memory.memory_type_count).find(|&index| {
+            let flags = memory.memory_types[index as usize].property_flags;
             allowed & (1 << index) != 0 && flags.contains(wanted)
         })
     })

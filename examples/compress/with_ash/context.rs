@@ -17,7 +17,7 @@ pub struct Context {
     pub queue: vk::Queue,
     pub cmd: vk::CommandBuffer,
     command_pool: vk::CommandPool,
-    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub physical: vk::PhysicalDevice,
     instance: ash::Instance,
     /// Keeps the Vulkan loader in memory.
     _entry: ash::Entry,
@@ -62,7 +62,7 @@ impl Context {
                 queue,
                 cmd,
                 command_pool,
-                memory: instance.get_physical_device_memory_properties(physical),
+                physical,
                 instance,
                 _entry: entry,
             })

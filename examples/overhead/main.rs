@@ -1,0 +1,104 @@
+//! What a scope costs, beside hand-written code and wgpu-profiler:
+//! `cargo run --release --example overhead`. It prints Markdown.
+
+mod cost;
+mod export;
+mod rounds;
+#[path = "../compress/with_ash/context.rs"]
+mod vulkan_context;
+mod with_ash;
+mod with_wgpu;
+
+use anyhow::Result;
+use clap::Parser;
+
+use cost::Cost;
+use rounds::Rounds;
+use with_wgpu::{Contender, Site};
+
+/// Measures what a scope costs, beside hand-written code and wgpu-profiler.
+#[derive(Parser)]
+struct Args {
+    /// Scopes in a frame
+    #[arg(long, value_delimiter = ',', default_value = "100,1000,10000", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    scopes: Vec<u32>,
+    /// Threads that record a frame
+    #[arg(long, value_delimiter = ',', default_value = "1,8", value_parser = clap::value_parser!(u8).range(1..))]
+    threads: Vec<u8>,
+    /// Where the scopes are
+    #[arg(long, value_delimiter = ',', default_value = "pass,encoder,empty")]
+    sites: Vec<Site>,
+    /// Frames for each contender [default: 40,000 scopes' worth, and from 9 to 101]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: Option<u32>,
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    if std::env::var_os("LP_NUM_THREADS").is_none() {
+        // SAFETY: there is no other thread yet. With its threads, a timestamp takes lavapipe 60 µs.
+        unsafe { std::env::set_var("LP_NUM_THREADS", "0") }
+    }
+    let mut bench = with_wgpu::Bench::new()?;
+    println!(
+        "Medians ± half the interquartile range, of what each adds to a frame with no scopes."
+    );
+    let mut ratios = Vec::new();
+    for &scopes in &args.scopes {
+        let rounds = args.rounds.unwrap_or((40_000 / scopes).clamp(9, 101)) as usize;
+        for &site in &args.sites {
+            for &threads in &args.threads {
+                let place = match site {
+                    Site::Pass => "inside a pass",
+                    Site::Encoder => "on encoders",
+                    Site::Empty => "around nothing",
+                };
+                let plural = if threads == 1 { "" } else { "s" };
+                let title = format!("{scopes} scopes {place}, {threads} thread{plural}");
+                let results = bench.run(site, scopes, threads.into(), rounds)?;
+                results.print(&title);
+                ratios.push(format!("| {title} | {} |", wgpu_ratios(&results)));
+            }
+        }
+
+        let results = with_ash::run(scopes, rounds)?;
+        results.print(&format!("{scopes} scopes around nothing, on ash"));
+        let [ours, by_hand] = [with_ash::Contender::Timers, with_ash::Contender::ByHand]
+            .map(|contender| results.of(contender, |cost| cost.record).median());
+        println!(
+            "\nRecording takes {:.2} times as long as by hand.",
+            ours / by_hand
+        );
+
+        let [ours, theirs] = export::run(&bench.our_results, &bench.their_results, rounds.min(15))?;
+        println!("\n### Export of {scopes} scopes\n");
+        println!(
+            "Scopes per second: gpu-scope {ours}, wgpu-profiler {theirs}. That is {:.1} times as many.",
+            ours.median() / theirs.median()
+        );
+    }
+
+    println!("\n### gpu-scope as a share of wgpu-profiler\n");
+    println!(
+        "| frame | CPU above hand-written | GPU added | CPU when off | allocations above hand-written: fixed, formatted |"
+    );
+    println!("|---|---:|---:|---:|---:|\n{}", ratios.join("\n"));
+    Ok(())
+}
+
+fn wgpu_ratios(results: &Rounds<Contender>) -> String {
+    let added = |contender, figure: fn(&Cost) -> f64| results.of(contender, figure).median();
+    let above_hand = |contender, figure: fn(&Cost) -> f64| {
+        let by_hand = results.of(Contender::ByHand, figure);
+        results.of(contender, figure).minus(&by_hand).median()
+    };
+    let (cpu, gpu) = (|cost: &Cost| cost.cpu, |cost: &Cost| cost.gpu);
+    format!(
+        "{:.2} | {:.2} | {:.3} | {:.3}, {:.3}",
+        above_hand(Contender::Timers, cpu) / above_hand(Contender::WgpuProfiler, cpu),
+        added(Contender::Timers, gpu) / added(Contender::WgpuProfiler, gpu),
+        added(Contender::Off, cpu) / added(Contender::WgpuProfilerOff, cpu),
+        above_hand(Contender::Timers, |cost| cost.allocations),
+        above_hand(Contender::Formatted, |cost| cost.allocations),
+    )
+}
