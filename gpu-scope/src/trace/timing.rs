@@ -60,6 +60,7 @@ worded_enum! {
         OtherDevice = "other-device", "its recorder does not belong to the profiler's device";
         CutOff = "cut-off", "the file ends before its time does";
         Unknown = "unknown", "the source of this trace gives no GPU time and no reason";
+        Other = "other", "the file gives a reason that this release does not know";
     }
 }
 
@@ -80,5 +81,6 @@ worded_enum! {
         NameCut = "name-cut", "names cut at the length limit";
         Resubmitted = "resubmitted", "later runs of a command buffer, of which only the first is timed";
         Unfinished = "unfinished", "events that were cut off or never ended in the file";
+        Other = "other", "things of a kind that this release does not know";
     }
 }

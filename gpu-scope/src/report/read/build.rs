@@ -5,7 +5,7 @@ use std::{num::NonZeroU64, sync::Arc, time::Duration};
 use rustc_hash::FxHashMap;
 
 use super::{
-    MAX_DEPTH, MAX_SCOPES,
+    MAX_DEPTH, MAX_SCOPES, ZERO,
     event::Event,
     foreign::{self, Foreign},
     scan::Raw,
@@ -20,8 +20,6 @@ use crate::{
     },
 };
 
-/// Where a file's time zero lies while it is read, since times may be negative.
-const ZERO: u64 = 1 << 63;
 /// Some tools end their list with an empty object; a file full of such things is something else.
 const MAX_NON_EVENTS: u64 = 100;
 const MAX_SHARED_TEXTS: usize = 1 << 16;
@@ -60,7 +58,10 @@ impl Builder {
             (b"X", b"cpu" | b"gpu", Some(id)) | (b"i", b"untimed", Some(id)) => {
                 self.own_scope(event, id.get())
             }
-            (b"X", ..) if event.like_wgpu_profiler => self.wgpu_profiler_scope(event),
+            (b"X", ..) if event.like_wgpu_profiler => {
+                self.listed_scope(event);
+                Ok(())
+            }
             (b"X" | b"B" | b"b" | b"E" | b"e", ..) => self.foreign_scope(event),
             (b"i", b"loss", _) => Ok(()),
             (b"i" | b"I", ..) => self.mark(event),
@@ -96,7 +97,7 @@ impl Builder {
                 category: self.text(args.category),
                 bytes: args.bytes.whole(),
                 items: args.items.whole(),
-                ..Record::new(id, name, timing.copied().unwrap_or(Timing::Unknown))
+                ..Record::new(id, name, timing.copied().unwrap_or(Timing::Other))
             };
             self.positions.insert(id, self.trace.len());
             self.trace.records.push(record);
@@ -129,19 +130,13 @@ impl Builder {
         Ok(())
     }
 
-    fn wgpu_profiler_scope(&mut self, event: &Event<'_>) -> Result<(), String> {
+    fn listed_scope(&mut self, event: &Event<'_>) {
         let start = self.start(event).ok();
         let span = start.and_then(|start| span(start, event.dur));
-        let track = self.tracks.of(event, true, true);
-        let at = self.push_foreign(event, track);
-        // It passes on what the driver gave, unwritten and reversed timestamps too.
-        let unwritten =
-            |span: &Interval| span.start == ZERO && !(1..60e9 as u64).contains(&span.len());
-        match span.filter(|span| !unwritten(span)) {
-            Some(span) => self.foreign.add_listed(at, track, span),
-            None => self.trace.records[at].timing = Timing::Invalid,
-        }
-        Ok(())
+        let [thread, queue] = [false, true].map(|on_gpu| self.tracks.of(event, on_gpu, true));
+        let at = self.push_foreign(event, thread);
+        self.trace.records[at].queue = queue;
+        self.foreign.add_listed(at, span);
     }
 
     fn foreign_scope(&mut self, event: &Event<'_>) -> Result<(), String> {
@@ -237,9 +232,12 @@ impl Builder {
             error: Duration::from_nanos(error),
         });
         self.trace.clock = ClockInfo::worst(self.trace.clock, clock);
-        let losses = ours.get("losses");
-        let count = |loss: &Loss| Some((*loss, losses.get(loss.as_str()).whole()?));
-        self.losses = Loss::ALL.iter().filter_map(count).collect();
+        self.losses.clear();
+        ours.get("losses").each_member(|word, count| {
+            let loss = Loss::ALL.iter().find(|l| l.as_str().as_bytes() == word);
+            let loss = loss.copied().unwrap_or(Loss::Other);
+            self.losses.push((loss, count.whole().unwrap_or(0)));
+        });
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use std::{cmp::Reverse, num::NonZeroU64};
 
 use rustc_hash::FxHashMap;
 
+use super::ZERO;
 use crate::{
     Timing, Trace,
     trace::{Interval, Loss, Record},
@@ -23,8 +24,8 @@ pub(super) struct Foreign {
     spans: Vec<Span>,
     /// `B` and `E` events: the track, the time, and for a `B` its position in `spans`.
     edges: Vec<(u32, u64, Option<u32>)>,
-    /// Spans in a file that lists each parent just before its children.
-    listed: Vec<Span>,
+    /// Events with wgpu-profiler's keys, in the file's order: the record, and its span if sound.
+    listed: Vec<(u32, Option<Interval>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,9 +53,8 @@ impl Foreign {
         });
     }
 
-    pub fn add_listed(&mut self, record: usize, track: u32, span: Interval) {
-        self.add(record, track, span.start, Some(span.end), true);
-        self.listed.extend(self.spans.pop());
+    pub fn add_listed(&mut self, record: usize, span: Option<Interval>) {
+        self.listed.push((record as u32, span));
     }
 
     pub fn end(&mut self, track: u32, at: u64) {
@@ -63,6 +63,7 @@ impl Foreign {
 
     /// Gives the records their times and parents. An end may overshoot its parent's by `slack`.
     pub fn finish(mut self, trace: &mut Trace, slack: u64) {
+        self.finish_listed(trace, slack);
         self.edges.sort_by_key(|&(_, at, _)| at);
         let mut open: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
         for (track, at, begun) in self.edges {
@@ -80,17 +81,46 @@ impl Foreign {
 
         let end = |span: &Span| Reverse(span.end.unwrap_or(u64::MAX));
         (self.spans).sort_by_key(|span| (span.track, span.start, end(span)));
-        for spans in [&self.spans, &self.listed] {
-            for on_track in spans.chunk_by(|a, b| a.track == b.track) {
-                nest(on_track, &mut trace.records, slack);
+        nest(&self.spans, &mut trace.records, slack);
+    }
+
+    /// wgpu-profiler lists each parent just before its children. CPU profilers that use the same
+    /// keys write a scope when it ends, so after its children, or write other events too.
+    fn finish_listed(&mut self, trace: &mut Trace, slack: u64) {
+        let listed = std::mem::take(&mut self.listed);
+        let holds = |a: Interval, b: Interval| i64::from(a.start <= b.start && b.end <= a.end);
+        let parents_first: i64 = (listed.windows(2))
+            .filter_map(|pair| pair[0].1.zip(pair[1].1))
+            .map(|(a, b)| holds(a, b) - holds(b, a))
+            .sum();
+        let on_gpu = parents_first >= 0 && self.spans.is_empty();
+        // It passes on what the driver gave, unwritten and reversed timestamps too.
+        let unwritten =
+            |span: &Interval| span.start == ZERO && !(1..60e9 as u64).contains(&span.len());
+
+        for (at, span) in listed {
+            let record = &mut trace.records[at as usize];
+            let track = if on_gpu { record.queue } else { record.thread };
+            match span.filter(|span| !(on_gpu && unwritten(span))) {
+                Some(span) => self.add(at as usize, track, span.start, Some(span.end), on_gpu),
+                None if on_gpu => record.timing = Timing::Invalid,
+                None => record.timing = Timing::CutOff,
             }
+        }
+        if on_gpu {
+            nest(&std::mem::take(&mut self.spans), &mut trace.records, slack);
         }
     }
 }
 
+/// Parents come before their children, and each track's spans stand together.
 fn nest(spans: &[Span], records: &mut [Record], slack: u64) {
     let mut around: Vec<(u64, Interval)> = Vec::new();
+    let mut track = None;
     for span in spans {
+        if track.replace(span.track) != Some(span.track) {
+            around.clear();
+        }
         let own = Interval {
             start: span.start,
             end: span.end.unwrap_or(u64::MAX),

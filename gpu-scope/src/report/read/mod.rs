@@ -27,6 +27,8 @@ use crate::Trace;
 const MAX_BYTES: u64 = 8 << 30;
 const MAX_SCOPES: usize = 25_000_000;
 const MAX_DEPTH: u32 = 16_384;
+/// Where a file's time zero lies while it is read, since times may be negative.
+const ZERO: u64 = 1 << 63;
 
 /// Why a trace could not be read. It prints as `file:line:column: cause`, as far as those are known.
 #[derive(Debug)]

@@ -219,22 +219,27 @@ impl<'a> Raw<'a> {
 
     /// A member of an object; absent for anything else.
     pub fn get(self, wanted: &str) -> Raw<'a> {
+        let mut found = Raw::default();
+        self.each_member(|key, value| {
+            if key == wanted.as_bytes() {
+                found = value;
+            }
+        });
+        found
+    }
+
+    /// Anything but an object has none.
+    pub fn each_member(self, mut visit: impl FnMut(&'a [u8], Raw<'a>)) {
         let mut scanner = Scanner {
             bytes: self.0,
             at: 1,
         };
-        let mut found = Raw::default();
         if self.0.starts_with(b"{") {
             // It has been scanned once, so it is well formed.
             let _ = scanner.members(true, |scanner, key| {
-                let value = scanner.value()?;
-                if key == wanted.as_bytes() {
-                    found = value;
-                }
-                Ok(())
+                scanner.value().map(|value| visit(key, value))
             });
         }
-        found
     }
 
     /// A string's text. Broken escapes stay as they are, and broken UTF-8 is replaced.

@@ -155,6 +155,31 @@ lines\" },
 }
 
 #[test]
+fn a_cpu_profiler_with_wgpu_profilers_keys_is_not_taken_for_it() {
+    let trace = read(
+        r#"{"traceEvents": [
+        { "pid":1, "tid":1, "ts":10, "dur":20, "ph":"X", "name":"parse" },
+        { "pid":1, "tid":1, "ts":0, "dur":100, "ph":"X", "name":"build" },
+        { "pid":1, "tid":2, "ts":90, "dur":20, "ph":"X", "name":"link" }]}"#,
+    );
+    assert_eq!(
+        tree(&trace),
+        ["build 100000", "build/parse 20000", "link 20000"]
+    );
+    assert_eq!(trace.summary().gpu_busy(), None);
+}
+
+#[test]
+fn reasons_and_losses_from_a_later_release_are_still_counted() {
+    let trace = read(
+        r#"[{"ph":"M","args":{"gpu_scope":{"version":1,"losses":{"eaten":2,"mislaid":3}}}},
+        {"ph":"X","cat":"cpu","ts":0,"dur":1,"name":"a","args":{"id":1,"timing":"on-strike"}}]"#,
+    );
+    assert!(trace.summary().untimed().eq([(Timing::Other, 1)]));
+    assert!(trace.losses().eq([(Loss::Other, 5)]));
+}
+
+#[test]
 fn errors_name_the_place_and_the_cause() {
     let far = format!("[{}{{\"é\" 1}}]", "{\"ph\":\"C\"},\n".repeat(30_000));
     let newer = SAVED.replace(r#""version":1"#, r#""version":2"#);
