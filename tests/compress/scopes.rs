@@ -1,0 +1,152 @@
+//! The annotations, as the trace, RenderDoc and the validation layer see them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::Value;
+use support::{
+    programs::{on_system_lavapipe, succeed},
+    renderdoc::{self, Marker},
+    validation,
+};
+
+use crate::{
+    APIS, Folder,
+    inputs::{self, BLOCK, PROSE},
+};
+
+const ROOT: &str = "compress\n";
+const ONE_BLOCK: &str = "  block
+    upload
+    LZ77
+      LZ77 build
+        link
+        stitch
+      LZ77 find
+      LZ77 resolve
+    Huffman
+      Huffman histogram
+      Huffman codes
+      Huffman scan
+        measure
+        prefix_sum
+      Huffman pack
+    readback
+";
+const DISPATCHES_PER_BLOCK: usize = 9;
+
+fn two_blocks() -> Folder {
+    Folder::with_input(&inputs::log(BLOCK + 5000))
+}
+
+/// The trace's events of one category, in the order of their start.
+fn events(folder: &Folder, category: &str) -> Vec<Value> {
+    let trace: Value = serde_json::from_slice(&folder.read("trace.json")).unwrap();
+    let all = trace.get("traceEvents").unwrap_or(&trace);
+    let mut events = all.as_array().unwrap().clone();
+    events.retain(|event| event["ph"] == "X" && event["cat"] == category);
+    events.sort_by(|a, b| f64::total_cmp(&a["ts"].as_f64().unwrap(), &b["ts"].as_f64().unwrap()));
+    events
+}
+
+fn outline(events: &[Value], parent: &Value, depth: usize) -> String {
+    let children = events
+        .iter()
+        .filter(|event| event["args"]["parent"] == *parent);
+    let subtree = |event: &Value| {
+        let below = outline(events, &event["args"]["id"], depth + 1);
+        "  ".repeat(depth) + event["name"].as_str().unwrap() + "\n" + &below
+    };
+    children.map(subtree).collect()
+}
+
+#[track_caller]
+fn assert_traced(folder: &Folder, expected: &str) {
+    // Every scope has a GPU event too, so every scope has a GPU time.
+    let (cpu, gpu) = (events(folder, "cpu"), events(folder, "gpu"));
+    assert_eq!(outline(&cpu, &Value::Null, 0), expected);
+    assert_eq!(gpu.len(), cpu.len());
+}
+
+#[test]
+fn both_apis_give_the_same_timed_tree() {
+    let folder = two_blocks();
+    for api in APIS {
+        let summary = succeed(&mut folder.compress(api)).stdout;
+        assert!(summary.contains("LZ77 find"), "{summary}");
+        assert_traced(&folder, &[ROOT, ONE_BLOCK, ONE_BLOCK].concat());
+
+        let finds = events(&folder, "gpu")
+            .into_iter()
+            .filter(|event| event["name"] == "LZ77 find");
+        let bytes: Vec<_> = finds.map(|event| event["args"]["bytes"].clone()).collect();
+        assert_eq!(bytes, [BLOCK, 5000]);
+    }
+}
+
+#[test]
+fn the_systems_lavapipe_gives_that_tree_too() {
+    let folder = Folder::with_input(PROSE);
+    for api in APIS {
+        succeed(on_system_lavapipe(&mut folder.compress(api)));
+        assert_traced(&folder, &[ROOT, ONE_BLOCK].concat());
+    }
+}
+
+#[test]
+fn repeat_gives_more_samples_and_one_output() {
+    let folder = Folder::with_input(PROSE);
+    for api in APIS {
+        succeed(folder.compress(api).args(["--repeat", "3"]));
+        assert_traced(&folder, &[ROOT, ONE_BLOCK].concat().repeat(3));
+        folder.assert_restores();
+    }
+}
+
+#[test]
+fn the_validation_layer_is_silent() {
+    let folder = two_blocks();
+    for api in APIS {
+        validation::succeed_silently(folder.compress(api).args(["--repeat", "2"]));
+        folder.assert_restores();
+    }
+}
+
+#[track_caller]
+fn assert_one_color_per_depth(capture: &Marker) {
+    let mut by_depth = BTreeMap::new();
+    for (depth, marker) in capture.descendants() {
+        assert!(marker.color.is_some(), "{} has no colour", marker.name);
+        let color = *by_depth.entry(depth).or_insert(marker.color);
+        assert_eq!(marker.color, color, "{} at depth {depth}", marker.name);
+    }
+    let distinct: HashSet<_> = by_depth.values().collect();
+    assert_eq!(distinct.len(), by_depth.len(), "{by_depth:?}");
+}
+
+#[track_caller]
+fn assert_captured(api: &str, expected: &[&str]) {
+    let folder = two_blocks();
+    let capture = renderdoc::capture(&folder.compress(api), "compress");
+    folder.assert_restores();
+
+    assert_eq!(capture.outline(), expected.concat());
+    assert_one_color_per_depth(&capture);
+    let leaves = capture
+        .descendants()
+        .into_iter()
+        .filter(|(_, marker)| marker.children.is_empty());
+    let in_leaves: usize = leaves.map(|(_, marker)| marker.work).sum();
+    assert_eq!(in_leaves, 2 * DISPATCHES_PER_BLOCK);
+    assert_eq!(capture.work, 0, "a dispatch is outside every scope");
+}
+
+/// wgpu has no labels on queues, so the root is opened again in each submit.
+#[test]
+fn renderdoc_shows_the_wgpu_tree() {
+    assert_captured("wgpu", &[ROOT, ONE_BLOCK, ROOT, ONE_BLOCK]);
+}
+
+#[test]
+fn renderdoc_shows_the_ash_tree() {
+    assert_captured("ash", &[ROOT, ONE_BLOCK, ONE_BLOCK]);
+}
