@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc, LazyLock, Weak,
-    atomic::{AtomicBool, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
 use crate::{lock::Lock, warn::warn_once};
@@ -14,10 +14,15 @@ static WANTED: LazyLock<Option<String>> = LazyLock::new(|| {
 });
 static STARTED: AtomicBool = AtomicBool::new(false);
 static ACTIVE: Lock<Weak<Capture>> = Lock::new(Weak::new());
+/// RenderDoc's key for the instance to capture, or 0 to let it choose.
+static TARGET: AtomicUsize = AtomicUsize::new(0);
 
 /// Ends when the scope and every recorder with work inside it have let go.
 #[derive(Debug)]
-pub(crate) struct Capture(renderdoc::Api);
+pub(crate) struct Capture {
+    api: renderdoc::Api,
+    target: usize,
+}
 
 impl Capture {
     #[inline]
@@ -44,8 +49,11 @@ impl Capture {
             );
             return None;
         };
-        api.start();
-        let capture = Arc::new(Self(api));
+        // The instance may be gone by now.
+        let targets = [TARGET.load(Relaxed), 0];
+        let target = targets.into_iter().find(|&target| api.start(target));
+        let target = target.unwrap_or_default();
+        let capture = Arc::new(Self { api, target });
         *ACTIVE.lock() = Arc::downgrade(&capture);
         Some(capture)
     }
@@ -53,10 +61,16 @@ impl Capture {
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        if !self.0.end() {
+        if !self.api.end(self.target) {
             warn_once!("RenderDoc could not finish the capture");
         }
     }
+}
+
+/// Names the Vulkan instance to capture, by its dispatch table. Left to choose, RenderDoc may take
+/// the idle OpenGL context that wgpu makes beside it.
+pub(crate) fn aim_at(instance: usize) {
+    TARGET.store(instance, Relaxed);
 }
 
 pub(crate) fn renderdoc_is_attached() -> bool {
@@ -66,7 +80,7 @@ pub(crate) fn renderdoc_is_attached() -> bool {
 #[cfg(any(windows, target_os = "linux", target_os = "android"))]
 #[allow(unsafe_code)]
 mod renderdoc {
-    use std::ptr::null_mut;
+    use std::ptr::{null_mut, without_provenance_mut};
 
     use renderdoc_sys as sys;
 
@@ -88,18 +102,22 @@ mod renderdoc {
             }
         }
 
-        pub fn start(&self) {
-            if let Some(start) = self.0.StartFrameCapture {
-                // SAFETY: null handles are documented to mean any device and any window.
-                unsafe { start(null_mut(), null_mut()) }
-            }
+        /// Says whether a capture is now under way.
+        pub fn start(&self, target: usize) -> bool {
+            let calls = self.0.StartFrameCapture.zip(self.0.IsFrameCapturing);
+            // SAFETY: RenderDoc only looks the handles up. Null means any device or any window.
+            calls.is_some_and(|(start, is_capturing)| unsafe {
+                start(without_provenance_mut(target), null_mut());
+                is_capturing() == 1
+            })
         }
 
-        pub fn end(&self) -> bool {
+        pub fn end(&self, target: usize) -> bool {
+            let target = without_provenance_mut(target);
             // SAFETY: as in `start`.
             self.0
                 .EndFrameCapture
-                .is_some_and(|end| unsafe { end(null_mut(), null_mut()) } == 1)
+                .is_some_and(|end| unsafe { end(target, null_mut()) } == 1)
         }
     }
 
@@ -138,9 +156,11 @@ mod renderdoc {
             None
         }
 
-        pub fn start(&self) {}
+        pub fn start(&self, _target: usize) -> bool {
+            match *self {}
+        }
 
-        pub fn end(&self) -> bool {
+        pub fn end(&self, _target: usize) -> bool {
             match *self {}
         }
     }

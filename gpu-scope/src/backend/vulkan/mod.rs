@@ -20,7 +20,7 @@ pub(super) fn label_color(color: Color) -> [f32; 4] {
 }
 
 /// The loader's interface to drivers has a device, its queues and its command buffers all begin
-/// with the same pointer.
+/// with the same pointer. An instance begins with one of its own.
 ///
 /// # Safety
 ///

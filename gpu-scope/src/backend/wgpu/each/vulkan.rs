@@ -10,9 +10,10 @@ use crate::{
     Support, Timing,
     backend::{
         sets::Sets,
-        vulkan::{PhysicalDevice, hook, host::Host, mesa},
+        vulkan::{PhysicalDevice, dispatch_table, hook, host::Host, mesa},
         wgpu::seen,
     },
+    capture,
     profiler::driver::{ClockSample, Queries, QueryKind, Values},
     recorder::Nesting,
 };
@@ -121,12 +122,13 @@ fn view_settings(
     )
 }
 
-/// Fills in what is particular to Vulkan. Does nothing for other devices.
+/// Fills in what is particular to Vulkan, and aims captures there. Does nothing for other devices.
 pub fn describe(device: &wgpu::Device, description: &mut Description) -> Option<()> {
     // SAFETY: the hal device is only read. wgpu makes its instance for the version that it reports.
     let (hal, physical) = unsafe {
         let hal = device.as_hal::<Vulkan>()?;
         let instance = hal.shared_instance();
+        capture::aim_at(dispatch_table(instance.raw_instance().handle()));
         let has_properties2 = instance.instance_api_version() >= vk::API_VERSION_1_1;
         let physical = PhysicalDevice::describe(
             instance.raw_instance(),
