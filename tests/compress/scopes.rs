@@ -1,6 +1,9 @@
 //! The annotations, as the trace, RenderDoc and the validation layer see them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    process::Command,
+};
 
 use serde_json::Value;
 use support::{
@@ -32,7 +35,17 @@ const ONE_BLOCK: &str = "  block
       Huffman pack
     readback
 ";
-const DISPATCHES_PER_BLOCK: usize = 9;
+const DISPATCHES: [&str; 9] = [
+    "/compress/block/LZ77/LZ77 build/link",
+    "/compress/block/LZ77/LZ77 build/stitch",
+    "/compress/block/LZ77/LZ77 find",
+    "/compress/block/LZ77/LZ77 resolve",
+    "/compress/block/Huffman/Huffman histogram",
+    "/compress/block/Huffman/Huffman codes",
+    "/compress/block/Huffman/Huffman scan/measure",
+    "/compress/block/Huffman/Huffman scan/prefix_sum",
+    "/compress/block/Huffman/Huffman pack",
+];
 
 fn two_blocks() -> Folder {
     Folder::with_input(&inputs::log(BLOCK + 5000))
@@ -123,30 +136,48 @@ fn assert_one_color_per_depth(capture: &Marker) {
     assert_eq!(distinct.len(), by_depth.len(), "{by_depth:?}");
 }
 
-#[track_caller]
-fn assert_captured(api: &str, expected: &[&str]) {
-    let folder = two_blocks();
-    let capture = renderdoc::capture(&folder.compress(api), "compress");
-    folder.assert_restores();
-
-    assert_eq!(capture.outline(), expected.concat());
-    assert_one_color_per_depth(&capture);
-    let leaves = capture
-        .descendants()
-        .into_iter()
-        .filter(|(_, marker)| marker.children.is_empty());
-    let in_leaves: usize = leaves.map(|(_, marker)| marker.work).sum();
-    assert_eq!(in_leaves, 2 * DISPATCHES_PER_BLOCK);
-    assert_eq!(capture.work, 0, "a dispatch is outside every scope");
+/// The path of markers above each dispatch.
+fn dispatches(marker: &Marker, path: &str) -> Vec<String> {
+    let below = |child: &Marker| dispatches(child, &format!("{path}/{}", child.name));
+    let mut paths = vec![path.to_owned(); marker.work];
+    paths.extend(marker.children.iter().flat_map(below));
+    paths
 }
 
-/// wgpu has no labels on queues, so the root is opened again in each submit.
+/// Captures a run over two blocks, and checks what holds on every driver.
+#[track_caller]
+fn captured(folder: &Folder, command: &Command) -> Marker {
+    let capture = renderdoc::capture(command, "compress");
+    folder.assert_restores();
+    assert_eq!(dispatches(&capture, ""), DISPATCHES.repeat(2));
+    assert_one_color_per_depth(&capture);
+    capture
+}
+
 #[test]
 fn renderdoc_shows_the_wgpu_tree() {
-    assert_captured("wgpu", &[ROOT, ONE_BLOCK, ROOT, ONE_BLOCK]);
+    let folder = two_blocks();
+    let capture = captured(&folder, &folder.compress("wgpu"));
+
+    // Where the driver needs labels kept within passes, each pass repeats its whole path instead.
+    let printed = succeed(&mut folder.compress("wgpu"));
+    if !printed.stderr.contains("labels are kept within passes") {
+        // wgpu has no labels on queues, so the root is opened again in each submit.
+        assert_eq!(capture.outline(), [ROOT, ONE_BLOCK].concat().repeat(2));
+    }
 }
 
 #[test]
 fn renderdoc_shows_the_ash_tree() {
-    assert_captured("ash", &[ROOT, ONE_BLOCK, ONE_BLOCK]);
+    let folder = two_blocks();
+    let capture = captured(&folder, &folder.compress("ash"));
+    assert_eq!(capture.outline(), [ROOT, ONE_BLOCK, ONE_BLOCK].concat());
+}
+
+#[test]
+fn renderdoc_shows_each_dispatchs_path_on_the_systems_lavapipe() {
+    let folder = two_blocks();
+    for api in APIS {
+        captured(&folder, on_system_lavapipe(&mut folder.compress(api)));
+    }
 }
