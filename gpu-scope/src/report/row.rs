@@ -159,8 +159,7 @@ impl<'a> Row<'a> {
         path
     }
 
-    /// The row above this one in the tree.
-    pub fn parent(&self) -> Option<Row<'a>> {
+    fn parent(&self) -> Option<Row<'a>> {
         self.node.parent.map(|parent| self.summary.row(parent))
     }
 

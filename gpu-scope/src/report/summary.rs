@@ -8,11 +8,7 @@ use super::{
     paths::Paths,
     row::{Extras, Node},
 };
-use crate::{
-    Timing, Trace,
-    sink::lanes::Side,
-    trace::{ClockInfo, DeviceInfo, Loss},
-};
+use crate::{Timing, Trace, sink::lanes::Side};
 
 /// A trace's statistics by scope path. It prints as an indented table.
 ///
@@ -181,21 +177,6 @@ impl Summary {
     /// How many scopes have no GPU time, by reason.
     pub fn untimed(&self) -> impl Iterator<Item = (Timing, u64)> {
         self.untimed.iter().map(|(&timing, &count)| (timing, count))
-    }
-
-    /// What the trace could not keep.
-    pub fn losses(&self) -> impl Iterator<Item = (Loss, u64)> {
-        self.context.losses()
-    }
-
-    /// The trace's adapter and driver.
-    pub fn device(&self) -> Option<&DeviceInfo> {
-        self.context.device()
-    }
-
-    /// The trace's clock.
-    pub fn clock(&self) -> Option<ClockInfo> {
-        self.context.clock()
     }
 
     /// Keeps the top `levels` of the tree. The figures stay as they are.

@@ -103,7 +103,7 @@ impl Summary {
         if self.skipped > 0 {
             counts += &format!(", after {} skipped as warm-up", self.skipped);
         }
-        if let Some(device) = self.device() {
+        if let Some(device) = self.context.device() {
             let parts = [&*device.adapter, &device.driver, &device.api];
             let known: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
             if !known.is_empty() {
@@ -122,7 +122,7 @@ impl Summary {
                 "Delay from recording to execution: median {median}, p95 {p95}"
             ));
         }
-        if let Some(clock) = self.clock() {
+        if let Some(clock) = self.context.clock() {
             let (method, error) = (clock.method.as_str(), text::duration(clock.error));
             notes.push(format!("GPU clock: {method}, within {error} of the CPU's"));
         }
@@ -147,7 +147,8 @@ impl Summary {
             format!("No time for {scopes} ({why}): {}", why.explanation())
         }));
         notes.extend(
-            (self.losses()).map(|(loss, n)| format!("Lost {n} ({loss}): {}", loss.explanation())),
+            (self.context.losses())
+                .map(|(loss, n)| format!("Lost {n} ({loss}): {}", loss.explanation())),
         );
         notes
     }

@@ -62,12 +62,14 @@ pub enum DiffError {
     Threshold,
     /// The base trace, or the new one, has no scopes, or none after the warm-up.
     #[error("the {} trace has no scopes to compare", if *base { "base" } else { "new" })]
+    #[non_exhaustive]
     Empty {
         /// Whether it is the base trace.
         base: bool,
     },
     /// One trace has GPU times and the other has none.
     #[error("the {} trace has no GPU times, but the other has", if *base { "base" } else { "new" })]
+    #[non_exhaustive]
     NoGpuTimes {
         /// Whether the base trace is the one without.
         base: bool,

@@ -56,11 +56,6 @@ impl ReadError {
         ))
     }
 
-    /// The line and the column, both counted from 1, if the fault lies in one place.
-    pub fn place(&self) -> Option<(u64, u64)> {
-        self.place
-    }
-
     /// The kind of I/O error, if it was one.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
         self.io

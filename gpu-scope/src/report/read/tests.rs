@@ -236,7 +236,7 @@ proptest! {
             }
         }
         match Trace::read(text.as_bytes()) {
-            Err(error) => prop_assert!(error.place().is_some(), "{error}"),
+            Err(error) => prop_assert!(error.place.is_some(), "{error}"),
             Ok(trace) => {
                 prop_assert!(!trace.summary().to_string().is_empty());
                 prop_assert_eq!(Trace::read(&trace.to_json()[..]).map_or(trace.len(), |t| t.len()), trace.len());
