@@ -216,7 +216,8 @@ pub(crate) trait Commands {
 
     fn write_timestamp(&mut self, driver: &Self::Driver, slot: u32);
 
-    /// Why a scope's second timestamp cannot be written here any more.
+    /// Why a scope's second timestamp cannot be written here any more, or why a recorder has to
+    /// pass for a group.
     fn obstacle(&self) -> Option<Timing> {
         None
     }

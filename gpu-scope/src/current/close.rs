@@ -46,6 +46,33 @@ impl Opened {
     pub fn is_open(&self) -> bool {
         !cfg!(feature = "off") && self.id != 0
     }
+
+    /// This thread's innermost scope on a recorder that ends before the scope's guard does. Its
+    /// labels are left to the recorder, and its guard has to call `forget_if_closed`.
+    #[cfg(has_ash)]
+    pub(crate) fn innermost_on(place: Place) -> Option<Self> {
+        let is_there = |frame: &&Frame| frame.place == place && !frame.is_copy;
+        let reopen = |frame: &Frame| {
+            let mut opened = Self::NONE;
+            (opened.id, opened.profiler) = (frame.id, frame.lineage.profiler);
+            (opened.place, opened.end_slot) = (place, frame.end_slot);
+            opened
+        };
+        with(|current| current.stack.iter().rfind(is_there).map(reopen)).flatten()
+    }
+
+    /// `place` is that of the guard's recorder now. Returns whether the scope is still to be closed.
+    #[cfg(has_ash)]
+    #[inline]
+    pub(crate) fn forget_if_closed(&mut self, place: Place) -> bool {
+        if self.place != place && self.place.kind.records_work() {
+            let is_it = |frame: &Frame| frame.id == self.id && !frame.is_copy;
+            if with(|current| current.stack.iter().any(is_it)) == Some(false) {
+                self.id = 0;
+            }
+        }
+        self.id != 0
+    }
 }
 
 impl Drop for Opened {

@@ -66,6 +66,7 @@ pub(super) struct Frame {
     /// It stands in for a scope that is open on another thread or task.
     pub is_copy: bool,
     pub run: Option<NonZeroU64>,
+    pub end_slot: Option<u32>,
     pub capture: Option<Arc<Capture>>,
 }
 

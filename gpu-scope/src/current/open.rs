@@ -191,6 +191,7 @@ impl Current {
             names_profiler: setting.names_profiler,
             is_copy: false,
             run,
+            end_slot: opened.end_slot,
             capture,
         });
         Some(())
@@ -313,7 +314,7 @@ fn plan<C: Commands>(
     };
     if !place.kind.records_work() {
         return Timer {
-            plan: Plan::Derive(Timing::NothingTimed),
+            plan: Plan::Derive(commands.obstacle().unwrap_or(Timing::NothingTimed)),
             shown,
             run: None,
         };

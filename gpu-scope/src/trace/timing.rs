@@ -57,6 +57,8 @@ worded_enum! {
         Multiview = "multiview", "it is inside a render pass that is, or may be, multiview";
         SecondariesOnly = "secondaries-only", "it is in a subpass that takes only secondary command buffers";
         SimultaneousUse = "simultaneous-use", "its command buffer may run several times at once";
+        Suspended = "suspended-rendering", "it is, or may be, between a suspended render pass and its resumption";
+        Bypassed = "bypassed", "its command buffer was made or submitted without the instrumented device";
         OtherDevice = "other-device", "its recorder does not belong to the profiler's device";
         CutOff = "cut-off", "the file ends before its time does";
         Unknown = "unknown", "the source of this trace gives no GPU time and no reason";

@@ -1,36 +1,30 @@
-//! What is known of each command buffer.
+//! What is known of a command buffer's recording.
 //!
 //! Vulkan lets only one thread use a command buffer at a time, so relaxed loads and stores do.
 
-use std::{
-    cell::RefCell,
-    sync::{
-        Arc, LazyLock, PoisonError, RwLock,
-        atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed},
 };
 
 use ash::vk;
-use rustc_hash::FxHashMap;
 
-use super::device::Watched;
+use super::{device::Watched, pool::Pool};
 use crate::{
-    Timing, current,
+    Timing,
+    current::{self, Opened},
     lock::Lock,
     profiler::run::{Run, Token},
+    recorder::{Kind, Place},
+    warn::warn_once,
 };
-
-static BUFFERS: LazyLock<RwLock<FxHashMap<vk::CommandBuffer, Arc<Buffer>>>> =
-    LazyLock::new(RwLock::default);
-
-thread_local! {
-    static LAST_USED: RefCell<Option<Arc<Buffer>>> = const { RefCell::new(None) };
-}
 
 /// Where recording stands, as far as it limits labels and timestamps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Spot {
     Free,
+    /// Before the buffer's first render pass, which may resume one of another buffer's.
+    Start,
     Multiview,
     SecondariesOnly,
     /// Between a suspended render pass and the one that resumes it.
@@ -38,6 +32,14 @@ pub(super) enum Spot {
 }
 
 impl Spot {
+    const ALL: [Self; 5] = [
+        Self::Free,
+        Self::Start,
+        Self::Multiview,
+        Self::SecondariesOnly,
+        Self::Suspended,
+    ];
+
     pub fn in_subpass(multiview: bool, secondaries_only: bool) -> Self {
         match (secondaries_only, multiview) {
             (true, _) => Self::SecondariesOnly,
@@ -49,10 +51,10 @@ impl Spot {
     #[inline]
     pub fn obstacle(self) -> Option<Timing> {
         match self {
-            Self::Free => None,
+            Self::Free | Self::Start => None,
             Self::Multiview => Some(Timing::Multiview),
             Self::SecondariesOnly => Some(Timing::SecondariesOnly),
-            Self::Suspended => Some(Timing::Unsupported),
+            Self::Suspended => Some(Timing::Suspended),
         }
     }
 }
@@ -63,192 +65,315 @@ pub(super) struct Recording {
     pub tokens: Vec<Token>,
     /// Their slots stay out of use for as long as the commands can be submitted again.
     pub runs: Vec<Arc<Run>>,
+    /// Those that it executes, at any depth.
     pub secondaries: Vec<Arc<Buffer>>,
-    pub one_time: bool,
-    pub in_multiview_pass: bool,
-    pub suspends: bool,
-    /// It ended with a scope still open.
+    /// It has been submitted more than once.
+    pub is_repeated: bool,
+    is_one_time: bool,
+    is_ended: bool,
+    /// Its share of the device's `suspensions`.
+    suspensions: i64,
+    /// It ended with scopes open, which may be another thread's.
     left_open: bool,
 }
 
 pub(super) struct Buffer {
     pub handle: vk::CommandBuffer,
     pub device: Arc<Watched>,
-    pub pool: vk::CommandPool,
     pub is_secondary: bool,
-    pub has_timestamps: bool,
     pub recording: Lock<Recording>,
+    pool_bar: Option<Timing>,
+    is_graphics: bool,
     /// New for each recording, and zero outside one.
     key: AtomicU64,
     spot: AtomicU8,
-    simultaneous: AtomicBool,
+    is_simultaneous: AtomicBool,
+    in_multiview_pass: AtomicBool,
+    will_suspend: AtomicBool,
     open_labels: AtomicU32,
     /// Of those, the ones whose scopes ended where no label may.
     owed_ends: AtomicU32,
-    freed: AtomicBool,
-}
-
-pub(super) fn add(
-    device: &Arc<Watched>,
-    info: &vk::CommandBufferAllocateInfo<'_>,
-    handles: &[vk::CommandBuffer],
-) {
-    let family = device.pool_families.lock().get(&info.command_pool).copied();
-    let buffers = handles.iter().map(|&handle| {
-        let buffer = Buffer {
-            handle,
-            device: device.clone(),
-            pool: info.command_pool,
-            is_secondary: info.level == vk::CommandBufferLevel::SECONDARY,
-            has_timestamps: family.is_some_and(|family| device.timestamp_bits(family) > 0),
-            recording: Lock::default(),
-            key: AtomicU64::new(0),
-            spot: AtomicU8::new(0),
-            simultaneous: AtomicBool::new(false),
-            open_labels: AtomicU32::new(0),
-            owed_ends: AtomicU32::new(0),
-            freed: AtomicBool::new(false),
-        };
-        (handle, Arc::new(buffer))
-    });
-    BUFFERS
-        .write()
-        .unwrap_or_else(PoisonError::into_inner)
-        .extend(buffers);
-}
-
-pub(super) fn find(handle: vk::CommandBuffer) -> Option<Arc<Buffer>> {
-    BUFFERS
-        .read()
-        .unwrap_or_else(PoisonError::into_inner)
-        .get(&handle)
-        .cloned()
-}
-
-/// As `find`, with no lock and no reference count while a thread stays with one command buffer.
-#[inline]
-pub(super) fn with<T>(handle: vk::CommandBuffer, action: impl FnOnce(Option<&Buffer>) -> T) -> T {
-    let mut last = LAST_USED.try_with(RefCell::take).ok().flatten();
-    if last
-        .as_ref()
-        .is_none_or(|last| last.handle != handle || last.freed.load(Relaxed))
-    {
-        last = find(handle);
-    }
-    let result = action(last.as_deref());
-    let _ = LAST_USED.try_with(|slot| slot.replace(last));
-    result
-}
-
-pub(super) fn select(matches: impl Fn(&Buffer) -> bool) -> Vec<Arc<Buffer>> {
-    let buffers = BUFFERS.read().unwrap_or_else(PoisonError::into_inner);
-    buffers
-        .values()
-        .filter(|buffer| matches(buffer))
-        .cloned()
-        .collect()
-}
-
-pub(super) fn forget(matches: impl Fn(&Buffer) -> bool) {
-    select(matches).iter().for_each(|buffer| buffer.forget());
+    is_freed: AtomicBool,
 }
 
 impl Buffer {
+    pub fn new(
+        device: Arc<Watched>,
+        pool: &Pool,
+        handle: vk::CommandBuffer,
+        is_secondary: bool,
+    ) -> Self {
+        Self {
+            handle,
+            device,
+            is_secondary,
+            recording: Lock::default(),
+            pool_bar: pool.bar,
+            is_graphics: pool.is_graphics,
+            key: AtomicU64::new(0),
+            spot: AtomicU8::new(0),
+            is_simultaneous: AtomicBool::new(false),
+            in_multiview_pass: AtomicBool::new(false),
+            will_suspend: AtomicBool::new(false),
+            open_labels: AtomicU32::new(0),
+            owed_ends: AtomicU32::new(0),
+            is_freed: AtomicBool::new(false),
+        }
+    }
+
     #[inline]
-    pub fn key(&self) -> u64 {
-        self.key.load(Relaxed)
+    pub fn is(&self, handle: vk::CommandBuffer) -> bool {
+        self.handle == handle && !self.is_freed.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        self.key.load(Relaxed) != 0
+    }
+
+    #[inline]
+    pub fn place(&self) -> Place {
+        let kind = if self.is_secondary {
+            Kind::Pass
+        } else {
+            Kind::Encoder
+        };
+        let key = self.key.load(Relaxed);
+        Place { kind, key }
     }
 
     #[inline]
     pub fn spot(&self) -> Spot {
-        [
-            Spot::Free,
-            Spot::Multiview,
-            Spot::SecondariesOnly,
-            Spot::Suspended,
-        ][usize::from(self.spot.load(Relaxed) & 3)]
+        let spot = Spot::ALL.get(usize::from(self.spot.load(Relaxed)));
+        spot.copied().unwrap_or(Spot::Free)
     }
 
+    /// Why a scope that opens here cannot be timed.
     #[inline]
-    pub fn is_simultaneous(&self) -> bool {
-        self.simultaneous.load(Relaxed)
+    pub fn bar(&self) -> Option<Timing> {
+        let device = &*self.device;
+        match self.spot() {
+            _ if self.pool_bar.is_some() => self.pool_bar,
+            _ if self.is_simultaneous.load(Relaxed) => Some(Timing::SimultaneousUse),
+            // Nothing would reset its queries.
+            _ if device.is_bypassed.load(Relaxed) && !device.queries.host.can_reset() => {
+                Some(Timing::Bypassed)
+            }
+            Spot::Start if device.suspensions.load(Relaxed) > 0 => Some(Timing::Suspended),
+            spot => spot.obstacle(),
+        }
     }
 
-    pub fn begin(&self, flags: vk::CommandBufferUsageFlags, multiview: bool) {
+    /// `inherited` is given for a secondary that continues a render pass.
+    pub fn begin(&self, flags: vk::CommandBufferUsageFlags, inherited: Option<Spot>) {
         static NEXT_KEY: AtomicU64 = AtomicU64::new(1);
-        self.reset();
-        self.recording.lock().one_time =
+        self.recording.lock().is_one_time =
             flags.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        self.simultaneous.store(
-            flags.contains(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE),
-            Relaxed,
-        );
-        self.spot
-            .store(Spot::in_subpass(multiview, false) as u8, Relaxed);
+        let simultaneous = flags.contains(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
+        self.is_simultaneous.store(simultaneous, Relaxed);
+        let outside = if self.is_graphics {
+            Spot::Start
+        } else {
+            Spot::Free
+        };
+        self.move_to(inherited.unwrap_or(outside));
         // The top bit keeps it apart from the ids that stand in for wgpu's passes.
-        self.key
-            .store(NEXT_KEY.fetch_add(1, Relaxed) | 1 << 63, Relaxed);
+        let key = NEXT_KEY.fetch_add(1, Relaxed) | 1 << 63;
+        self.key.store(key, Relaxed);
     }
 
-    /// Closes the labels that are still open, which old drivers and secondaries cannot leave so.
+    /// Ends the scopes that are still open, as `scope!` leaves them when a block ends the buffer.
     pub fn end(&self) {
-        self.recording.lock().left_open = self.open_labels.load(Relaxed) > 0;
-        self.end_labels(self.open_labels.load(Relaxed));
+        while let Some(mut opened) = self.innermost_scope() {
+            current::close(&mut &*self, &mut opened);
+        }
+        let open_labels = self.open_labels.load(Relaxed);
+        self.end_labels(open_labels);
         self.key.store(0, Relaxed);
-        // The scopes that are open would otherwise be unknown when the commands complete.
-        current::hand_over();
+        let mut recording = self.recording.lock();
+        (recording.is_ended, recording.left_open) = (true, open_labels > 0);
+    }
+
+    pub fn note_submitted(&self) {
+        let mut recording = self.recording.lock();
+        self.withdraw_suspensions(&mut recording);
+        if recording.is_one_time && !recording.left_open {
+            recording.runs.clear();
+        }
     }
 
     /// Its scopes that were never submitted end with that reason.
     pub fn reset(&self) {
+        // Dropping one closes it without its recorder.
+        while self.innermost_scope().is_some() {}
+        self.give_up_if_bypassed();
         self.key.store(0, Relaxed);
         self.open_labels.store(0, Relaxed);
         self.owed_ends.store(0, Relaxed);
         let mut recording = self.recording.lock();
-        if std::mem::take(&mut recording.left_open) {
-            recording
-                .runs
-                .iter()
-                .for_each(|run| current::note_gone(current::Gone::Run(run.id)));
+        if recording.left_open {
+            (recording.runs.iter()).for_each(|run| current::note_gone(current::Gone::Run(run.id)));
         }
-        recording.tokens.clear();
+        self.withdraw_suspensions(&mut recording);
+        (recording.is_ended, recording.is_repeated) = (false, false);
+        recording.left_open = false;
         recording.runs.clear();
         recording.secondaries.clear();
+        // A token can end a profiler or a capture, which is not to happen under a lock.
+        let tokens = std::mem::take(&mut recording.tokens);
+        drop(recording);
+        drop(tokens);
     }
 
-    pub fn forget(&self) {
-        self.freed.store(true, Relaxed);
-        BUFFERS
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .remove(&self.handle);
+    pub fn free(&self) {
         self.reset();
+        self.is_freed.store(true, Relaxed);
     }
 
-    /// Called after the command that leads there has been recorded.
-    pub fn move_to(&self, spot: Spot) {
+    /// Notices that its timestamps were written, though we saw no submission.
+    pub fn give_up_if_bypassed(&self) {
+        let device = &*self.device;
+        let awaits_submit = |it: &Recording| it.is_ended && !it.tokens.is_empty();
+        // Where there are mirrors, asking about a query would wait for all work.
+        if !awaits_submit(&self.recording.lock())
+            || device.queries.mirrors.is_some() && !device.is_idle()
+        {
+            return;
+        }
+        let _profiler = device.profiler();
+        let mut recording = self.recording.lock();
+        let mut first = None;
+        for run in recording.runs.iter().filter(|_| awaits_submit(&recording)) {
+            run.for_each_lease(|lease| first = first.take().or_else(|| Some(lease.clone())));
+        }
+        let has_run = match first {
+            Some(first) => {
+                (device.while_alive()).is_some_and(|_| device.queries.is_written(&first))
+            }
+            None => false,
+        };
+        if has_run {
+            device.is_bypassed.store(true, Relaxed);
+            (recording.tokens.drain(..)).for_each(|token| token.fail(Timing::Bypassed));
+            drop(recording);
+            warn_once!(
+                "a command buffer was not submitted through gpu_scope::vulkan::Instrumented::device \
+                 or a loader made from Instrumented::instance, so its scopes get no times"
+            );
+        }
+    }
+
+    fn innermost_scope(&self) -> Option<Opened> {
+        self.is_recording()
+            .then(|| Opened::innermost_on(self.place()))?
+    }
+
+    fn withdraw_suspensions(&self, recording: &mut Recording) {
+        if recording.suspensions != 0 {
+            let share = std::mem::take(&mut recording.suspensions);
+            self.device.suspensions.fetch_sub(share, Relaxed);
+        }
+    }
+}
+
+/// Render passes. Each method is called after its command has been recorded.
+impl Buffer {
+    pub fn begin_render_pass(&self, pass: vk::RenderPass, contents: vk::SubpassContents) {
+        // Either all of a render pass's subpasses are multiview, or none is.
+        let multiview = self.device.may_be_multiview(pass);
+        self.in_multiview_pass.store(multiview, Relaxed);
+        self.will_suspend.store(false, Relaxed);
+        self.next_subpass(contents);
+    }
+
+    pub fn next_subpass(&self, contents: vk::SubpassContents) {
+        self.move_to(Spot::in_subpass(
+            self.in_multiview_pass.load(Relaxed),
+            contents == vk::SubpassContents::SECONDARY_COMMAND_BUFFERS,
+        ));
+    }
+
+    pub fn begin_rendering(&self, flags: vk::RenderingFlags, view_mask: u32) {
+        let suspends = flags.contains(vk::RenderingFlags::SUSPENDING);
+        let resumes = flags.contains(vk::RenderingFlags::RESUMING);
+        if resumes && self.spot() == Spot::Start {
+            self.check_resumption();
+        }
+        if suspends != resumes {
+            let change = i64::from(suspends) - i64::from(resumes);
+            self.recording.lock().suspensions += change;
+            self.device.suspensions.fetch_add(change, Relaxed);
+        }
+        self.will_suspend.store(suspends, Relaxed);
+        let secondaries_only = flags
+            .contains(vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS)
+            && !flags.contains(vk::RenderingFlags::CONTENTS_INLINE_EXT);
+        self.move_to(Spot::in_subpass(view_mask != 0, secondaries_only));
+    }
+
+    pub fn end_render_pass(&self) {
+        self.move_to(if self.will_suspend.load(Relaxed) {
+            Spot::Suspended
+        } else {
+            Spot::Free
+        });
+    }
+
+    pub fn execute(&self, secondary: Arc<Buffer>) {
+        // One with render passes of its own can suspend and resume.
+        if let (Spot::Start | Spot::Suspended, after @ Spot::Free) | (_, after @ Spot::Suspended) =
+            (self.spot(), secondary.spot())
+        {
+            self.move_to(after);
+        }
+        let mut recording = self.recording.lock();
+        (recording.secondaries).extend_from_slice(&secondary.recording.lock().secondaries);
+        recording.secondaries.push(secondary);
+    }
+
+    /// A timestamp cannot be taken back. All that can be done is to write no more such.
+    #[cold]
+    fn check_resumption(&self) {
+        let mut has_timestamps = false;
+        for run in &self.recording.lock().runs {
+            run.for_each_lease(|_| has_timestamps = true);
+        }
+        if has_timestamps {
+            self.device.suspensions.fetch_add(1 << 32, Relaxed);
+            warn_once!(
+                "a scope put a timestamp ahead of a render pass that resumes another, which Vulkan \
+                 forbids; open that scope after begin_rendering. From now on, scopes that open \
+                 before their command buffer's first render pass get labels only"
+            );
+        }
+    }
+
+    fn move_to(&self, spot: Spot) {
         self.spot.store(spot as u8, Relaxed);
         if spot != Spot::SecondariesOnly {
             self.end_labels(self.owed_ends.load(Relaxed));
+            self.owed_ends.store(0, Relaxed);
         }
     }
+}
 
+/// Labels.
+impl Buffer {
     #[inline]
     pub fn begin_label(&self, label: &vk::DebugUtilsLabelEXT<'_>) {
         if let Some(labels) = &self.device.labels {
             // SAFETY: the buffer is recording, on this thread by the constructor's contract.
             unsafe { labels.cmd_begin_debug_utils_label(self.handle, label) }
         }
-        self.open_labels
-            .store(self.open_labels.load(Relaxed) + 1, Relaxed);
+        (self.open_labels).store(self.open_labels.load(Relaxed) + 1, Relaxed);
     }
 
     #[inline]
     pub fn end_label(&self) {
         match self.spot() {
-            Spot::SecondariesOnly => self
-                .owed_ends
-                .store(self.owed_ends.load(Relaxed) + 1, Relaxed),
+            Spot::SecondariesOnly => {
+                (self.owed_ends).store(self.owed_ends.load(Relaxed) + 1, Relaxed)
+            }
             _ => self.end_labels(1),
         }
     }
@@ -263,6 +388,5 @@ impl Buffer {
             }
         }
         self.open_labels.store(open.saturating_sub(count), Relaxed);
-        self.owed_ends.store(0, Relaxed);
     }
 }

@@ -6,87 +6,64 @@
 
 mod buffer;
 mod device;
+mod driver;
 mod hooks;
+mod mirror;
+mod pool;
+mod queries;
+mod queue;
 mod recorders;
+mod structs;
 mod submit;
+mod wanted;
 
-use std::{
-    ffi::{CStr, CString},
-    fmt,
-    sync::Arc,
-};
+use std::{ffi::CString, fmt, sync::Arc};
 
-use ash::{ext, khr, vk};
+use ash::vk;
 
 use crate::{Config, Profiler};
-use device::{AshDriver, Watched};
-
-/// Those of the `available` instance extensions that are worth enabling: the one for labels.
-pub fn wanted_instance_extensions(available: &[vk::ExtensionProperties]) -> Vec<&'static CStr> {
-    first_listed(available, &[ext::debug_utils::NAME])
-        .into_iter()
-        .collect()
-}
-
-/// Those of the `available` device extensions that are worth enabling: for a calibrated clock, and
-/// for resetting queries from the host.
-pub fn wanted_device_extensions(available: &[vk::ExtensionProperties]) -> Vec<&'static CStr> {
-    let clock = first_listed(
-        available,
-        &[
-            ext::calibrated_timestamps::NAME,
-            khr::calibrated_timestamps::NAME,
-        ],
-    );
-    clock
-        .into_iter()
-        .chain(first_listed(available, &[ext::host_query_reset::NAME]))
-        .collect()
-}
-
-/// The feature that is worth enabling, `hostQueryReset`, for `push_next` on the device's create
-/// info. Every Vulkan 1.2 device has it.
-///
-/// If you pass `PhysicalDeviceVulkan12Features`, set `host_query_reset` there instead.
-pub fn wanted_features() -> vk::PhysicalDeviceHostQueryResetFeatures<'static> {
-    vk::PhysicalDeviceHostQueryResetFeatures::default().host_query_reset(true)
-}
-
-fn first_listed(
-    available: &[vk::ExtensionProperties],
-    names: &[&'static CStr],
-) -> Option<&'static CStr> {
-    let is_listed = |name: &&CStr| {
-        available
-            .iter()
-            .any(|extension| extension.extension_name_as_c_str() == Ok(name))
-    };
-    names.iter().copied().find(is_listed)
-}
+use device::Watched;
+use driver::AshDriver;
+pub use wanted::{wanted_device_extensions, wanted_features, wanted_instance_extensions};
 
 /// A Vulkan device on whose command buffers and queues scopes work, and its profiler.
 ///
 /// ```no_run
 /// # use ash::vk;
-/// use gpu_scope::{Config, gpu_scope, vulkan::Instrumented};
+/// use gpu_scope::{Config, gpu_scope, scope, vulkan::Instrumented};
 ///
-/// #[gpu_scope("clear")]
-/// fn clear(device: &ash::Device, commands: vk::CommandBuffer) {}
+/// #[gpu_scope("simulate")]
+/// fn simulate(device: &ash::Device, commands: vk::CommandBuffer) {
+///     for step in 0..4 {
+///         scope!(commands, "step {step}");
+///         unsafe { device.cmd_dispatch(commands, 64, 1, 1) };
+///     }
+/// }
 ///
-/// # fn run(entry: ash::Entry, instance: ash::Instance, physical: vk::PhysicalDevice, info: vk::DeviceCreateInfo) -> ash::prelude::VkResult<()> {
+/// # fn run(entry: ash::Entry, instance: ash::Instance, physical: vk::PhysicalDevice, info: vk::DeviceCreateInfo) -> Result<(), Box<dyn std::error::Error>> {
 /// // SAFETY: the device is new, and from here on is used only through `vulkan`.
 /// let vulkan = unsafe {
 ///     let device = instance.create_device(physical, &info, None)?;
 ///     Instrumented::new(&entry, &instance, physical, &device, &info, Config::default())
 /// };
-/// let device = vulkan.device();
+/// let device: ash::Device = vulkan.device().clone();
 /// let _active = vulkan.profiler().enter();
-/// // Record, submit and destroy as before. There is nothing else to call.
+///
+/// // Record and submit through `device` as before. There is nothing else to call.
+///
+/// println!("{}", vulkan.profiler().flush()?.summary());
+/// unsafe { device.destroy_device(None) };
 /// # Ok(()) }
 /// ```
 ///
-/// A scope on a `vk::Queue` is a grouping scope with a queue label, which debuggers show as one node
-/// over all the submissions inside it.
+/// - A scope on a `vk::CommandBuffer` ends with its block or with the buffer's recording, whichever
+///   comes first. On a buffer that is not recording yet, it is a grouping scope.
+/// - A scope on a `vk::Queue` is a grouping scope with a queue label, which debuggers show as one
+///   node over all the submissions inside it.
+/// - A command buffer that is submitted again is timed on its first run. Later runs keep their
+///   labels, and are counted in [`Trace::losses`](crate::Trace::losses).
+///
+/// Clones share everything. This, its profiler and the device may go in any order.
 #[derive(Clone)]
 pub struct Instrumented {
     device: ash::Device,
@@ -96,18 +73,20 @@ pub struct Instrumented {
 }
 
 impl Instrumented {
-    /// Whatever the instance or the device lacks is left out, and
-    /// [`Profiler::capabilities`] says why.
+    /// Instruments a device of any Vulkan version. Whatever it or its instance lacks is left out,
+    /// and [`Profiler::capabilities`] says why.
     ///
     /// # Safety
     ///
-    /// - `device` has just been made from `entry`, `instance`, `physical_device` and `create_info`,
-    ///   and the instance is for Vulkan 1.1 or later.
-    /// - From now on, render passes, command pools and command buffers are made, recorded, submitted
-    ///   and destroyed, and the device is destroyed, only through [`device`](Self::device), or
-    ///   through extension loaders made from [`instance`](Self::instance).
-    /// - Opening or closing a scope or a marker on a command buffer or a queue, and naming an object,
-    ///   count as Vulkan calls on that handle: it is valid, and no other thread is using it.
+    /// - `device` was made from `entry`, `instance`, `physical_device` and `create_info`. It is not
+    ///   instrumented yet, and no other thread uses its queues during this call.
+    /// - From now on, every call on its command pools, command buffers and queues goes through
+    ///   [`device`](Self::device), or through an extension loader made from
+    ///   [`instance`](Self::instance). So does `destroy_device`.
+    /// - Opening or closing a scope, inserting a marker and naming an object each count as a Vulkan
+    ///   call on that handle: it is valid, and no other thread is using it or its command pool.
+    /// - No scope opens on a command buffer ahead of a `begin_rendering` that resumes a render pass,
+    ///   unless the one that suspends it has been recorded by then.
     pub unsafe fn new(
         entry: &ash::Entry,
         instance: &ash::Instance,
@@ -117,44 +96,50 @@ impl Instrumented {
         config: Config,
     ) -> Self {
         // SAFETY: by the caller's promises.
-        let watched = unsafe {
-            Watched::new(
+        unsafe {
+            // Loaded afresh, since the caller's may be another device's instrumented one.
+            let instance = ash::Instance::load(entry.static_fn(), instance.handle());
+            let handles = (physical_device, device.handle());
+            let watched = Arc::new(Watched::new(
                 entry,
-                instance,
-                physical_device,
-                device,
+                &instance,
+                handles,
                 create_info,
                 &config,
-            )
-        };
-        let queues = watched
-            .queues
-            .iter()
-            .map(|queue| (queue.id, queue.name.clone()))
-            .collect();
-        let profiler = Profiler::start(Box::new(AshDriver(watched.clone())), queues, config);
-        watched.register(profiler.shared());
-        let instance = if cfg!(feature = "off") {
-            instance.clone()
-        } else {
-            hooks::hooked_instance(instance)
-        };
-        // SAFETY: the device is alive and belongs to the instance.
-        let device = unsafe { ash::Device::load(instance.fp_v1_0(), device.handle()) };
-        Self {
-            device,
-            instance,
-            watched,
-            profiler,
+            ));
+            let queues = (watched.queues.iter())
+                .map(|queue| (queue.id, queue.name.clone()))
+                .collect();
+            let profiler = Profiler::start(Box::new(AshDriver(watched.clone())), queues, config);
+            let instance = if cfg!(feature = "off") {
+                instance
+            } else {
+                watched.register(profiler.shared());
+                watched.reset_first_queries();
+                hooks::hooked_instance(&instance)
+            };
+            Self {
+                device: ash::Device::load(instance.fp_v1_0(), device.handle()),
+                instance,
+                watched,
+                profiler,
+            }
         }
     }
 
-    /// The device to use from now on. Destroying it also destroys the profiler's query pools.
+    /// The device to use from now on; its clones are as good. Destroying it takes the profiler's
+    /// last results, and destroys its query pools.
     pub fn device(&self) -> &ash::Device {
         &self.device
     }
 
-    /// The instance to make device extension loaders from, such as `khr::dynamic_rendering::Device`.
+    /// The instance to make device extension loaders from.
+    ///
+    /// ```
+    /// # fn load(vulkan: &gpu_scope::vulkan::Instrumented) {
+    /// let rendering = ash::khr::dynamic_rendering::Device::new(vulkan.instance(), vulkan.device());
+    /// # }
+    /// ```
     pub fn instance(&self) -> &ash::Instance {
         &self.instance
     }
@@ -164,15 +149,21 @@ impl Instrumented {
         &self.profiler
     }
 
-    /// Names a buffer, an image, a pipeline or any other object of this device, for debuggers.
+    /// Names a buffer, an image, a pipeline or any other object of this device, for debuggers and
+    /// the validation layer. It does nothing for a null handle, or without `VK_EXT_debug_utils`.
+    ///
+    /// ```
+    /// # fn name(vulkan: &gpu_scope::vulkan::Instrumented, image: ash::vk::Image) {
+    /// vulkan.set_name(image, "shadow map");
+    /// # }
+    /// ```
     pub fn set_name(&self, object: impl vk::Handle, name: &str) {
         let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object);
-        let name = CString::new(name.replace('\0', "\u{FFFD}")).unwrap_or_default();
-        let alive = self
-            .watched
-            .while_alive()
-            .filter(|_| info.object_handle != 0 && !cfg!(feature = "off"));
-        if let (Some(labels), Some(_alive)) = (&self.watched.labels, alive) {
+        if cfg!(feature = "off") || info.object_handle == 0 {
+            return;
+        }
+        if let (Some(labels), Some(_alive)) = (&self.watched.labels, self.watched.while_alive()) {
+            let name = CString::new(name.replace('\0', "\u{FFFD}")).unwrap_or_default();
             // SAFETY: the device is alive, and the constructor's contract covers the object.
             let _ = unsafe { labels.set_debug_utils_object_name(&info.object_name(&name)) };
         }

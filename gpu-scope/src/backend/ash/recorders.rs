@@ -5,17 +5,24 @@ use std::sync::Arc;
 use ash::vk::{self, Handle as _};
 
 use super::{
-    buffer::{self, Buffer, Spot},
-    device::{AshDriver, Watched},
+    buffer::{Buffer, Spot},
+    device::Watched,
+    driver::AshDriver,
+    pool,
 };
 use crate::{
     Color, RawRecorder, Recorder, Scope, Timing,
     backend::vulkan::label_color,
     current::{self, Opened},
     expansion::recorders::{Automatic, Handle},
-    profiler::{driver::QueryKind, run::Token},
+    profiler::run::Token,
     recorder::{Commands, Kind, LabelStyle, Nesting, Place, Sealed, raw_recorder},
     warn::warn_once,
+};
+
+const NO_LABELS: LabelStyle = LabelStyle {
+    nesting: Nesting::InPassesOnly,
+    ..LabelStyle::PLAIN
 };
 
 macro_rules! handle {
@@ -52,33 +59,76 @@ impl RawRecorder for vk::CommandBuffer {}
 impl Sealed for vk::CommandBuffer {
     /// On one that is not recording yet, it is a grouping scope.
     fn open_scope(&mut self, scope: &mut Scope) -> Opened {
-        buffer::with(*self, |buffer| match buffer {
-            Some(mut buffer) if buffer.key() != 0 => current::open(&mut buffer, scope),
+        pool::with(*self, |buffer| match buffer {
+            Some(mut buffer) if buffer.is_recording() => current::open(&mut buffer, scope),
             Some(_) => current::open_group(scope),
-            None => {
-                warn_once!(
-                    "a command buffer was not allocated through gpu_scope::vulkan::Instrumented::device, \
-                     so its scopes get no labels and no times"
-                );
-                current::open_group(scope)
-            }
+            None => open_on_stranger(*self, scope),
         })
     }
 
     fn close_scope(&mut self, opened: &mut Opened) {
-        buffer::with(*self, |buffer| match buffer {
-            Some(mut buffer) => current::close(&mut buffer, opened),
-            None => *opened = Opened::NONE,
+        pool::with(*self, |buffer| {
+            let is_open = opened.forget_if_closed(buffer.map_or(Place::GROUP, Buffer::place));
+            match buffer {
+                Some(mut buffer) if is_open => current::close(&mut buffer, opened),
+                // Dropping it closes it, if need be.
+                _ => *opened = Opened::NONE,
+            }
         });
     }
 
     fn insert_marker(&mut self, scope: &mut Scope) {
-        buffer::with(*self, |buffer| {
-            if let Some(mut buffer) = buffer.filter(|buffer| buffer.key() != 0) {
-                current::mark(&mut buffer, scope);
-            }
+        pool::with(*self, |buffer| match buffer {
+            Some(mut buffer) if buffer.is_recording() => current::mark(&mut buffer, scope),
+            _ => current::mark(&mut Stranger, scope),
         });
     }
+}
+
+#[cold]
+fn open_on_stranger(handle: vk::CommandBuffer, scope: &mut Scope) -> Opened {
+    // Stands in for a buffer that the function has yet to allocate.
+    if handle.is_null() {
+        return current::open_group(scope);
+    }
+    warn_once!(
+        "a command buffer was not allocated through gpu_scope::vulkan::Instrumented::device, \
+         so its scopes get no labels and no times"
+    );
+    current::open(&mut Stranger, scope)
+}
+
+/// A command buffer that may not be recording, so that nothing can be written to it.
+struct Stranger;
+
+impl Commands for Stranger {
+    type Driver = AshDriver;
+
+    fn place(&self) -> Place {
+        Place::GROUP
+    }
+
+    fn label_style(&self, _: Option<&AshDriver>) -> LabelStyle {
+        NO_LABELS
+    }
+
+    fn push_label(&mut self, _: &mut String, _: Color, _: LabelStyle) {}
+
+    fn pop_label(&mut self) {}
+
+    fn insert_label(&mut self, _: &mut String, _: Color, _: LabelStyle) {}
+
+    fn timestamp_slots(&self, _: &AshDriver, _: Option<bool>) -> Result<u32, Timing> {
+        Err(Timing::Bypassed)
+    }
+
+    fn write_timestamp(&mut self, _: &AshDriver, _: u32) {}
+
+    fn obstacle(&self) -> Option<Timing> {
+        Some(Timing::Bypassed)
+    }
+
+    fn watch(&mut self, _: Token) {}
 }
 
 impl Commands for &Buffer {
@@ -86,14 +136,7 @@ impl Commands for &Buffer {
 
     #[inline]
     fn place(&self) -> Place {
-        Place {
-            kind: if self.is_secondary {
-                Kind::Pass
-            } else {
-                Kind::Encoder
-            },
-            key: self.key(),
-        }
+        Buffer::place(self)
     }
 
     #[inline]
@@ -104,10 +147,7 @@ impl Commands for &Buffer {
     #[inline]
     fn label_style(&self, _: Option<&AshDriver>) -> LabelStyle {
         match self.spot() {
-            Spot::SecondariesOnly => LabelStyle {
-                nesting: Nesting::InPassesOnly,
-                ..LabelStyle::PLAIN
-            },
+            Spot::SecondariesOnly => NO_LABELS,
             _ => LabelStyle::PLAIN,
         }
     }
@@ -138,21 +178,16 @@ impl Commands for &Buffer {
 
     #[inline]
     fn timestamp_slots(&self, _: &AshDriver, _: Option<bool>) -> Result<u32, Timing> {
-        match self.obstacle() {
-            _ if !self.has_timestamps => Err(Timing::Unsupported),
-            _ if self.is_simultaneous() => Err(Timing::SimultaneousUse),
-            Some(reason) => Err(reason),
-            None => Ok(1),
-        }
+        self.bar().map_or(Ok(1), Err)
     }
 
     #[inline]
     fn write_timestamp(&mut self, driver: &AshDriver, slot: u32) {
-        if let Some((&pool, index)) = driver.0.query_pools.locate(QueryKind::Timestamp, slot) {
+        if let Some((pool, index)) = driver.0.queries.locate(slot) {
             // Both stamps wait for the work before them, so that a scope's time is its own.
             let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
             // SAFETY: the buffer is recording where timestamps are allowed, on the pool's device.
-            // The query is leased to this recording, and is reset before each submission.
+            // The query is leased to this recording, and is reset before each run.
             unsafe {
                 self.device
                     .real

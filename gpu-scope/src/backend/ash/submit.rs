@@ -1,13 +1,18 @@
 //! Submissions: resetting their queries beforehand, and learning when they have completed.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use ash::{prelude::VkResult, vk};
-use rustc_hash::FxHashMap;
 
 use super::{
-    buffer::{self, Buffer},
+    buffer::Buffer,
     device::Watched,
+    pool,
+    queries::QueryPools,
+    queue::{Flight, Queue},
 };
 use crate::{
     Timing,
@@ -21,45 +26,55 @@ use crate::{
     warn::warn_once,
 };
 
-struct InFlight {
-    /// Shared with whoever waits for it, so that it is not used again meanwhile.
-    fence: Arc<vk::Fence>,
-    reset_commands: Option<(u32, vk::CommandBuffer)>,
-    tokens: Vec<Token>,
-    runs: Vec<Arc<Run>>,
-    execution: Execution,
-}
-
+/// The scopes in one submission.
 #[derive(Default)]
-pub(super) struct Submissions {
-    in_flight: Vec<InFlight>,
-    /// Signalled, or never used.
-    spare_fences: Vec<Arc<vk::Fence>>,
-    /// By queue family: the pool for reset commands, and its idle buffers.
-    reset_pools: FxHashMap<u32, (vk::CommandPool, Vec<vk::CommandBuffer>)>,
-    device_lost: bool,
+struct Cargo {
+    buffers: Vec<Arc<Buffer>>,
+    /// Of the buffers that run for the first time, each with the index of its buffer.
+    tokens: Vec<(usize, Token)>,
+    first_runs: Vec<Arc<Run>>,
+    repeated_runs: Vec<Arc<Run>>,
+    repeated_buffers: u64,
+    /// Some run's first results may still be in its queries.
+    has_unread: bool,
 }
 
-impl Submissions {
-    /// # Safety
-    ///
-    /// None of the submissions is pending.
-    pub unsafe fn destroy(self, device: &ash::Device) {
-        // SAFETY: these objects are ours, and unused by the caller's promise.
-        unsafe {
-            let fences = self
-                .spare_fences
-                .iter()
-                .chain(self.in_flight.iter().map(|flight| &flight.fence));
-            fences.for_each(|fence| device.destroy_fence(**fence, None));
-            self.reset_pools
-                .values()
-                .for_each(|&(pool, _)| device.destroy_command_pool(pool, None));
+impl Cargo {
+    fn load(handles: impl Iterator<Item = vk::CommandBuffer>) -> Self {
+        let mut cargo = Self::default();
+        for primary in handles.filter_map(pool::find) {
+            (cargo.buffers).extend_from_slice(&primary.recording.lock().secondaries);
+            cargo.buffers.push(primary);
         }
-        self.in_flight
-            .into_iter()
-            .flat_map(|flight| flight.tokens)
-            .for_each(|token| token.fail(Timing::DeviceLost));
+        for (index, buffer) in cargo.buffers.iter().enumerate() {
+            let mut recording = buffer.recording.lock();
+            if recording.tokens.is_empty() && !recording.runs.is_empty() {
+                cargo.repeated_runs.extend_from_slice(&recording.runs);
+                cargo.repeated_buffers += 1;
+                cargo.has_unread |= !std::mem::replace(&mut recording.is_repeated, true);
+            } else {
+                cargo.first_runs.extend_from_slice(&recording.runs);
+                (cargo.tokens).extend(recording.tokens.drain(..).map(|token| (index, token)));
+            }
+        }
+        cargo
+    }
+
+    fn has_runs(&self) -> bool {
+        !self.first_runs.is_empty() || !self.repeated_runs.is_empty()
+    }
+
+    /// After a failure that leaves the buffers as they were, to be submitted again.
+    fn put_back(&mut self) {
+        for (index, token) in self.tokens.drain(..) {
+            self.buffers[index].recording.lock().tokens.push(token);
+        }
+    }
+
+    /// Leaves those of a debugger capture.
+    fn take_run_tokens(&mut self) -> Vec<Token> {
+        let of_runs = (self.tokens).extract_if(.., |(_, token)| token.run().is_some());
+        of_runs.map(|(_, token)| token).collect()
     }
 }
 
@@ -71,84 +86,171 @@ impl Watched {
     /// The caller is inside the program's own valid call, and so has the queue and the buffers.
     pub unsafe fn submit(
         &self,
-        queue: vk::Queue,
+        queue: &Queue,
         handles: impl Iterator<Item = vk::CommandBuffer>,
         users_fence: vk::Fence,
         submit: impl FnOnce(vk::Fence) -> vk::Result,
     ) -> vk::Result {
-        let buffers = with_scopes(handles);
-        let queue = self
-            .queues
-            .iter()
-            .find(|known| known.handle == queue)
-            .filter(|_| !buffers.is_empty());
-        let Some(queue) = queue else {
-            return submit(users_fence);
-        };
-        let runs = self.runs_of(&buffers);
-
-        // SAFETY: the queue is the caller's. No pending command uses these runs' queries: they are
-        // leased to these buffers, which have none if they allow simultaneous use.
-        let (result, flight) = unsafe {
-            let reset_commands = self.reset_queries(queue.handle, queue.family, &runs);
-            let fence = self.take_fence();
-            let submitted = time::now();
-            let ours = fence.as_deref().copied().unwrap_or_default();
-            let has_fence = users_fence != vk::Fence::null();
-            let result = submit(if has_fence { users_fence } else { ours });
-            // A fence also covers all earlier submissions. Reset commands need one in any case.
-            let is_fenced = !has_fence && result == vk::Result::SUCCESS
-                || self.real.queue_submit(queue.handle, &[], ours).is_ok();
-            let execution = Execution {
-                queue: queue.id,
-                valid_bits: self.timestamp_bits(queue.family),
-                submitted,
-            };
-            let flight = fence.ok().map(|fence| {
-                let reset_commands = reset_commands.ok().flatten();
-                InFlight {
-                    fence,
-                    reset_commands,
-                    tokens: Vec::new(),
-                    runs,
-                    execution,
-                }
-            });
-            (
-                result,
-                flight.map(|flight| (flight, is_fenced && reset_commands.is_ok(), is_fenced)),
-            )
-        };
-
-        // After any other failure the buffers are as they were, and may be submitted again.
-        let is_taken = matches!(result, vk::Result::SUCCESS | vk::Result::ERROR_DEVICE_LOST);
-        let mut tokens = if is_taken {
-            take_tokens(&buffers)
+        let profiler = self.profiler();
+        let mut cargo = Cargo::load(handles);
+        // `is_idle` has to know of all work on a device with mirrors.
+        let result = if cargo.has_runs() || self.queries.mirrors.is_some() {
+            // SAFETY: by the caller's promise.
+            unsafe { self.escort(queue, &mut cargo, users_fence, submit) }
         } else {
-            Vec::new()
+            submit(users_fence)
         };
-        match flight {
-            Some((mut flight, is_readable, true)) => {
-                if is_readable {
-                    flight.tokens = std::mem::take(&mut tokens);
-                }
-                self.submissions.lock().in_flight.push(flight);
-            }
-            Some((flight, _, false)) => self.submissions.lock().spare_fences.push(flight.fence),
-            None => {}
+        self.note_loss(&result.result());
+        if !is_taken(result) {
+            cargo.put_back();
+            return result;
         }
-        for token in tokens {
-            token.run().inspect(|run| run.forfeit_slots());
-            token.fail(if result == vk::Result::SUCCESS {
-                Timing::Unreadable
-            } else {
-                Timing::DeviceLost
-            });
-        }
+        (cargo.buffers.iter()).for_each(|buffer| buffer.note_submitted());
         self.complete_finished();
-        self.profiler()
-            .inspect(|profiler| profiler.nudge(Reach::Submit));
+        if let Some(profiler) = profiler {
+            if cargo.repeated_buffers > 0 {
+                warn_once!(
+                    "a command buffer with scopes is submitted again; only its first run is timed, \
+                     so record it anew to time each"
+                );
+            }
+            (0..cargo.repeated_buffers).for_each(|_| profiler.inbox.count(Loss::Resubmitted));
+            profiler.nudge(Reach::Submit);
+        }
         result
+    }
+
+    /// Puts the submission between the resets that it needs and a fence of ours.
+    unsafe fn escort(
+        &self,
+        queue: &Queue,
+        cargo: &mut Cargo,
+        users_fence: vk::Fence,
+        submit: impl FnOnce(vk::Fence) -> vk::Result,
+    ) -> vk::Result {
+        // SAFETY: the queue is the caller's. The fence is unsignalled, and only one submission that
+        // succeeds is given it.
+        unsafe {
+            let reset = self.reset_queries(queue, cargo);
+            let fence = queue.take_fence(&self.real);
+            let ours = fence.as_deref().copied().unwrap_or_default();
+            let mirrors = (self.queries.mirrors.as_ref()).filter(|_| !cargo.first_runs.is_empty());
+            let carries_ours = users_fence == vk::Fence::null() && mirrors.is_none();
+
+            let execution = execution_on(queue);
+            let result = submit(if carries_ours { ours } else { users_fence });
+            // A fence also covers all earlier submissions.
+            let closing = match (result, mirrors) {
+                (vk::Result::SUCCESS, Some(mirrors)) => {
+                    let (pools, leases) = ((&self.real, &self.queries), leases(&cargo.first_runs));
+                    let copy = |commands| mirrors.record_copy(pools, commands, &leases);
+                    queue.run(&self.real, ours, copy).map(Some)
+                }
+                (vk::Result::SUCCESS, None) if carries_ours => Ok(None),
+                _ => (self.real.queue_submit(queue.handle, &[], ours)).map(|()| None),
+            };
+            self.note_loss(&closing);
+
+            let mut tokens = Vec::new();
+            if is_taken(result) {
+                tokens = cargo.take_run_tokens();
+            }
+            let is_lost = result == vk::Result::ERROR_DEVICE_LOST || self.is_lost.load(Relaxed);
+            if is_lost || reset.is_err() || fence.is_err() || closing.is_err() {
+                give_up(std::mem::take(&mut tokens), is_lost);
+            }
+            match (fence, closing) {
+                (Ok(fence), Ok(copy)) => {
+                    cargo.first_runs.append(&mut cargo.repeated_runs);
+                    queue.launch(Flight {
+                        fence,
+                        own_commands: [reset.ok().flatten(), copy],
+                        tokens,
+                        _runs: std::mem::take(&mut cargo.first_runs),
+                        execution,
+                    });
+                }
+                (Ok(fence), Err(_)) => queue.give_back(fence),
+                (Err(_), _) => {}
+            }
+            result
+        }
+    }
+
+    /// Returns the command buffer that does it, if one is needed.
+    unsafe fn reset_queries(
+        &self,
+        queue: &Queue,
+        cargo: &Cargo,
+    ) -> VkResult<Option<vk::CommandBuffer>> {
+        let from_host = self.queries.host.can_reset();
+        let mut dirty = leases(&cargo.repeated_runs);
+        // With mirrors, the queue copies the first results out before it gets to a reset command.
+        if !dirty.is_empty() && self.queries.mirrors.is_none() {
+            if cargo.has_unread {
+                self.read_first_results(&cargo.repeated_runs);
+            }
+            if from_host {
+                (dirty.drain(..)).for_each(|lease| self.queries.reset_from_host(&lease));
+            }
+        }
+        if !from_host {
+            dirty.append(&mut leases(&cargo.first_runs));
+        }
+        if dirty.is_empty() {
+            return Ok(None);
+        }
+        // SAFETY: the queue is the caller's, and has timestamps, so it can reset them if the host
+        // cannot. Commands on one query run in the order of their submission to it.
+        unsafe {
+            let reset = |commands| self.queries.record_reset(&self.real, commands, &dirty);
+            queue.run(&self.real, vk::Fence::null(), reset).map(Some)
+        }
+    }
+
+    /// A buffer with timestamps does not allow simultaneous use, so its earlier run is over.
+    fn read_first_results(&self, runs: &[Arc<Run>]) {
+        let has_slots = |run: &&Arc<Run>| !leases(std::slice::from_ref(run)).is_empty();
+        let over: Vec<_> = runs.iter().filter(has_slots).cloned().collect();
+        (self.queues.iter()).for_each(|queue| queue.complete_early(&over));
+        if let Some(profiler) = self.profiler() {
+            profiler.read_completed();
+        }
+    }
+
+    /// Where the host cannot reset: keeps the first scopes valid even if they are submitted out of
+    /// our sight, which gives us the time to notice that.
+    ///
+    /// # Safety
+    ///
+    /// The device is alive, and no other thread uses its queues.
+    pub unsafe fn reset_first_queries(&self) {
+        let can_reset = |queue: &&Queue| queue.family.timestamp_bits > 0;
+        let is_needed = !self.queries.host.can_reset() && self.facts.max_sets > 0;
+        let Some(queue) = self.queues.iter().find(can_reset).filter(|_| is_needed) else {
+            return;
+        };
+        // SAFETY: by the caller's promises.
+        unsafe {
+            let added = self.queries.add(&self.real, 0);
+            let Ok(fence) = added.and_then(|()| queue.take_fence(&self.real)) else {
+                return;
+            };
+            let all = [QueryPools::FIRST_SET];
+            let reset = |commands| self.queries.record_reset(&self.real, commands, &all);
+            match queue.run(&self.real, *fence, reset) {
+                Ok(commands) => queue.launch(Flight {
+                    fence,
+                    own_commands: [Some(commands), None],
+                    tokens: Vec::new(),
+                    _runs: Vec::new(),
+                    execution: execution_on(queue),
+                }),
+                Err(_) => queue.give_back(fence),
+            }
+        }
+        // Other queues may use them next.
+        self.wait(Duration::from_secs(1));
     }
 
     pub fn complete_finished(&self) {
@@ -157,203 +259,79 @@ impl Watched {
         let Some(_alive) = self.while_alive() else {
             return;
         };
-        let mut submissions = self.submissions.lock();
-        let Submissions {
-            in_flight,
-            spare_fences,
-            reset_pools,
-            device_lost,
-        } = &mut *submissions;
-        let mut is_over = |flight: &mut InFlight| {
+        let outcome = |fence| {
             // SAFETY: the fence is ours, and the device is alive.
-            let status = unsafe { self.real.get_fence_status(*flight.fence) };
-            *device_lost |= status == Err(vk::Result::ERROR_DEVICE_LOST);
-            *device_lost || status == Ok(true)
+            let status = unsafe { self.real.get_fence_status(fence) };
+            self.note_loss(&status);
+            if self.is_lost.load(Relaxed) {
+                Some(Err(Timing::DeviceLost))
+            } else {
+                (status == Ok(true)).then_some(Ok(()))
+            }
         };
-        let over: Vec<_> = in_flight.extract_if(.., &mut is_over).collect();
-        for flight in &over {
-            spare_fences.push(flight.fence.clone());
-            if let Some((family, commands)) = flight.reset_commands {
-                reset_pools
-                    .entry(family)
-                    .and_modify(|(_, idle)| idle.push(commands));
-            }
-        }
-        let device_lost = *device_lost;
-        // Settled before unlocking, so that whoever finds no submission left finds its runs.
-        for flight in over {
-            for token in flight.tokens {
-                if device_lost {
-                    token.fail(Timing::DeviceLost)
-                } else {
-                    token.complete(flight.execution)
-                }
-            }
-        }
+        self.queues.iter().for_each(|queue| queue.land(outcome));
+    }
+
+    /// Whether all the work that we know of has completed.
+    pub fn is_idle(&self) -> bool {
+        self.complete_finished();
+        (self.queues.iter()).all(|queue| queue.last_fence().is_none())
     }
 
     pub fn wait(&self, timeout: Duration) -> Progress {
-        self.wait_for(|_| true, timeout)
-    }
-
-    fn wait_for(&self, wanted: impl Fn(&InFlight) -> bool, timeout: Duration) -> Progress {
-        let mut progress = Progress::Done;
-        if let Some(_alive) = self.while_alive().filter(|_| !timeout.is_zero()) {
-            let fence_of = |flight: &InFlight| wanted(flight).then(|| flight.fence.clone());
-            let held: Vec<_> = self
-                .submissions
-                .lock()
-                .in_flight
-                .iter()
-                .filter_map(fence_of)
-                .collect();
+        let mut result = Ok(());
+        if !timeout.is_zero()
+            && !self.is_lost.load(Relaxed)
+            && let Some(_alive) = self.while_alive()
+        {
+            let held: Vec<_> = self.queues.iter().filter_map(Queue::last_fence).collect();
             let fences: Vec<vk::Fence> = held.iter().map(|fence| **fence).collect();
-            // SAFETY: the device is alive, and `held` keeps the fences from being reset.
-            let wait = || unsafe {
-                self.real
-                    .wait_for_fences(&fences, true, time::nanos(timeout))
-            };
-            if !fences.is_empty() && wait() == Err(vk::Result::TIMEOUT) {
-                progress = Progress::TimedOut;
-            }
-        }
-        self.complete_finished();
-        if self.submissions.lock().device_lost {
-            Progress::DeviceLost
-        } else {
-            progress
-        }
-    }
-
-    /// Counts the buffers that have run before, and has their first results read.
-    fn runs_of(&self, buffers: &[Arc<Buffer>]) -> Vec<Arc<Run>> {
-        let (mut runs, mut earlier) = (Vec::new(), Vec::new());
-        for buffer in buffers {
-            let recording = buffer.recording.lock();
-            runs.extend(recording.runs.iter().cloned());
-            if recording.tokens.is_empty() {
-                warn_once!(
-                    "a command buffer with scopes is submitted again; only its first run is timed"
-                );
-                self.profiler()
-                    .inspect(|profiler| profiler.inbox.count(Loss::Resubmitted));
-                earlier.extend(
-                    recording
-                        .runs
-                        .iter()
-                        .filter(|_| !buffer.is_simultaneous())
-                        .map(|run| run.id),
-                );
-            }
-        }
-        if !earlier.is_empty() {
-            // The program has waited for that work, so our fence behind it is about to signal.
-            let ran_them =
-                |flight: &InFlight| flight.runs.iter().any(|run| earlier.contains(&run.id));
-            self.wait_for(ran_them, Duration::from_millis(100));
-            self.profiler()
-                .inspect(|profiler| profiler.read_completed());
-        }
-        runs
-    }
-
-    /// From the host, or else by commands of our own, which are thus outside every render pass.
-    unsafe fn reset_queries(
-        &self,
-        queue: vk::Queue,
-        family: u32,
-        runs: &[Arc<Run>],
-    ) -> VkResult<Option<(u32, vk::CommandBuffer)>> {
-        let mut leases: Vec<Queries> = Vec::new();
-        runs.iter()
-            .for_each(|run| run.for_each_lease(|lease| leases.push(lease.clone())));
-        if self.host.can_reset() || leases.is_empty() {
-            leases
-                .iter()
-                .for_each(|lease| self.host.reset(&self.query_pools, lease));
-            return Ok(None);
-        }
-        let mut submissions = self.submissions.lock();
-        // SAFETY: the lock guards the pool, the buffer is idle, and the queue is the caller's. Query
-        // commands on one queue run in the order of their submission.
-        unsafe {
-            let (pool, idle) = match submissions.reset_pools.entry(family) {
-                std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
-                std::collections::hash_map::Entry::Vacant(entry) => {
-                    let flags = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
-                    let info = vk::CommandPoolCreateInfo::default()
-                        .flags(flags)
-                        .queue_family_index(family);
-                    entry.insert((self.real.create_command_pool(&info, None)?, Vec::new()))
-                }
-            };
-            let allocate = vk::CommandBufferAllocateInfo::default()
-                .command_pool(*pool)
-                .command_buffer_count(1);
-            let commands = match idle.pop() {
-                Some(commands) => commands,
-                None => self.real.allocate_command_buffers(&allocate)?[0],
-            };
-            self.real
-                .begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
-            for lease in &leases {
-                if let Some((&pool, first)) = self.query_pools.locate(lease.kind, lease.slots.start)
-                {
+            if !fences.is_empty() {
+                // SAFETY: the device is alive, and `held` keeps the fences from being reset.
+                result = unsafe {
                     self.real
-                        .cmd_reset_query_pool(commands, pool, first, lease.slots.len() as u32);
-                }
+                        .wait_for_fences(&fences, true, time::nanos(timeout))
+                };
             }
-            self.real.end_command_buffer(commands)?;
-            drop(submissions);
-            let batch = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&commands));
-            self.real.queue_submit(queue, &[batch], vk::Fence::null())?;
-            Ok(Some((family, commands)))
         }
-    }
-
-    unsafe fn take_fence(&self) -> VkResult<Arc<vk::Fence>> {
-        let spare = &mut self.submissions.lock().spare_fences;
-        // SAFETY: the caller's device is alive, and nobody waits for a fence that only the list holds.
-        unsafe {
-            match spare.iter().position(|fence| Arc::strong_count(fence) == 1) {
-                Some(index) => self
-                    .real
-                    .reset_fences(&[*spare[index]])
-                    .map(|()| spare.swap_remove(index)),
-                None => self
-                    .real
-                    .create_fence(&vk::FenceCreateInfo::default(), None)
-                    .map(Arc::new),
-            }
+        self.note_loss(&result);
+        self.complete_finished();
+        match result {
+            _ if self.is_lost.load(Relaxed) => Progress::DeviceLost,
+            Err(vk::Result::TIMEOUT) => Progress::TimedOut,
+            _ => Progress::Done,
         }
     }
 }
 
-/// Those of the buffers, and of the secondaries that they execute, that hold scopes.
-fn with_scopes(handles: impl Iterator<Item = vk::CommandBuffer>) -> Vec<Arc<Buffer>> {
-    let mut buffers: Vec<_> = handles.filter_map(buffer::find).collect();
-    let mut index = 0;
-    while let Some(buffer) = buffers.get(index).cloned() {
-        buffers.extend(buffer.recording.lock().secondaries.iter().cloned());
-        index += 1;
-    }
-    buffers.retain(|buffer| {
-        let recording = buffer.recording.lock();
-        !recording.runs.is_empty() || !recording.tokens.is_empty()
-    });
-    buffers
+fn is_taken(result: vk::Result) -> bool {
+    matches!(result, vk::Result::SUCCESS | vk::Result::ERROR_DEVICE_LOST)
 }
 
-/// The tokens of runs. Those of a capture are let go, since the work is now in it.
-fn take_tokens(buffers: &[Arc<Buffer>]) -> Vec<Token> {
-    let mut tokens = Vec::new();
-    for buffer in buffers {
-        let mut recording = buffer.recording.lock();
-        tokens.append(&mut recording.tokens);
-        if recording.one_time {
-            recording.runs.clear();
-        }
+fn execution_on(queue: &Queue) -> Execution {
+    Execution {
+        queue: queue.id,
+        valid_bits: queue.family.timestamp_bits,
+        submitted: time::now(),
     }
-    tokens.retain(|token| token.run().is_some());
-    tokens
+}
+
+fn leases(runs: &[Arc<Run>]) -> Vec<Queries> {
+    let mut leases: Vec<Queries> = Vec::new();
+    for run in runs {
+        run.for_each_lease(|lease| leases.push(lease.clone()));
+    }
+    leases
+}
+
+/// For runs that are on their way, but whose end we will not see.
+fn give_up(tokens: Vec<Token>, is_lost: bool) {
+    for token in tokens {
+        token.run().inspect(|run| run.forfeit_slots());
+        token.fail(if is_lost {
+            Timing::DeviceLost
+        } else {
+            Timing::Unreadable
+        });
+    }
 }
