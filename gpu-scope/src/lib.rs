@@ -40,7 +40,7 @@
 //! |---|---|
 //! | `wgpu-27` to `wgpu-31` | that version of wgpu; several can be on |
 //! | `ash` | raw Vulkan, in the module `vulkan` |
-//! | `wgpu-profiler` | wgpu-profiler 0.28 as the timing engine |
+//! | `wgpu-profiler` | wgpu-profiler 0.28 as the timing engine, in `WgpuProfiler`; implies `wgpu-30` |
 //! | `puffin` | a sink for puffin |
 //! | `report` | the trace reader, the diff and the HTML report |
 //! | `cli` | the `gpu-scope` command |
@@ -88,6 +88,8 @@ pub mod vulkan {
 
 use __expansion as expansion;
 pub use backend::wgpu::api::{TimedPasses, WgpuAdapter, WgpuDevice, request_device};
+#[cfg(feature = "wgpu-profiler")]
+pub use backend::wgpu::wgpu_profiler::WgpuProfiler;
 pub use color::{Color, ParseColorError};
 pub use current::Parent;
 #[doc = include_str!("attribute.md")]

@@ -1,5 +1,6 @@
 //! The only ambient state: each thread's open scopes, and which profiler they go to.
 
+mod announce;
 mod close;
 mod context;
 mod frame;
@@ -106,6 +107,12 @@ pub(crate) fn spare_name() -> String {
         .unwrap_or_default();
     name.clear();
     name
+}
+
+/// For a scope that another profiler opened.
+#[cfg(feature = "wgpu-profiler")]
+pub(crate) fn new_id() -> u64 {
+    with(Current::next_id).unwrap_or_else(|| Current::default().next_id())
 }
 
 pub(crate) fn recycle_name(name: String) {

@@ -2,6 +2,7 @@
 
 use super::{
     Current, Opened,
+    announce::announce,
     close::NoRecorder,
     frame::{self, Frame, Kin, Lineage},
     session::Session,
@@ -133,6 +134,15 @@ impl Current {
         if !scope.detached && style.nesting != Nesting::InPassesOnly {
             let stack = (&mut self.stack[..], &mut self.ancestors);
             push_labels(commands, stack, &setting, (&mut name, color), style, opened);
+        }
+        if profiler.is_some_and(Shared::announces) {
+            announce(
+                session.as_deref(),
+                &self.stack,
+                &setting,
+                (id, &name),
+                timer,
+            );
         }
         let plan = timer.map(|timer| timer.plan);
         if let Some(driver) = driver {

@@ -7,6 +7,7 @@ use std::{num::NonZeroU64, panic::Location};
 
 use super::{
     Current,
+    announce::announce,
     frame::{self, Lineage},
     open::{Setting, Timer},
     session::Session,
@@ -206,6 +207,9 @@ impl Current {
             .then(Capture::active)
             .flatten()
             .map(Token::for_capture);
+        if profiler.is_some_and(Shared::announces) {
+            announce(session, &self.stack, &setting, (id, &name), timer);
+        }
         let plan = timer.map(|timer| timer.plan);
         if let (Some(Plan::Measure { slot, .. }), Some(driver)) = (plan, driver) {
             filler.set_timestamps(driver, slot);

@@ -78,6 +78,20 @@ pub(crate) struct DeviceFacts {
     pub reads_submit: bool,
 }
 
+/// A scope that is about to be measured, for a timing engine that keeps names of its own.
+#[cfg_attr(not(feature = "wgpu-profiler"), allow(dead_code))]
+pub(crate) struct Announcement<'a> {
+    pub id: u64,
+    /// `None` for an unlabelled pass.
+    pub name: Option<&'a str>,
+    /// Zero for none. It may be a pass, which is not among the ancestors.
+    pub parent: u64,
+    /// Their ids and names, innermost first.
+    pub ancestors: &'a mut dyn Iterator<Item = (u64, &'a str)>,
+    pub slot: u32,
+    pub run: u64,
+}
+
 /// One device. `poll`, `read`, `add_set` and `bracket` may run the host program's callbacks, which
 /// may call back in; so they are called with neither the collector nor the slots locked.
 pub(crate) trait Driver: Any + Send + Sync {
@@ -85,6 +99,14 @@ pub(crate) trait Driver: Any + Send + Sync {
 
     /// Makes the query set with this index, or says why it could not.
     fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing>;
+
+    /// Whether to call `announce`. Asked once.
+    fn wants_announcements(&self) -> bool {
+        false
+    }
+
+    /// Comes before the scope's first timestamp.
+    fn announce(&self, _scope: Announcement<'_>) {}
 
     /// Readies slots that nothing uses any more for their next use.
     fn reset(&self, _queries: &Queries) {}

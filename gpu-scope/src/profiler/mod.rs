@@ -6,6 +6,8 @@ mod clock;
 mod collector;
 mod config;
 pub(crate) mod driver;
+#[cfg(feature = "wgpu-profiler")]
+pub(crate) mod foreign;
 pub(crate) mod inbox;
 mod outlet;
 mod output;

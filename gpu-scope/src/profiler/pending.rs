@@ -180,6 +180,15 @@ impl Pending {
         self.finish_if_ready(handle);
     }
 
+    /// Puts a scope beneath a measured one that another profiler opened.
+    #[cfg(feature = "wgpu-profiler")]
+    pub fn adopt(&mut self, id: u64, parent: u64) {
+        if let Some(&index) = self.indices.get(&id) {
+            let opening = &mut self.nodes[index as usize].opening;
+            (opening.parent, opening.covered) = (NonZeroU64::new(parent), true);
+        }
+    }
+
     /// Gives up on every run, as when the device is lost. Groups stay open.
     pub fn fail_runs(&mut self, reason: Timing) {
         let mut handles: Vec<Handle> = self.by_run.drain().flat_map(|(_, list)| list).collect();

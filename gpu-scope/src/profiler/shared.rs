@@ -46,6 +46,7 @@ pub(crate) struct Shared {
     pub id: u64,
     pub config: Config,
     pub max_sets: u32,
+    announces: bool,
     pub driver: Box<dyn Driver>,
     pub ledger: Arc<Ledger>,
     pub inbox: Inbox,
@@ -65,6 +66,7 @@ impl Shared {
         Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             max_sets: facts.max_sets,
+            announces: driver.wants_announcements(),
             collector: Lock::new(Collector::new(&config, facts.period)),
             config,
             driver,
@@ -82,6 +84,12 @@ impl Shared {
     #[inline]
     pub fn driver_as<D: Any>(&self) -> Option<&D> {
         (&*self.driver as &dyn Any).downcast_ref()
+    }
+
+    /// Costs nothing in builds with no second timing engine.
+    #[inline]
+    pub fn announces(&self) -> bool {
+        cfg!(feature = "wgpu-profiler") && self.announces
     }
 
     pub fn pump(&self, reach: Reach) {

@@ -9,6 +9,8 @@ pub(crate) mod api;
 mod seen;
 #[cfg(has_wgpu)]
 pub(super) mod tag;
+#[cfg(feature = "wgpu-profiler")]
+pub(crate) mod wgpu_profiler;
 
 /// Defines `wgpu`, `VERSION` and `since!(N { new } else { old })`, given the versions whose changes
 /// this one has.
@@ -51,7 +53,7 @@ mod v29 {
 #[path = "."]
 mod v30 {
     version!(30 is wgpu_30, with the changes of [28 29 30] $);
-    mod each;
+    pub(super) mod each;
 }
 
 #[cfg(feature = "wgpu-31")]

@@ -17,15 +17,19 @@ use super::vulkan::Direct;
 use super::{
     compat,
     device::Description,
+    engine::Engine,
     readback::{Buffers, Readback, Stretch},
     wgpu,
 };
 use crate::{
-    Config, Timing,
+    Config, Support, Timing,
     backend::sets::Sets,
     lock::Lock,
     profiler::{
-        driver::{ClockSample, DeviceFacts, Driver, Progress, Queries, QueryKind, Read, Values},
+        driver::{
+            Announcement, ClockSample, DeviceFacts, Driver, Progress, Queries, QueryKind, Read,
+            Values,
+        },
         run::Execution,
         slots::SET_SIZE,
     },
@@ -91,6 +95,8 @@ pub struct WgpuDriver {
     #[cfg(wgpu_vulkan)]
     direct: Option<Direct>,
     pub sets: Sets<AnyThread<wgpu::QuerySet>>,
+    /// With one, there are no `sets`.
+    pub engine: Option<Arc<dyn Engine>>,
     gpu: Arc<Gpu>,
     pub facts: DeviceFacts,
     pub style: LabelStyle,
@@ -120,6 +126,7 @@ impl WgpuDriver {
             #[cfg(wgpu_vulkan)]
             direct,
             sets: Sets::new(max_sets),
+            engine: None,
             gpu: Arc::new(Gpu {
                 device: any_thread(device.clone()),
                 queue: any_thread(queue.clone()),
@@ -144,6 +151,17 @@ impl WgpuDriver {
                 reads_submit: reach.is_none(),
             },
         }
+    }
+
+    #[allow(dead_code, reason = "an engine is tied to one wgpu version")]
+    pub fn use_engine(&mut self, engine: Arc<dyn Engine>, name: &str) {
+        let facts = &mut self.facts;
+        Arc::make_mut(&mut facts.info).api += &format!(", timed by {name}");
+        let own_queries_only = Support::no("another timing engine owns the queries");
+        facts.capabilities.host_reset = own_queries_only;
+        facts.capabilities.pipeline_statistics = own_queries_only;
+        facts.reads_submit = false;
+        self.engine = Some(engine);
     }
 
     fn create_set(&self, kind: QueryKind, count: u32) -> Option<wgpu::QuerySet> {
@@ -206,7 +224,20 @@ impl Driver for WgpuDriver {
         &self.facts
     }
 
+    fn wants_announcements(&self) -> bool {
+        self.engine.is_some()
+    }
+
+    fn announce(&self, scope: Announcement<'_>) {
+        if let Some(engine) = &self.engine {
+            engine.announce(scope);
+        }
+    }
+
     fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
+        if self.engine.is_some() {
+            return Ok(());
+        }
         let create = || self.create_set(kind, SET_SIZE);
         let plain = || {
             let set = create().ok_or(Timing::OutOfQueries)?;
@@ -262,6 +293,9 @@ impl Driver for WgpuDriver {
     }
 
     fn read(&self, queries: &[Queries]) -> Box<dyn Read> {
+        if let Some(engine) = &self.engine {
+            return Box::new(engine.read(queries));
+        }
         #[cfg(wgpu_vulkan)]
         if let Some(direct) = &self.direct {
             let values = direct.read(queries);

@@ -2,7 +2,8 @@
 
 mod compat;
 mod device;
-mod driver;
+pub mod driver;
+pub mod engine;
 mod passes;
 mod readback;
 mod recorders;

@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use super::{
     compat,
-    driver::{AnyThread, WgpuDriver},
+    driver::{AnyThread, WgpuDriver, any_thread},
     wgpu,
 };
 use crate::{
@@ -60,7 +60,12 @@ impl Filler for Storage {
 
     fn set_timestamps(&mut self, driver: &WgpuDriver, slot: u32) {
         let located = driver.sets.locate(QueryKind::Timestamp, slot);
-        self.timestamps = located.map(|(set, index)| (set.clone(), index));
+        self.timestamps = located
+            .map(|(set, index)| (set.clone(), index))
+            .or_else(|| {
+                let (set, index) = driver.engine.as_ref()?.pass_queries(slot)?;
+                Some((any_thread(set), index))
+            });
     }
 }
 

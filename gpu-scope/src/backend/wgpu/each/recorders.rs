@@ -56,6 +56,9 @@ macro_rules! shared_commands {
         fn write_timestamp(&mut self, driver: &WgpuDriver, slot: u32) {
             if let Some((set, index)) = driver.sets.locate(QueryKind::Timestamp, slot) {
                 Self::write_timestamp(self, set, index);
+            } else if let Some(engine) = &driver.engine {
+                let write = &mut |set: &_, index| Self::write_timestamp(self, set, index);
+                engine.timestamp(slot, $kind == Kind::Pass, write);
             }
         }
 
@@ -167,7 +170,10 @@ fn complete(token: Token) {
         return;
     };
     if let Some(driver) = profiler.driver_as::<WgpuDriver>() {
-        token.complete(driver.execution);
+        match &driver.engine {
+            Some(engine) => engine.hold(token),
+            None => token.complete(driver.execution),
+        }
         profiler.nudge(Reach::Submit);
     }
 }
