@@ -44,6 +44,9 @@ struct Args {
     /// The API that drives the GPU
     #[arg(long, value_enum, default_value_t = Api::Wgpu)]
     api: Api,
+    /// What takes the timestamps on wgpu
+    #[arg(long, value_enum, default_value_t = Timer::GpuScope)]
+    timer: Timer,
     /// Compress the input this many times, for more samples
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
@@ -56,6 +59,12 @@ struct Args {
 enum Api {
     Wgpu,
     Ash,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Timer {
+    GpuScope,
+    WgpuProfiler,
 }
 
 /// The compressor on one API.
@@ -81,11 +90,17 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<()> {
+    ensure!(
+        matches!(args.api, Api::Wgpu) || args.timer == Timer::GpuScope,
+        "--timer wgpu-profiler needs --api wgpu"
+    );
     let mut input = open_input(args).with_context(|| cannot("read", &args.input))?;
     let mut output = prepare_outputs(args)?;
 
     let mut compressor: Box<dyn Compressor> = match args.api {
-        Api::Wgpu => Box::new(pollster::block_on(with_wgpu::WgpuCompressor::new())?),
+        Api::Wgpu => Box::new(pollster::block_on(with_wgpu::WgpuCompressor::new(
+            args.timer,
+        ))?),
         Api::Ash => Box::new(with_ash::AshCompressor::new()?),
     };
     let profiler = compressor.profiler().clone();

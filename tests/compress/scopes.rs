@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 use support::{
-    programs::{on_system_lavapipe, succeed},
+    programs::{exit_with, on_system_lavapipe, succeed},
     renderdoc::{self, Marker},
     validation,
 };
@@ -94,6 +94,19 @@ fn both_apis_give_the_same_timed_tree() {
         let bytes: Vec<_> = finds.map(|event| event["args"]["bytes"].clone()).collect();
         assert_eq!(bytes, [BLOCK, 5000]);
     }
+}
+
+#[test]
+fn wgpu_profiler_gives_that_tree_too() {
+    let folder = two_blocks();
+    let timer = ["--timer", "wgpu-profiler"];
+    validation::succeed_silently(folder.compress("wgpu").args(timer));
+    assert_traced(&folder, &[ROOT, ONE_BLOCK, ONE_BLOCK].concat());
+    assert!(String::from_utf8_lossy(&folder.read("trace.json")).contains("timed by wgpu-profiler"));
+    folder.assert_restores();
+
+    let refusal = exit_with(1, folder.compress("ash").args(timer)).stderr;
+    assert!(refusal.contains("needs --api wgpu"), "{refusal}");
 }
 
 #[test]

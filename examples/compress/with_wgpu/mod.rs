@@ -2,6 +2,7 @@
 
 mod resources;
 mod stages;
+mod timer;
 
 use std::sync::mpsc;
 
@@ -9,18 +10,19 @@ use anyhow::{Context, Result};
 use gpu_scope::{Profiler, Trace, gpu_scope};
 use wgpu::util::DeviceExt;
 
-use crate::{Compressor, job::Job, plan::Block};
+use crate::{Compressor, Timer, job::Job, plan::Block};
 use resources::Resources;
+use timer::Engine;
 
 pub struct WgpuCompressor {
     device: wgpu::Device,
     queue: wgpu::Queue,
-    profiler: Profiler,
+    engine: Engine,
     resources: Resources,
 }
 
 impl WgpuCompressor {
-    pub async fn new() -> Result<Self> {
+    pub async fn new(timer: Timer) -> Result<Self> {
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         // Without this flag, a release build sends no labels to the driver.
         descriptor.flags |= wgpu::InstanceFlags::DEBUG;
@@ -37,7 +39,7 @@ impl WgpuCompressor {
             .with_context(|| format!("cannot open {}", adapter.get_info().name))?;
 
         Ok(Self {
-            profiler: Profiler::new(&device, &queue),
+            engine: Engine::new(timer, &device, &queue)?,
             resources: Resources::new(&device),
             device,
             queue,
@@ -73,7 +75,7 @@ impl WgpuCompressor {
 
 impl Compressor for WgpuCompressor {
     fn profiler(&self) -> &Profiler {
-        &self.profiler
+        self.engine.profiler()
     }
 
     // With no encoder among its parameters, this scope groups whatever is recorded inside it.
@@ -82,7 +84,7 @@ impl Compressor for WgpuCompressor {
         while let Some(block) = job.next_block()? {
             let output = self.run_block(&block)?;
             job.write_block(&block, &output)?;
-            trace.append(self.profiler.collect());
+            trace.append(self.engine.collect(&self.device, &self.queue)?);
         }
         Ok(())
     }

@@ -121,6 +121,13 @@ impl Tree {
                 None => roots.push(index),
             }
         }
+        for siblings in &mut children {
+            // Between the two sides, that order is known only of roots.
+            let is_ours = |&index: &usize| index < self.ours;
+            if siblings.iter().any(is_ours) && !siblings.iter().all(is_ours) {
+                siblings.sort_by_key(|&index| Some(ticks(self.nodes[index].time()?, 1.0)));
+            }
+        }
         (roots.into_iter())
             .filter_map(|root| self.assemble(root, &children, frame))
             .filter(is_named)
