@@ -3,17 +3,22 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{
-    Error, Expr, ExprLit, Ident, Lit, LitStr, Path, Result, Token,
+    BinOp, Error, Expr, ExprLit, Ident, Lit, Path, Result, Token,
     ext::IdentExt,
     parse::{Parse, ParseStream},
     spanned::Spanned,
+};
+
+use crate::{
+    name::{Name, string_literal},
+    words::Words,
 };
 
 const VALUE_OPTIONS: [&str; 6] = ["bytes", "items", "color", "category", "heat", "profiler"];
 
 #[derive(Clone, Default)]
 pub(crate) struct Args {
-    pub name: Option<LitStr>,
+    pub name: Option<Name>,
     format_arguments: Vec<TokenStream>,
     options: Vec<(Ident, Expr)>,
     pub on: Option<Expr>,
@@ -67,8 +72,13 @@ impl Parse for Args {
 
 impl Args {
     /// An expression of type `Option<Scope>`, which is `None` while recording is off.
-    pub fn scope(&self, root: &TokenStream, default_name: &LitStr, location: Span) -> TokenStream {
-        let name = self.name.as_ref().unwrap_or(default_name);
+    pub fn scope(
+        &self,
+        root: &TokenStream,
+        default_name: &dyn ToTokens,
+        location: Span,
+    ) -> TokenStream {
+        let name = self.name.as_ref().map_or(default_name, |name| name);
         let arguments = &self.format_arguments;
         let location = caller(location);
         let mut scope = quote!(#root::__expansion::named(::core::format_args!(#name #(, #arguments)*), #location));
@@ -86,6 +96,10 @@ impl Args {
                     }
                 },
                 "profiler" => quote_spanned!(span=> #scope.profiler(&(#value))),
+                // It would be taken for an `i32`, and overflow at 2 GiB.
+                "bytes" | "items" if is_untyped_integer(value) => {
+                    quote!(#scope.#method(::core::convert::identity::<::core::primitive::u64>(#value)))
+                }
                 _ => quote!(#scope.#method(#value)),
             };
         }
@@ -94,22 +108,31 @@ impl Args {
         }
     }
 
+    /// Takes from an `impl` block's options those that a method's own leave open.
+    pub fn inherit(&mut self, block: &Self) {
+        if self.on.is_none() && self.group.is_none() {
+            (self.on, self.group) = (block.on.clone(), block.group.clone());
+        }
+        let is_colour = |key: &Ident| key == "color" || key == "heat";
+        for (key, value) in &block.options {
+            let mut own = self.options.iter().map(|(own, _)| own);
+            if !own.any(|own| own == key || is_colour(own) && is_colour(key)) {
+                self.options.push((key.clone(), value.clone()));
+            }
+        }
+    }
+
     fn take_positional(&mut self, value: Expr, before_options: bool) -> Result<()> {
         let word = match &value {
             Expr::Path(path) => path.path.get_ident(),
             _ => None,
         };
-        let placeholders = self
-            .name
-            .as_ref()
-            .map_or(0, |name| positional_placeholders(&name.value()));
-        match (string_literal(&value), word) {
+        let placeholders = self.name.as_ref().map_or(0, Name::positional_arguments);
+        match (Name::of(&value), word) {
             _ if self.format_arguments.len() < placeholders => {
                 self.format_arguments.push(value.into_token_stream())
             }
-            (Some(name), _) if self.name.is_none() && before_options => {
-                self.name = Some(name.clone())
-            }
+            (Some(name), _) if self.name.is_none() && before_options => self.name = Some(name),
             (_, Some(word)) if word == "group" => self.group = Some(word.clone()),
             (_, Some(word)) if word == "skip" => self.skip = Some(word.clone()),
             (_, Some(word))
@@ -121,7 +144,7 @@ impl Args {
                 ));
             }
             (Some(name), _) if self.name.is_none() => {
-                return Err(Error::new(name.span(), "put the name before the options"));
+                return Err(Error::new_spanned(name, "put the name before the options"));
             }
             _ if self.name.is_some() => {
                 return Err(Error::new_spanned(
@@ -129,7 +152,7 @@ impl Args {
                     "the name has no `{}` for this; add one, or write `option = value`",
                 ));
             }
-            _ => return Err(name_error(&value)),
+            _ => return Err(Name::error(&value)),
         }
         Ok(())
     }
@@ -140,16 +163,16 @@ impl Args {
             return Ok(());
         }
         let value: Expr = input.parse()?;
-        let is_in_name = |name: &LitStr| {
-            placeholders(&name.value())
-                .any(|(argument, spec)| key == argument || spec.contains(&format!("{key}$")))
-        };
         if key == "on" {
+            if Words::of(&value).has("?") {
+                let message = "`on` is evaluated again after the body, where `?` cannot return; use `unwrap`, or give the `Option` itself";
+                return Err(Error::new_spanned(value, message));
+            }
             self.on = Some(value);
         } else if VALUE_OPTIONS.iter().any(|option| key == option) {
             check_literal(&key, &value)?;
             self.options.push((key, value));
-        } else if self.name.as_ref().is_some_and(is_in_name) {
+        } else if self.name.as_ref().is_some_and(|name| name.takes(&key)) {
             self.format_arguments.push(quote!(#key = #value));
         } else if key == "name" {
             return Err(Error::new(
@@ -173,52 +196,20 @@ pub(crate) fn caller(span: Span) -> TokenStream {
     quote!(const { #call })
 }
 
-pub(crate) fn name_error(value: &Expr) -> Error {
-    Error::new_spanned(
-        value,
-        "the name must be a string literal; to use a variable, write `\"{variable}\"`",
-    )
-}
-
-pub(crate) fn string_literal(value: &Expr) -> Option<&LitStr> {
+fn is_untyped_integer(value: &Expr) -> bool {
     match value {
         Expr::Lit(ExprLit {
-            lit: Lit::Str(text),
+            lit: Lit::Int(integer),
             ..
-        }) => Some(text),
-        Expr::Group(group) => string_literal(&group.expr),
-        _ => None,
+        }) => integer.suffix().is_empty(),
+        Expr::Binary(it) => {
+            is_untyped_integer(&it.left)
+                && (matches!(it.op, BinOp::Shl(_)) || is_untyped_integer(&it.right))
+        }
+        Expr::Paren(it) => is_untyped_integer(&it.expr),
+        Expr::Group(it) => is_untyped_integer(&it.expr),
+        _ => false,
     }
-}
-
-/// The argument and the format specification of each `{argument:spec}`.
-fn placeholders(name: &str) -> impl Iterator<Item = (String, String)> + use<> {
-    let name = name.replace("{{", "");
-    let insides = name
-        .split('{')
-        .skip(1)
-        .map(|rest| rest.split('}').next().unwrap_or(rest));
-    let parts = insides.map(|inside| inside.split_once(':').unwrap_or((inside, "")));
-    parts
-        .map(|(argument, spec)| (argument.trim().to_owned(), spec.to_owned()))
-        .collect::<Vec<_>>()
-        .into_iter()
-}
-
-fn positional_placeholders(name: &str) -> usize {
-    let (mut implicit, mut explicit) = (0, 0);
-    for (argument, spec) in placeholders(name) {
-        implicit += usize::from(argument.is_empty()) + usize::from(spec.contains(".*"));
-        let counts = spec
-            .split_inclusive('$')
-            .filter_map(|part| part.strip_suffix('$'));
-        let counts = counts.filter_map(|part| part.rsplit(|c: char| !c.is_alphanumeric()).next());
-        let indices = counts
-            .chain([argument.as_str()])
-            .filter_map(|index| index.parse::<usize>().ok());
-        explicit = indices.fold(explicit, |most, index| most.max(index + 1));
-    }
-    implicit.max(explicit)
 }
 
 fn literal_color(value: &Expr) -> Option<[u8; 3]> {

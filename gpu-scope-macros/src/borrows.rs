@@ -1,214 +1,207 @@
-//! Judging from tokens alone whether a recorder is free again when the body ends.
+//! Judging from syntax alone whether a borrow of a recorder outlives the body.
 //!
-//! A wrong "no" only makes the scope a grouping one, so doubt goes that way.
+//! A wrong "yes" only makes the scope a grouping one, so doubt goes that way.
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::{
-    Block, Expr, FnArg, Ident, Lifetime, Pat, ReturnType, Signature, Stmt, Type,
+    Block, Expr, Item, Local, Pat, ReturnType, Stmt, Type, UnOp,
     visit::{self, Visit},
 };
 
-/// All tokens in order, with groups opened.
-pub(crate) fn flatten(tokens: &impl ToTokens) -> Vec<TokenTree> {
-    fn walk(tokens: TokenStream, flat: &mut Vec<TokenTree>) {
-        for token in tokens {
-            flat.push(token.clone());
-            if let TokenTree::Group(group) = token {
-                walk(group.stream(), flat);
-                // So that a group's last token does not seem to be followed by what follows it.
-                flat.push(proc_macro2::Punct::new(';', proc_macro2::Spacing::Alone).into());
-            }
-        }
-    }
-    let mut flat = Vec::new();
-    walk(tokens.to_token_stream(), &mut flat);
-    flat
-}
+use crate::{
+    parameters::{Api, Parameter, Passing, bindings},
+    passes::begins_pass,
+    target::Function,
+    usage::{is_scoped, short_lived, untyped},
+    words::{Word, Words},
+};
 
-pub(crate) fn is_word(token: &TokenTree, word: &(impl AsRef<str> + ?Sized)) -> bool {
-    matches!(token, TokenTree::Ident(ident) if ident == word)
-}
-
-pub(crate) fn is_punct(token: &TokenTree, character: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == character)
-}
-
-pub(crate) fn mentions(tokens: &impl ToTokens, word: &(impl ToString + ?Sized)) -> bool {
-    let word = word.to_string();
-    flatten(tokens).iter().any(|token| is_word(token, &word))
-}
-
-/// Whether every mention of the variable borrows it.
-pub(crate) fn is_never_moved(statements: &[Stmt], name: &Ident) -> bool {
-    let (tokens, name) = (
-        statements.iter().flat_map(flatten).collect::<Vec<_>>(),
-        name.to_string(),
-    );
-    let at = |index: usize, offset: isize| tokens.get(index.checked_add_signed(offset)?);
-    let consumes = |token: &TokenTree| {
-        let method = token.to_string();
-        method == "finish" || method == "forget_lifetime" || method.starts_with("into")
-    };
-    let is_borrow = |index| {
-        let before = at(index, -1).is_some_and(|token| {
-            is_punct(token, '&') || is_punct(token, '.') || is_word(token, "mut")
-        });
-        let is_receiver = at(index, 1).is_some_and(|token| is_punct(token, '.'))
-            && !at(index, 2).is_some_and(consumes);
-        let is_scoped =
-            at(index, -3).is_some_and(|token| is_word(token, "scope") || is_word(token, "marker"));
-        before || is_receiver || is_scoped
-    };
-    !tokens.iter().any(|token| is_word(token, "move"))
-        && (0..tokens.len())
-            .filter(|&index| is_word(&tokens[index], &name))
-            .all(is_borrow)
-}
-
-/// Whether a pass may still hold its encoder when the body ends.
-pub(crate) fn pass_may_outlive(signature: &Signature, body: &Block) -> bool {
-    let is_pass = |token: &TokenTree| matches!(token, TokenTree::Ident(name) if name.to_string().ends_with("Pass"));
-    if flatten(&signature.output).iter().any(is_pass) {
-        return true;
-    }
-    // After `forget_lifetime`, only a local that is never moved is sure to end in time.
-    struct Harmless(usize);
-    impl Visit<'_> for Harmless {
-        fn visit_block(&mut self, block: &Block) {
-            for (index, statement) in block.stmts.iter().enumerate() {
-                if let Stmt::Local(local) = statement
-                    && let (Pat::Ident(binding), Some(init)) = (&local.pat, &local.init)
-                    && matches!(&*init.expr, Expr::MethodCall(call) if call.method == "forget_lifetime")
-                    && is_never_moved(&block.stmts[index + 1..], &binding.ident)
-                {
-                    self.0 += 1;
-                }
-            }
-            visit::visit_block(self, block);
-        }
-    }
-    let mut harmless = Harmless(0);
-    harmless.visit_block(body);
-    flatten(body)
-        .iter()
-        .filter(|token| is_word(token, "forget_lifetime"))
-        .count()
-        > harmless.0
-}
-
-/// Whether the borrow that `name` holds, of this lifetime, may outlive the body.
-pub(crate) fn borrow_may_outlive(
-    signature: &Signature,
-    body: &Block,
-    name: &Ident,
-    lifetime: Option<&Lifetime>,
-) -> bool {
-    let output = flatten(&signature.output);
-    let mut may_be_returned = output.iter().any(|token| is_word(token, "impl"));
-    if let Some(lifetime) = lifetime.filter(|lifetime| lifetime.ident != "_") {
-        let uses = |tokens: Vec<TokenTree>| {
-            let is_use = |pair: &&[TokenTree]| {
-                is_punct(&pair[0], '\'') && is_word(&pair[1], &lifetime.ident.to_string())
-            };
-            tokens.windows(2).filter(is_use).count()
-        };
-        let is_declared_here = signature
-            .generics
-            .lifetimes()
-            .any(|declared| declared.lifetime == *lifetime);
-        let in_output = uses(output);
-        let everywhere = uses(flatten(signature));
-        // Beyond its declaration and this parameter, it can be stored through another.
-        if !is_declared_here || everywhere > 2 + in_output {
+pub(crate) fn may_outlive(function: &Function<'_>, parameter: &Parameter) -> bool {
+    let name = parameter.name.to_string();
+    let output = Words::of(&function.signature.output);
+    let mut may_be_returned = output.has("impl");
+    if let Some(lifetime) = &parameter.lifetime {
+        if may_be_stored(function, lifetime) && !is_only_called(function, parameter) {
             return true;
         }
-        may_be_returned |= in_output > 0;
+        may_be_returned |= output.has(lifetime);
     } else {
-        let elided = output.windows(2).any(|pair| {
-            is_punct(&pair[0], '&') && !is_punct(&pair[1], '\'')
-                || is_punct(&pair[0], '\'') && is_word(&pair[1], "_")
-        });
-        let self_lends = signature.inputs.first().is_some_and(|first| {
-            matches!(first, FnArg::Receiver(_))
-                && flatten(first).iter().any(|token| is_punct(token, '&'))
-        });
-        may_be_returned |= elided && (name == "self" || !self_lends);
+        let is_elided = |word: Word<'_>| {
+            word.text() == "'_" || word.text() == "&" && !word.at(1).starts_with('\'')
+        };
+        let self_lends = (function.parameters.first())
+            .is_some_and(|first| first.name == "self" && first.passing != Passing::Owned);
+        may_be_returned |= output.iter().any(is_elided) && (name == "self" || !self_lends);
     }
-    may_be_returned && reaches_result(body, name)
+    match may_be_returned {
+        true => reaches_result(function.body, name),
+        // A path can hide an elided lifetime.
+        false => output.has("->") && is_in_result(function.body, name),
+    }
 }
 
-pub(crate) fn never_returns(signature: &Signature) -> bool {
-    matches!(&signature.output, ReturnType::Type(_, output) if matches!(**output, Type::Never(_)))
+pub(crate) fn never_returns(output: &ReturnType) -> bool {
+    matches!(output, ReturnType::Type(_, output) if matches!(**output, Type::Never(_)))
+}
+
+/// Whether something that outlives the call can hold a reference of this lifetime.
+fn may_be_stored(function: &Function<'_>, lifetime: &str) -> bool {
+    let (generics, inputs) = (&function.signature.generics, &function.signature.inputs);
+    let bounds = &generics.where_clause;
+    let is_outermost = |word: Word<'_>| word.at(-1) == "&" && matches!(word.at(-2), ":" | "");
+    // Once is its declaration. Without one, it is the `impl` block's or `'static`.
+    Words::of(&quote!(#generics #bounds)).each(lifetime).count() != 1
+        || !Words::of(inputs).each(lifetime).all(is_outermost)
+}
+
+/// Whether the body only calls methods of wgpu's on it, and ends the passes that those begin.
+fn is_only_called(function: &Function<'_>, parameter: &Parameter) -> bool {
+    let (words, name) = (&function.words, parameter.name.to_string());
+    let passes = words.iter().filter(|word| begins_pass(word.text())).count();
+    parameter.api() == Some(Api::Wgpu)
+        && (words.uses(&name)).all(|word| word.method().is_some() || is_scoped(word))
+        && passes == short_lived(function.body, begins_pass)
+}
+
+/// Whether a returned expression is plainly built from the reference, as `Wrapper { encoder }` is.
+fn is_in_result(body: &Block, name: String) -> bool {
+    struct Holders {
+        names: Vec<String>,
+        returned: bool,
+    }
+
+    impl Holders {
+        fn holds(&self, expression: &Expr) -> bool {
+            match expression {
+                Expr::Path(path) => self.names.iter().any(|name| path.path.is_ident(name)),
+                Expr::Reference(it) => self.holds(place_root(&it.expr)),
+                Expr::MethodCall(it) => {
+                    begins_pass(&it.method.to_string()) && self.holds(place_root(&it.receiver))
+                }
+                Expr::Struct(it) => it.fields.iter().any(|field| self.holds(&field.expr)),
+                Expr::Tuple(it) => it.elems.iter().any(|element| self.holds(element)),
+                Expr::Call(it) => {
+                    let callee = Words::of(&it.func);
+                    let is_constructor = (callee.iter().last())
+                        .is_some_and(|last| last.text().starts_with(char::is_uppercase));
+                    is_constructor && it.args.iter().any(|argument| self.holds(argument))
+                }
+                Expr::If(it) => {
+                    self.gives(&it.then_branch)
+                        || (it.else_branch.as_ref()).is_some_and(|(_, other)| self.holds(other))
+                }
+                Expr::Match(it) => it.arms.iter().any(|arm| self.holds(&arm.body)),
+                Expr::Block(it) => self.gives(&it.block),
+                Expr::Paren(it) => self.holds(&it.expr),
+                Expr::Group(it) => self.holds(&it.expr),
+                _ => false,
+            }
+        }
+
+        fn gives(&self, block: &Block) -> bool {
+            matches!(block.stmts.last(), Some(Stmt::Expr(tail, None)) if self.holds(tail))
+        }
+    }
+
+    impl Visit<'_> for Holders {
+        fn visit_item(&mut self, _: &Item) {}
+
+        fn visit_local(&mut self, local: &Local) {
+            visit::visit_local(self, local);
+            if let (Pat::Ident(binding), Some(init)) = (untyped(&local.pat), &local.init)
+                && self.holds(&init.expr)
+            {
+                self.names.push(binding.ident.to_string());
+            }
+        }
+
+        fn visit_expr_return(&mut self, it: &syn::ExprReturn) {
+            self.returned |= it.expr.as_ref().is_some_and(|value| self.holds(value));
+        }
+    }
+
+    let mut holders = Holders {
+        names: vec![name],
+        returned: false,
+    };
+    holders.visit_block(body);
+    holders.returned || holders.gives(body)
+}
+
+fn place_root(place: &Expr) -> &Expr {
+    match place {
+        Expr::Field(it) => place_root(&it.base),
+        Expr::Index(it) => place_root(&it.expr),
+        Expr::Unary(it) if matches!(it.op, UnOp::Deref(_)) => place_root(&it.expr),
+        root => root,
+    }
 }
 
 /// Whether a returned expression mentions the variable, or a local that may hold on to it.
-fn reaches_result(body: &Block, name: &Ident) -> bool {
+fn reaches_result(body: &Block, name: String) -> bool {
     struct Taint {
-        names: Vec<Ident>,
-        mutable: Vec<Ident>,
+        names: Vec<String>,
+        assignable: Vec<String>,
         returned: bool,
     }
 
     impl Taint {
-        fn touches(&self, tokens: &impl ToTokens) -> bool {
-            self.names.iter().any(|name| mentions(tokens, name))
+        fn touches(&self, code: &impl ToTokens) -> bool {
+            let words = Words::of(code);
+            self.names.iter().any(|name| words.is_used(name))
         }
     }
 
     impl Visit<'_> for Taint {
         fn visit_stmt(&mut self, statement: &Stmt) {
             visit::visit_stmt(self, statement);
-            if self.touches(statement) {
-                let stored = self
-                    .mutable
-                    .iter()
-                    .filter(|local| mentions(statement, *local));
-                self.names.extend(stored.cloned().collect::<Vec<_>>());
-                if let Stmt::Local(local) = statement {
-                    self.names.extend(
-                        crate::target::bindings(&local.pat)
-                            .into_iter()
-                            .map(|binding| binding.ident),
-                    );
+            if !self.touches(statement) {
+                return;
+            }
+            let words = Words::of(statement);
+            let stored = self.assignable.extract_if(.., |name| words.is_used(name));
+            self.names.extend(stored);
+            match statement {
+                Stmt::Local(local) => {
+                    let bound = bindings(&local.pat).into_iter();
+                    self.names.extend(bound.map(|it| it.ident.to_string()));
                 }
                 // A macro may return what it is given.
-                self.returned |=
-                    matches!(statement, Stmt::Macro(_)) && mentions(statement, "return");
+                Stmt::Macro(_) => self.returned |= words.has_unknown_macro(),
+                _ => {}
             }
         }
 
-        fn visit_local(&mut self, local: &syn::Local) {
-            let bindings = crate::target::bindings(&local.pat).into_iter();
-            let assignable =
-                bindings.filter(|binding| binding.mutability.is_some() || local.init.is_none());
-            self.mutable.extend(assignable.map(|binding| binding.ident));
+        fn visit_local(&mut self, local: &Local) {
+            let bound = bindings(&local.pat).into_iter();
+            let assignable = bound.filter(|it| it.mutability.is_some() || local.init.is_none());
+            self.assignable
+                .extend(assignable.map(|it| it.ident.to_string()));
             visit::visit_local(self, local);
         }
 
         fn visit_expr(&mut self, expression: &Expr) {
-            // Such a `return` may give a binding of the pattern that it is under.
-            let matched = match expression {
-                Expr::Return(_) => self.touches(expression),
-                Expr::Match(it) => self.touches(&it.expr) && mentions(it, "return"),
-                Expr::If(it) => self.touches(&it.cond) && mentions(it, "return"),
-                Expr::ForLoop(it) => self.touches(&it.expr) && mentions(it, "return"),
-                _ => false,
+            let source = match expression {
+                Expr::Return(_) => Some(expression),
+                // A `return` inside may give a binding of the pattern that it is under.
+                Expr::Match(it) => Some(&*it.expr),
+                Expr::If(it) => Some(&*it.cond),
+                Expr::While(it) => Some(&*it.cond),
+                Expr::ForLoop(it) => Some(&*it.expr),
+                _ => None,
             };
-            self.returned |= matched;
+            self.returned |= source.is_some_and(|source| self.touches(source))
+                && Words::of(expression).has("return");
             visit::visit_expr(self, expression);
         }
     }
 
     let mut taint = Taint {
-        names: vec![name.clone()],
-        mutable: Vec::new(),
+        names: vec![name],
+        assignable: Vec::new(),
         returned: false,
     };
     taint.visit_block(body);
-    let tail = body
-        .stmts
-        .last()
-        .filter(|last| matches!(last, Stmt::Expr(_, None) | Stmt::Macro(_)));
+    let tail = (body.stmts.last()).filter(|it| matches!(it, Stmt::Expr(_, None) | Stmt::Macro(_)));
     taint.returned || tail.is_some_and(|tail| taint.touches(tail))
 }

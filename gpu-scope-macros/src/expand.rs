@@ -2,21 +2,25 @@
 //!
 //! The old body keeps its braces and their span, so that lints and type errors see it as before.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
-    Block, Expr, ImplItemFn, LitStr, Result, ReturnType, Stmt, Type,
+    Block, Expr, ImplItemFn, LitStr, Result, ReturnType, Signature, Stmt, Type,
     ext::IdentExt,
     parse_quote,
-    spanned::Spanned,
     visit_mut::{self, VisitMut},
 };
 
 use crate::{
     args::Args,
-    borrows::{flatten, is_punct, is_word, never_returns},
+    around::{self, Enclosure},
+    borrows::never_returns,
+    futures,
+    parameters::{self, Parameter},
     passes,
-    target::{self, Access, Api, Candidate, Placement, Target},
+    probes::{feature_check, kind_of},
+    target::{self, Candidate, Function, Placement, Target},
+    words::Words,
 };
 
 pub(crate) fn function(
@@ -25,174 +29,126 @@ pub(crate) fn function(
     root: &TokenStream,
     placement: Placement,
 ) -> Result<()> {
-    let target = target::choose(&mut function.sig, &function.block, args, placement)?;
-    // One that never awaits needs no task, and clippy can still tell that it needs no `async`.
-    let suspends = function.sig.asyncness.is_some() && may_await(&function.block);
-    passes::wrap_all(&mut function.block, root);
+    let ImplItemFn {
+        attrs, sig, block, ..
+    } = function;
+    let mut parameters = parameters::read(sig);
+    let (contract, body) = match futures::only_statement(block) {
+        Some(future) if sig.asyncness.is_none() => (futures::as_async_fn(sig), future),
+        _ => (sig.clone(), block),
+    };
+    let words = Words::of(body);
+    let on = Words::of(&args.on);
+    if contract.asyncness.is_some() && sig.asyncness.is_none() {
+        // The future may have no right to hold the others.
+        parameters.retain(|it| words.is_used(&it.name.to_string()) || on.has(&it.name.to_string()));
+    }
 
-    let name = &function.sig.ident;
-    let scope = args.scope(
+    // One that never awaits needs no task, and clippy can still tell that it needs no `async`.
+    let suspends = contract.asyncness.is_some()
+        && (words.has("await") || on.has("await") || words.has_unknown_macro());
+    let tracks_caller = attrs.iter().any(|it| it.path().is_ident("track_caller"));
+    let enclosure = match (suspends, tracks_caller) {
+        (true, _) => Enclosure::Future,
+        (false, true) => Enclosure::Block,
+        (false, false) => Enclosure::Closure,
+    };
+    let leaves_early = || words.has("return") || words.has("?") || words.has_unknown_macro();
+    let facts = Function {
+        signature: &contract,
+        parameters: &parameters,
+        cannot_be_wrapped: enclosure == Enclosure::Block && leaves_early(),
+        body,
+        words,
+    };
+    let target = target::choose(&facts, args, placement)?;
+
+    let default_name = LitStr::new(&sig.ident.unraw().to_string(), Span::call_site());
+    let scope = args.scope(root, &default_name, sig.ident.span());
+    let mut old = body.clone();
+    passes::wrap_all(&mut old, root);
+    let mut writer = Writer {
         root,
-        &LitStr::new(&name.unraw().to_string(), Span::call_site()),
-        name.span(),
-    );
-    let output = nameable_output(&function.sig.output);
-    let body = &function.block;
-    // Temporaries at the end of the body are dropped at the end of the arm, before the guards.
-    let body = quote!(match () { () => #body });
-    let hint = (!never_returns(&function.sig))
-        .then(|| quote!(if false { return #root::__expansion::type_hint::<#output>(); }));
+        signature: sig,
+        parameters: &parameters,
+        words: &facts.words,
+        output: nameable_output(&contract.output),
+    };
+    let hint = (!never_returns(&contract.output)).then(|| writer.return_type_hint());
     let rest = match &target {
-        Target::Among(candidates) => among(candidates, root, &body),
-        Target::On(on) if suspends => around_future(on, root, &quote!(async { #hint #body })),
-        Target::On(on) => {
-            let body = &function.block;
-            around_closure(on, root, &quote!(|| -> #output #body))
-        }
+        Target::Among(candidates) => among(candidates, &old, &mut writer),
+        Target::On(on) => around::body(on, old, enclosure, &mut writer),
     };
     let mut new = quote_spanned!(Span::mixed_site()=> let mut scope = #scope; #rest);
     if suspends {
-        new = quote!(#root::__expansion::in_own_task(async move { #hint #new }).await);
+        new = futures::in_own_task(&quote!(#hint #new), root);
     }
-    function.block = Block {
-        brace_token: function.block.brace_token,
-        stmts: vec![Stmt::Expr(Expr::Verbatim(new), None)],
-    };
+    body.stmts = vec![Stmt::Expr(Expr::Verbatim(new), None)];
     Ok(())
 }
 
-/// An expression for the kind of recorder that `value` is. `method` says which kinds count.
-pub(crate) fn kind_of(
-    value: &impl quote::ToTokens,
-    method: &str,
-    root: &TokenStream,
-) -> TokenStream {
-    let method = format_ident!("{method}");
-    quote!({
-        use #root::__expansion::recorders::methods::*;
-        (&&&&#root::__expansion::probe(&#value)).#method()
-    })
+/// What the parts of a new body are written from.
+pub(crate) struct Writer<'a> {
+    pub root: &'a TokenStream,
+    pub signature: &'a mut Signature,
+    pub parameters: &'a [Parameter],
+    /// The old body.
+    pub words: &'a Words,
+    /// The type of the old body.
+    pub output: Type,
 }
 
-/// Calls a method of the right kind on the recorder that `on` gives.
-pub(crate) fn call_on(
-    on: &Expr,
-    method: &str,
-    arguments: &TokenStream,
-    root: &TokenStream,
-) -> TokenStream {
-    // A missing trait is then reported once, at the user's expression.
-    let span = Span::mixed_site().located_at(on.span());
-    let (recorder, method) = (
-        syn::Ident::new("recorder", span),
-        syn::Ident::new(method, span),
-    );
-    let kind = kind_of(&recorder, "required", root);
-    quote_spanned! {Span::mixed_site()=> {
-        use #root::__expansion::recorders::methods::{CopyHandle as _, Reborrow as _};
-        let result = match (#on).__gpu_scope_recorder() {
-            #recorder => (#kind).#method(#recorder, #arguments),
-        };
-        result
-    }}
-}
-
-fn among(candidates: &[Candidate], root: &TokenStream, body: &TokenStream) -> TokenStream {
-    let span = Span::mixed_site();
-    let numbered = |name: &str| -> Vec<_> {
-        (0..candidates.len())
-            .map(|index| format_ident!("{name}{index}", span = span))
-            .collect()
-    };
-    let (kinds, guards) = (numbered("kind"), numbered("guard"));
-    let (mut probes, mut openings) = (Vec::new(), Vec::new());
-    for ((candidate, kind), guard) in candidates.iter().zip(&kinds).zip(&guards) {
-        let value = &candidate.value;
-        // The use is ours, not the user's.
-        let allow = quote!(#value)
-            .to_string()
-            .starts_with('_')
-            .then(|| quote!(#[allow(clippy::used_underscore_binding)]));
-        let method = match candidate.access {
-            Access::Rebind { required: true, .. } => "required",
-            Access::Rebind { .. } => "maybe",
-            Access::Handle => "maybe_handle",
-            Access::NamedHandle => "maybe_any_handle",
-        };
-        let (probe, check) = (
-            kind_of(value, method, root),
-            feature_check(candidate, kind, root),
-        );
-        probes.push(quote_spanned!(span=> #allow let #kind = #probe; #allow let () = { #check };));
-        openings.push(match &candidate.access {
-            Access::Rebind {
-                binding,
-                attributes,
-                ..
-            } => quote_spanned! {span=>
-                let mut #guard = ::core::option::Option::None;
-                #allow #(#attributes)* let #binding = #kind.lend(#value, &mut #guard, &mut scope);
-            },
-            _ => quote_spanned!(span=> #allow let #guard = #kind.guard(&#value, &mut scope);),
-        });
+impl Writer<'_> {
+    /// A statement that gives an async block the function's return type.
+    pub fn return_type_hint(&self) -> TokenStream {
+        let Self { root, output, .. } = self;
+        quote!(if false { return #root::__expansion::type_hint::<#output>(); })
     }
+
+    /// A statement that binds a parameter's name again.
+    pub fn rebind(&mut self, parameter: &Parameter, value: &TokenStream) -> TokenStream {
+        let (attributes, binding) = parameters::rebind(self.signature, &parameter.name);
+        quote!(#(#attributes)* let #binding = #value;)
+    }
+}
+
+/// The parameter as an expression of ours, about which lints have nothing to say.
+pub(crate) fn mention(parameter: &Parameter) -> TokenStream {
+    let name = &parameter.name;
+    quote!((#name))
+}
+
+fn among(candidates: &[Candidate<'_>], body: &Block, writer: &mut Writer<'_>) -> TokenStream {
+    let (root, span) = (writer.root, Span::mixed_site());
+    let (mut probes, mut counts, mut openings) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, candidate) in candidates.iter().enumerate() {
+        let kind = format_ident!("kind{index}", span = span);
+        let guard = format_ident!("guard{index}", span = span);
+        let (value, method) = match candidate {
+            Candidate::Lent(parameter, need) => (mention(parameter), need.method()),
+            Candidate::Handle(parameter) => (mention(parameter), "maybe_handle"),
+            Candidate::NamedHandle(value) => (value.to_token_stream(), "maybe_any_handle"),
+        };
+        let probe = kind_of(&value, method, root);
+        probes.push(quote!(let #kind = #probe;));
+        counts.push(quote!(#kind.count(&#value)));
+        if let Candidate::Lent(parameter, need) = candidate {
+            let lent = quote_spanned!(span=> #kind.lend(#value, &mut #guard, &mut scope));
+            let rebinding = writer.rebind(parameter, &lent);
+            openings.push(quote!(let mut #guard = ::core::option::Option::None; #rebinding));
+            if *need == target::Need::Maybe {
+                probes.extend(feature_check(parameter, root));
+            }
+        } else {
+            openings.push(quote_spanned!(span=> let #guard = #kind.guard(&#value, &mut scope);));
+        }
+    }
+    // Temporaries at the end of the body are dropped at the end of the arm, before the guards.
     quote_spanned! {span=>
         #(#probes)*
-        let _group = #root::__expansion::group_if(0 #(+ #kinds.count())* != 1, &mut scope);
+        let _group = #root::__expansion::group_if(0 #(+ #counts)* != 1, &mut scope);
         #(#openings)*
-        #body
-    }
-}
-
-fn feature_check(
-    candidate: &Candidate,
-    kind: &syn::Ident,
-    root: &TokenStream,
-) -> Option<TokenStream> {
-    let (api, span) = candidate.api?;
-    let value = &candidate.value;
-    let answer = match api {
-        Api::Wgpu => quote!({
-            use #root::__expansion::recorders::NotFromWgpu as _;
-            (&*#value).on_submitted_work_done(|| ())
-        }),
-        Api::Vulkan => quote!(()),
-    };
-    let pair = quote_spanned!(Span::mixed_site().located_at(span)=> (#kind, #answer));
-    Some(quote!(if false { #root::__expansion::recorders::check_feature(#pair); }))
-}
-
-fn open_and_close(on: &Expr, root: &TokenStream) -> (TokenStream, TokenStream) {
-    let span = Span::mixed_site();
-    let open = call_on(on, "open", &quote_spanned!(span=> scope), root);
-    let close = call_on(on, "close", &quote_spanned!(span=> &mut opened), root);
-    let open = quote_spanned! {span=>
-        let mut opened = match &mut scope {
-            ::core::option::Option::Some(scope) => #open,
-            ::core::option::Option::None => #root::__expansion::Opened::NONE,
-        };
-    };
-    (open, quote_spanned!(span=> if opened.is_open() #close))
-}
-
-/// A closure catches every way out of the body, including a `return` inside a macro.
-fn around_closure(on: &Expr, root: &TokenStream, closure: &TokenStream) -> TokenStream {
-    let (open, close) = open_and_close(on, root);
-    quote_spanned! {Span::mixed_site()=>
-        #open
-        let result = #root::__expansion::run_body(#closure);
-        #root::__expansion::end_then(result, || #close)
-    }
-}
-
-fn around_future(on: &Expr, root: &TokenStream, future: &TokenStream) -> TokenStream {
-    let (open, close) = open_and_close(on, root);
-    quote_spanned! {Span::mixed_site()=>
-        #root::__expansion::detach(&mut scope);
-        #open
-        let result = #future.await;
-        #close
-        result
+        match () { () => #body }
     }
 }
 
@@ -213,28 +169,4 @@ fn nameable_output(output: &ReturnType) -> Type {
     let mut output = (**output).clone();
     Erase.visit_type_mut(&mut output);
     output
-}
-
-/// Any macro but the best known may hide an `.await`.
-fn may_await(body: &Block) -> bool {
-    const KNOWN: [&str; 12] = [
-        "scope",
-        "marker",
-        "assert",
-        "assert_eq",
-        "assert_ne",
-        "println",
-        "eprintln",
-        "format",
-        "vec",
-        "panic",
-        "todo",
-        "unreachable",
-    ];
-    let tokens = flatten(body);
-    let is_unknown_macro = |tokens: &[TokenTree]| {
-        matches!(tokens, [name @ TokenTree::Ident(_), bang, TokenTree::Group(_)]
-            if is_punct(bang, '!') && !KNOWN.iter().any(|known| is_word(name, known)))
-    };
-    tokens.iter().any(|token| is_word(token, "await")) || tokens.windows(3).any(is_unknown_macro)
 }

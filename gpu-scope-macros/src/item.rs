@@ -7,7 +7,7 @@ use syn::{
     Attribute, Error, Ident, ImplItem, ImplItemFn, Item, ItemImpl, Meta, Result, TraitItemFn,
 };
 
-use crate::{args::Args, expand, target::Placement};
+use crate::{args::Args, expand, target::Placement, words::Words};
 
 /// The item is emitted even after an error, so that the error stays the only one.
 pub(crate) fn annotate(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -23,15 +23,9 @@ fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
         return Ok(item);
     }
     let root = crate_root(&args);
-    if let Ok(mut function) = syn::parse2::<ImplItemFn>(item.clone()) {
-        if let Some(constness) = function.sig.constness {
-            return Err(Error::new(
-                constness.span,
-                "a `const fn` cannot open a scope; remove `const` or the attribute",
-            ));
-        }
-        expand::function(&mut function, &args, &root, Placement::Function)?;
-        return Ok(function.into_token_stream());
+    if let Ok(mut item) = syn::parse2(item.clone()) {
+        function(&mut item, &args, &root, Placement::Function)?;
+        return Ok(item.into_token_stream());
     }
     if let Ok(method @ TraitItemFn { default: None, .. }) = syn::parse2(item.clone()) {
         let message = "this method has no body to put a scope around; put the attribute on its implementations";
@@ -51,31 +45,70 @@ fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
 fn impl_block(mut block: ItemImpl, args: &Args, root: &TokenStream) -> Result<TokenStream> {
     if let Some(name) = &args.name {
         let message = "on an `impl` block each method is named after itself; to rename one, give it an attribute of its own";
-        return Err(Error::new(name.span(), message));
+        return Err(Error::new_spanned(name, message));
     }
+    let mut errors = TokenStream::new();
     for item in &mut block.items {
-        let ImplItem::Fn(method) = item else { continue };
-        // A method's own attribute expands by itself, later.
-        if method.attrs.iter().any(is_skip) {
-            method.attrs.retain(|attribute| !is_skip(attribute));
-        } else if method.sig.constness.is_none() && !method.attrs.iter().any(is_ours) {
-            expand::function(method, args, root, Placement::ImplBlock)?;
+        if let ImplItem::Fn(method) = item
+            && let Err(error) = method_of_block(method, args, root)
+        {
+            errors.extend(error.into_compile_error());
         }
     }
-    Ok(block.into_token_stream())
+    Ok(quote!(#errors #block))
+}
+
+fn method_of_block(method: &mut ImplItemFn, block: &Args, root: &TokenStream) -> Result<()> {
+    let Some(own) = method.attrs.extract_if(.., |it| is_ours(it)).next() else {
+        if method.sig.constness.is_some() || method.attrs.iter().any(may_be_ours) {
+            return Ok(());
+        }
+        return expand::function(method, block, root, Placement::ImplBlock);
+    };
+    let mut args = match own.meta {
+        Meta::Path(_) => Args::default(),
+        _ => own.parse_args()?,
+    };
+    if args.skip.is_some() {
+        return Ok(());
+    }
+    let placement = match args.on.is_none() && block.on.is_some() {
+        true => Placement::ImplBlock,
+        false => Placement::Function,
+    };
+    args.inherit(block);
+    function(method, &args, root, placement)
+}
+
+fn function(
+    function: &mut ImplItemFn,
+    args: &Args,
+    root: &TokenStream,
+    placement: Placement,
+) -> Result<()> {
+    match function.sig.constness {
+        Some(constness) => Err(Error::new(
+            constness.span,
+            "a `const fn` cannot open a scope; remove `const` or the attribute",
+        )),
+        None => expand::function(function, args, root, placement),
+    }
 }
 
 fn is_ours(attribute: &Attribute) -> bool {
-    attribute
-        .path()
-        .segments
-        .last()
-        .is_some_and(|segment| segment.ident == "gpu_scope")
+    (attribute.path().segments.last()).is_some_and(|segment| segment.ident == "gpu_scope")
 }
 
-fn is_skip(attribute: &Attribute) -> bool {
-    is_ours(attribute)
-        && matches!(&attribute.meta, Meta::List(list) if list.tokens.to_string() == "skip")
+/// Ours under a condition or under another name, which then expands by itself.
+fn may_be_ours(attribute: &Attribute) -> bool {
+    let Meta::List(list) = &attribute.meta else {
+        return false;
+    };
+    match list.path.get_ident() {
+        Some(name) if name == "cfg_attr" => Words::of(&list.tokens).has("gpu_scope"),
+        Some(_) => list.tokens.to_string() == "skip",
+        None => false,
+    }
 }
 
 fn crate_root(args: &Args) -> TokenStream {

@@ -3,15 +3,23 @@
 //!
 //! The attribute goes through four stages: `args` reads its arguments, `target` decides what the
 //! scope is recorded on, `passes` wraps the passes that the body begins, and `expand` writes the
-//! new body.
+//! new body. `target` has only syntax to go by, through `parameters`, `usage` and `borrows`; what
+//! takes types is left to the compiler, through `probes`.
 
 mod args;
+mod around;
 mod borrows;
 mod expand;
+mod futures;
 mod item;
+mod name;
+mod parameters;
 mod passes;
+mod probes;
 mod statement;
 mod target;
+mod usage;
+mod words;
 
 use proc_macro::TokenStream;
 

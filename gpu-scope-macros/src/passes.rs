@@ -6,7 +6,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{
-    Block, Expr, ExprMethodCall, Item, UnOp,
+    Block, Expr, Ident, Item, UnOp,
     visit_mut::{self, VisitMut},
 };
 
@@ -14,6 +14,10 @@ use crate::args::caller;
 
 pub(crate) fn wrap_all(body: &mut Block, root: &TokenStream) {
     Wrapper { root }.visit_block_mut(body);
+}
+
+pub(crate) fn begins_pass(method: &str) -> bool {
+    method == "begin_compute_pass" || method == "begin_render_pass"
 }
 
 struct Wrapper<'a> {
@@ -26,19 +30,34 @@ impl VisitMut for Wrapper<'_> {
 
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         visit_mut::visit_expr_mut(self, expression);
-        if let Expr::MethodCall(call) = expression
-            && (call.method == "begin_compute_pass" || call.method == "begin_render_pass")
-            && call.args.len() == 1
-            && call.attrs.is_empty()
-            && let Some(wrapped) = self.wrap(call)
-        {
+        if let Some(wrapped) = self.wrap(expression) {
             *expression = wrapped;
         }
     }
 }
 
+/// The method's name, the encoder and the descriptor, if this call begins a pass.
+fn parts(call: &mut Expr) -> Option<(&Ident, &Expr, &mut Expr)> {
+    let (method, encoder, descriptor) = match call {
+        Expr::MethodCall(call) if call.args.len() == 1 && call.attrs.is_empty() => {
+            (&call.method, &*call.receiver, &mut call.args[0])
+        }
+        Expr::Call(call) if call.args.len() == 2 && call.attrs.is_empty() => {
+            let Expr::Path(function) = &*call.func else {
+                return None;
+            };
+            let method = &function.path.segments.iter().skip(1).last()?.ident;
+            let mut arguments = call.args.iter_mut();
+            (method, &*arguments.next()?, arguments.next()?)
+        }
+        _ => return None,
+    };
+    begins_pass(&method.to_string()).then_some((method, encoder, descriptor))
+}
+
 impl Wrapper<'_> {
-    fn wrap(&self, call: &ExprMethodCall) -> Option<Expr> {
+    fn wrap(&self, call: &mut Expr) -> Option<Expr> {
+        let (method, encoder, argument) = parts(call)?;
         let root = self.root;
         let kind = |method: TokenStream, value: TokenStream| {
             quote!({
@@ -46,14 +65,17 @@ impl Wrapper<'_> {
                 (&&&#root::__expansion::probe(&#value)).#method()
             })
         };
-        let argument = &call.args[0];
         // A place is named again rather than bound, so that a reborrow stays one.
-        let (evaluated, descriptor) = match argument {
+        let (evaluated, descriptor) = match &*argument {
             place if is_place(place) => (quote!(()), quote!(#place)),
             Expr::Reference(reference) if reference.mutability.is_some() => return None,
             Expr::Reference(_)
             | Expr::Call(_)
             | Expr::MethodCall(_)
+            | Expr::Macro(_)
+            | Expr::If(_)
+            | Expr::Match(_)
+            | Expr::Try(_)
             | Expr::Group(_)
             | Expr::Paren(_) => (
                 quote!(#argument),
@@ -68,11 +90,10 @@ impl Wrapper<'_> {
         };
         let (descriptor_kind, location) = (
             kind(quote!(descriptor), descriptor.clone()),
-            caller(call.method.span()),
+            caller(method.span()),
         );
-        let mut call = call.clone();
         // The first branch tells the compiler the type of `&Default::default()`.
-        call.args[0] = Expr::Verbatim(quote_spanned! {Span::mixed_site()=>
+        *argument = Expr::Verbatim(quote_spanned! {Span::mixed_site()=>
             match (#evaluated, &mut ::core::default::Default::default(), &mut ::core::option::Option::None) {
                 (#binding, storage, filled) => if false {
                     #descriptor
@@ -85,7 +106,6 @@ impl Wrapper<'_> {
             }
         });
 
-        let encoder = &call.receiver;
         let note_encoder = match is_place(encoder) {
             true => {
                 let kind = kind(quote!(encoder), quote!(#encoder));
@@ -108,10 +128,15 @@ impl Wrapper<'_> {
 /// Whether naming it twice is the same as naming it once.
 fn is_place(expression: &Expr) -> bool {
     match expression {
-        Expr::Path(path) => path.path.get_ident().is_some(),
+        Expr::Path(_) => true,
+        Expr::Index(index) => is_place(&index.expr) && is_simple_index(&index.index),
         Expr::Field(field) => is_place(&field.base),
         Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)) && is_place(&unary.expr),
         Expr::Group(group) => is_place(&group.expr),
         _ => false,
     }
+}
+
+fn is_simple_index(index: &Expr) -> bool {
+    matches!(index, Expr::Lit(_)) || is_place(index)
 }

@@ -3,15 +3,12 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{
-    Error, Expr, Ident, LitStr, Result, Token, UnOp,
+    Error, Expr, Ident, Result, Token, UnOp,
     parse::{Parse, ParseStream},
     spanned::Spanned,
 };
 
-use crate::{
-    args::{Args, name_error, string_literal},
-    expand::call_on,
-};
+use crate::{args::Args, name::Name, probes::call_on, target::Need};
 
 struct Statement {
     root: TokenStream,
@@ -31,7 +28,7 @@ impl Parse for Statement {
             .parse()
             .map_err(|error| Error::new(error.span(), usage))?;
         let mut recorder = None;
-        if string_literal(&first).is_none() {
+        if Name::of(&first).is_none() {
             recorder = Some(input.parse::<Expr>()?);
             if input.parse::<Token![,]>().is_err() || input.is_empty() {
                 return Err(Error::new_spanned(first, usage));
@@ -39,7 +36,7 @@ impl Parse for Statement {
         }
         let name: Expr = input.fork().parse()?;
         let args: Args = input.parse()?;
-        let name: &LitStr = args.name.as_ref().ok_or_else(|| name_error(&name))?;
+        let name = args.name.as_ref().ok_or_else(|| Name::error(&name))?;
         let misplaced = [
             args.on.as_ref().map(Spanned::span),
             args.group.as_ref().map(Ident::span),
@@ -71,14 +68,16 @@ pub(crate) fn scope(input: TokenStream) -> Result<TokenStream> {
         (Some(name), _) => {
             let lend = call_on(
                 &syn::parse_quote!(#name),
+                Need::Required,
                 "lend",
                 &quote_spanned!(span=> &mut guard, &mut scope),
                 &root,
             );
+            // The last line spares an `allow`, which a `forbid` would turn into an error.
             quote_spanned! {span=>
                 let mut guard = ::core::option::Option::None;
-                #[allow(unused_variables, unused_mut)]
                 let mut #name = #lend;
+                let _ = &mut (#name);
             }
         }
         (None, Some(handle)) => {
@@ -105,7 +104,7 @@ pub(crate) fn marker(input: TokenStream) -> Result<TokenStream> {
         )
     })?;
     let name = quote_spanned!(Span::mixed_site()=> scope);
-    let mark = call_on(&recorder, "mark", &name, &root);
+    let mark = call_on(&recorder, Need::Required, "mark", &name, &root);
     Ok(quote!(if let ::core::option::Option::Some(#name) = (#scope) #mark))
 }
 

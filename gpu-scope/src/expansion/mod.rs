@@ -26,6 +26,8 @@ use std::{
     fmt,
     marker::PhantomData,
     panic::{self, AssertUnwindSafe, Location},
+    pin::Pin,
+    task::{Context, Poll},
     thread,
 };
 
@@ -54,7 +56,7 @@ pub fn named(name: fmt::Arguments<'_>, location: &'static Location<'static>) -> 
     Scope::with_name(Some(name), location)
 }
 
-/// A future can be dropped halfway, and then `on` is never evaluated again.
+/// For a body that can be left, by a cancellation or a panic, in such a way that `on` is never evaluated again.
 #[inline]
 pub fn detach(scope: &mut Option<Scope>) {
     if let Some(scope) = scope {
@@ -110,6 +112,9 @@ impl<T: ColorOption + ?Sized> ColorOption for &T {
 
 #[inline]
 pub fn run_body<R>(body: impl FnOnce() -> R) -> thread::Result<R> {
+    if cfg!(feature = "off") {
+        return Ok(body());
+    }
     panic::catch_unwind(AssertUnwindSafe(body))
 }
 
@@ -128,7 +133,36 @@ pub fn end_then<R>(result: thread::Result<R>, end: impl FnOnce()) -> R {
     }
 }
 
-/// Gives an async block its return type. Never called.
+/// A future that stays where it is pinned, and is dropped when this is.
+pub struct Pinned<'a, F>(pub Pin<&'a mut Option<F>>);
+
+impl<F: Future> Future for Pinned<'_, F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, waker: &mut Context<'_>) -> Poll<F::Output> {
+        let future = self.0.as_mut().as_pin_mut();
+        future.map_or(Poll::Pending, |future| future.poll(waker))
+    }
+}
+
+impl<F> Drop for Pinned<'_, F> {
+    fn drop(&mut self) {
+        self.0.set(None);
+    }
+}
+
+/// Is not `Copy`, so that an async block takes it by value.
+pub struct Moved<T>(pub T);
+
+impl<T> Moved<T> {
+    #[inline(always)]
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+/// An expression of any type, for code that never runs.
 pub fn type_hint<T>() -> T {
     unreachable!("only its type is used")
 }

@@ -1,6 +1,6 @@
 //! Finding the recorder among a function's parameters, and opening a scope on it.
 
-use std::ops::DerefMut;
+use std::{ops::DerefMut, sync::LockResult};
 
 use super::{Opened, Probe};
 use crate::{Guard, RawRecorder, Recorder, Scope, recorder::Sealed, scope::close_on};
@@ -43,12 +43,44 @@ impl<R: RawRecorder> Drop for HandleGuard<R> {
     }
 }
 
+/// A scope between the two evaluations of `on`.
+pub trait Pending {
+    /// False if dropping it is all that is left to do.
+    fn needs_recorder(&self) -> bool;
+}
+
+impl Pending for Opened {
+    #[inline]
+    fn needs_recorder(&self) -> bool {
+        self.is_open()
+    }
+}
+
+impl<R: RawRecorder> Pending for HandleGuard<R> {
+    /// By now `on` may give another handle, as `self.buffers[self.frame]` does.
+    #[inline]
+    fn needs_recorder(&self) -> bool {
+        false
+    }
+}
+
+#[inline]
+pub fn unclosed<P: Pending>(opened: &mut Option<P>) -> Option<&mut P> {
+    opened.as_mut().filter(|opened| opened.needs_recorder())
+}
+
 /// `&mut` to a recorder.
 #[derive(Clone, Copy)]
 pub struct Direct;
 /// `&mut` to something that dereferences to a recorder.
 #[derive(Clone, Copy)]
 pub struct Indirect;
+/// `&mut` to an `Option` of a recorder.
+#[derive(Clone, Copy)]
+pub struct InOption;
+/// An `Option` of `&mut` to a recorder.
+#[derive(Clone, Copy)]
+pub struct Optional;
 #[derive(Clone, Copy)]
 pub struct Copied;
 #[derive(Clone, Copy)]
@@ -58,7 +90,7 @@ macro_rules! borrowed {
     ($kind:ident, [$($bounds:tt)*], |$recorder:ident| $reach:expr) => {
         impl $kind {
             #[inline]
-            pub fn count(self) -> u8 {
+            pub fn count<T: ?Sized>(self, _: &T) -> usize {
                 1
             }
 
@@ -81,7 +113,10 @@ macro_rules! borrowed {
             where
                 $($bounds)*
             {
-                scope.open_on($reach)
+                match $reach {
+                    Some(recorder) => scope.open_on(recorder),
+                    None => scope.open_group(),
+                }
             }
 
             #[inline]
@@ -89,7 +124,9 @@ macro_rules! borrowed {
             where
                 $($bounds)*
             {
-                close_on($reach, opened);
+                if let Some(recorder) = $reach {
+                    close_on(recorder, opened);
+                }
             }
 
             #[inline]
@@ -97,18 +134,53 @@ macro_rules! borrowed {
             where
                 $($bounds)*
             {
-                scope.mark($reach);
+                if let Some(recorder) = $reach {
+                    scope.mark(recorder);
+                }
             }
         }
     };
 }
 
-borrowed!(Direct, [R: Recorder + ?Sized], |recorder| recorder);
-borrowed!(Indirect, [R: DerefMut<Target: Recorder> + ?Sized], |recorder| &mut **recorder);
+borrowed!(Direct, [R: Recorder + ?Sized], |recorder| Some(recorder));
+borrowed!(Indirect, [R: DerefMut<Target: Recorder> + ?Sized], |recorder| Some(&mut **recorder));
+borrowed!(InOption, [R: OptionalRecorder], |recorder| recorder.get());
+
+pub trait OptionalRecorder {
+    type Recorder: Recorder;
+
+    fn get(&mut self) -> Option<&mut Self::Recorder>;
+}
+
+impl<R: Recorder> OptionalRecorder for Option<R> {
+    type Recorder = R;
+
+    #[inline]
+    fn get(&mut self) -> Option<&mut R> {
+        self.as_mut()
+    }
+}
+
+impl Optional {
+    #[inline]
+    pub fn count<T>(self, recorder: &Option<T>) -> usize {
+        recorder.is_some().into()
+    }
+
+    #[inline]
+    pub fn lend<'a, 'g, R: Recorder + ?Sized>(
+        self,
+        recorder: Option<&'a mut R>,
+        guard: &'g mut Option<Guard<'a, R>>,
+        scope: &mut Option<Scope>,
+    ) -> Option<&'g mut R> {
+        Some(Direct.lend(recorder?, guard, scope))
+    }
+}
 
 impl Copied {
     #[inline]
-    pub fn count(self) -> u8 {
+    pub fn count<T: ?Sized>(self, _: &T) -> usize {
         1
     }
 
@@ -129,24 +201,20 @@ impl Copied {
         handle: &H,
         scope: &mut Option<Scope>,
     ) -> Option<HandleGuard<H::Raw>> {
-        Some(HandleGuard(
-            H::raw(*handle),
-            self.open(*handle, scope.as_mut()?),
-        ))
+        Some(self.open(*handle, scope.as_mut()?))
     }
 
     #[inline]
-    pub fn open<H: Handle>(self, handle: H, scope: &mut Scope) -> Opened {
-        match scope.name {
+    pub fn open<H: Handle>(self, handle: H, scope: &mut Scope) -> HandleGuard<H::Raw> {
+        let opened = match scope.name {
             Some(_) => handle.raw().open_scope(scope),
             None => Opened::NONE,
-        }
+        };
+        HandleGuard(handle.raw(), opened)
     }
 
     #[inline]
-    pub fn close<H: Handle>(self, handle: H, opened: &mut Opened) {
-        handle.raw().close_scope(opened);
-    }
+    pub fn close<H: Handle>(self, _: H, _: &mut HandleGuard<H::Raw>) {}
 
     #[inline]
     pub fn mark<H: Handle>(self, handle: H, mut scope: Scope) {
@@ -156,7 +224,7 @@ impl Copied {
 
 impl NoRecorder {
     #[inline]
-    pub fn count(self) -> u8 {
+    pub fn count<T: ?Sized>(self, _: &T) -> usize {
         0
     }
 
@@ -167,6 +235,32 @@ impl NoRecorder {
 
     #[inline]
     pub fn guard<T: ?Sized>(self, _: &T, _: &mut Option<Scope>) {}
+
+    #[inline]
+    pub fn open<T>(self, _: T, scope: &mut Scope) -> Opened {
+        scope.open_group()
+    }
+
+    #[inline]
+    pub fn close<T>(self, _: T, _: &mut Opened) {}
+}
+
+/// The result of locking one of the standard library's locks.
+pub struct Poisonable;
+pub struct Unpoisonable;
+
+impl Poisonable {
+    #[inline]
+    pub fn ignore<G>(self, locked: LockResult<G>) -> LockResult<G> {
+        locked.or_else(|poisoned| Ok(poisoned.into_inner()))
+    }
+}
+
+impl Unpoisonable {
+    #[inline]
+    pub fn ignore<T>(self, locked: T) -> T {
+        locked
+    }
 }
 
 /// The methods that expansions call on users' values and on probes.
@@ -177,11 +271,16 @@ pub mod methods {
     // `required` for what the user has named.
     tier!(IsDirect<R> for &&&Probe<&mut R> where [R: Recorder + ?Sized] => maybe, required: Direct);
     tier!(IsIndirect<R> for &&Probe<&mut R> where [R: DerefMut<Target: Recorder> + ?Sized] => maybe, required: Indirect);
+    tier!(IsInOption<R> for &&Probe<&mut Option<R>> where [R: Recorder] => required: InOption);
+    tier!(IsOptional<R> for &&Probe<Option<&mut R>> where [R: Recorder + ?Sized] => maybe, required: Optional);
     tier!(IsAutomatic<H> for &Probe<H> where [H: Automatic] => maybe, maybe_handle: Copied);
     tier!(IsHandle<H> for &Probe<H> where [H: Handle] => required, maybe_any_handle: Copied);
     tier!(IsNothing<T> for Probe<T> where [T: ?Sized] => maybe, maybe_handle, maybe_any_handle: NoRecorder);
     // `Direct` then fails on its bound, with the message that names the fixes.
     tier!(IsMistake<T> for Probe<T> where [T: ?Sized] => required: Direct);
+
+    tier!(IsPoisonable<G> for &Probe<LockResult<G>> where [G: Sized] => poison: Poisonable);
+    tier!(IsUnpoisonable<T> for Probe<T> where [T: ?Sized] => poison: Unpoisonable);
 
     /// Method syntax borrows an owned recorder, reborrows a borrowed one and copies a handle.
     pub trait Reborrow {
@@ -225,8 +324,6 @@ pub trait FeatureIsOn {}
 impl<T> FeatureIsOn for (Direct, T) {}
 #[diagnostic::do_not_recommend]
 impl<T> FeatureIsOn for (Indirect, T) {}
-#[diagnostic::do_not_recommend]
-impl<T> FeatureIsOn for (Copied, T) {}
 #[diagnostic::do_not_recommend]
 impl FeatureIsOn for (NoRecorder, NoRecorder) {}
 

@@ -1,0 +1,69 @@
+//! Bodies that are futures.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{
+    AssocType, Block, Expr, Signature, Stmt, Type, parse_quote,
+    visit::{self, Visit},
+};
+
+use crate::words::Words;
+
+/// Gives the statements a stack of open scopes that stays theirs across `.await`.
+pub(crate) fn in_own_task(statements: &TokenStream, root: &TokenStream) -> TokenStream {
+    // Pinned here: each function that it was passed to by value would hold one more copy.
+    quote_spanned! {Span::mixed_site()=>
+        let body = ::core::pin::pin!(::core::option::Option::Some(async move { #statements }));
+        #root::__expansion::in_own_task(#root::__expansion::Pinned(body)).await
+    }
+}
+
+/// The block of `{ async move { .. } }` or `{ Box::pin(async move { .. }) }`. Such a function is an
+/// `async fn` in all but name, so its scope belongs around the future's work.
+pub(crate) fn only_statement(body: &mut Block) -> Option<&mut Block> {
+    fn future(expression: &mut Expr) -> Option<&mut Block> {
+        match expression {
+            Expr::Async(future) if future.capture.is_some() => Some(&mut future.block),
+            Expr::Call(call) if Words::of(&call.func).has("pin") => future(call.args.first_mut()?),
+            Expr::MethodCall(call) if call.method == "boxed" || call.method == "boxed_local" => {
+                future(&mut call.receiver)
+            }
+            _ => None,
+        }
+    }
+    match &mut body.stmts[..] {
+        [Stmt::Expr(expression, None)] => future(expression),
+        _ => None,
+    }
+}
+
+/// The signature that such a function would have as an `async fn`.
+pub(crate) fn as_async_fn(signature: &Signature) -> Signature {
+    struct Output(Option<Type>);
+    impl Visit<'_> for Output {
+        fn visit_assoc_type(&mut self, associated: &AssocType) {
+            match associated.ident == "Output" {
+                true => self.0 = self.0.take().or(Some(associated.ty.clone())),
+                false => visit::visit_assoc_type(self, associated),
+            }
+        }
+    }
+    let mut output = Output(None);
+    output.visit_return_type(&signature.output);
+    let output = output.0.unwrap_or_else(|| parse_quote!(impl Sized));
+
+    let mut signature = signature.clone();
+    signature.asyncness = Some(Default::default());
+    signature.output = parse_quote!(-> #output);
+    // These say that the parameters outlive the future.
+    if let Some(clause) = &mut signature.generics.where_clause {
+        let is_about_types = |it: &_| {
+            !Words::of(&quote!(#it))
+                .iter()
+                .all(|word| word.text().starts_with('\'') || word.text() == ":")
+        };
+        let predicates = std::mem::take(&mut clause.predicates).into_iter();
+        clause.predicates = predicates.filter(is_about_types).collect();
+    }
+    signature
+}
