@@ -206,7 +206,7 @@ impl Buffer {
     pub fn reset(&self) {
         // Dropping one closes it without its recorder.
         while self.innermost_scope().is_some() {}
-        self.give_up_if_bypassed();
+        self.give_up_if_bypassed(true);
         self.key.store(0, Relaxed);
         self.open_labels.store(0, Relaxed);
         self.owed_ends.store(0, Relaxed);
@@ -231,7 +231,8 @@ impl Buffer {
     }
 
     /// Notices that its timestamps were written, though we saw no submission.
-    pub fn give_up_if_bypassed(&self) {
+    /// `is_over` if it can no longer be submitted.
+    pub fn give_up_if_bypassed(&self, is_over: bool) {
         let device = &*self.device;
         let awaits_submit = |it: &Recording| it.is_ended && !it.tokens.is_empty();
         // Where there are mirrors, asking about a query would wait for all work.
@@ -250,7 +251,8 @@ impl Buffer {
             Some(first) => {
                 (device.while_alive()).is_some_and(|_| device.queries.is_written(&first))
             }
-            None => false,
+            // With no timestamp to tell, it has most likely gone the way of the others.
+            None => is_over && awaits_submit(&recording) && device.is_bypassed.load(Relaxed),
         };
         if has_run {
             device.is_bypassed.store(true, Relaxed);

@@ -108,6 +108,8 @@ impl Mirrors {
                 let (host, flags) = (vk::PipelineStageFlags::HOST, vk::DependencyFlags::empty());
                 device.cmd_pipeline_barrier(commands, stage, host, flags, &written, &[], &[]);
             };
+            // Mesa 22 skips a barrier that is a buffer's first command. Its queue has graphics.
+            device.cmd_set_line_width(commands, 1.0);
             barrier(vk::PipelineStageFlags::ALL_COMMANDS);
             for lease in leases {
                 let mirror = self.sets.locate(lease.kind, lease.slots.start);

@@ -21,7 +21,7 @@ use std::{ffi::CString, fmt, sync::Arc};
 
 use ash::vk;
 
-use crate::{Config, Profiler};
+use crate::{Config, Profiler, backend::vulkan::dispatch_table, capture};
 use device::Watched;
 use driver::AshDriver;
 pub use wanted::{wanted_device_extensions, wanted_features, wanted_instance_extensions};
@@ -116,6 +116,7 @@ impl Instrumented {
             } else {
                 watched.register(profiler.shared());
                 watched.reset_first_queries();
+                capture::aim_at(dispatch_table(instance.handle()));
                 hooks::hooked_instance(&instance)
             };
             Self {

@@ -82,7 +82,7 @@ impl Pool {
     }
 
     pub fn give_up_on_bypassed(&self) {
-        (self.buffers().iter()).for_each(|buffer| buffer.give_up_if_bypassed());
+        (self.buffers().iter()).for_each(|buffer| buffer.give_up_if_bypassed(false));
     }
 
     pub fn free(&self, handle: vk::CommandBuffer) {
