@@ -25,6 +25,9 @@ pub struct Marker {
     pub work: usize,
     /// The markers directly inside it.
     pub children: Vec<Marker>,
+    /// For the whole capture, the names that the program gave to objects.
+    #[serde(default)]
+    pub objects: Vec<String>,
 }
 
 impl Marker {

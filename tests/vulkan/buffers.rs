@@ -1,0 +1,257 @@
+//! The life of a command buffer: ended early, reset, freed, executed by another, submitted again.
+
+use ash::vk::{self, CommandBufferUsageFlags as Usage};
+use gpu_scope::{Config, Scope, Timing, Trace, scope, trace::Loss};
+
+use crate::{
+    commands::{allocate, assert_ran_in_order, assert_tree, count},
+    expect_warning,
+    gpu::{Gpu, Setup, create_pool, on_each},
+    script::script,
+};
+
+cases!(
+    scopes_end_with_their_buffer,
+    unsubmitted_work_never_gets_an_earlier_time,
+    a_reset_inside_a_scope_leaves_later_ones_alone,
+    a_buffer_that_runs_again_keeps_its_first_time,
+    simultaneous_use_gives_labels_only,
+    secondaries_are_timed,
+    a_secondary_that_runs_again_keeps_its_first_time,
+    interleaved_buffers_keep_their_own_parents,
+    a_failed_submission_can_be_repeated,
+);
+
+fn losses(trace: &Trace) -> Vec<(Loss, u64)> {
+    trace.losses().collect()
+}
+
+fn scopes_end_with_their_buffer() {
+    on_each(Setup::default(), |gpu| {
+        let mut trace = Trace::default();
+        {
+            let commands = gpu.primary();
+            gpu.begin(commands, Usage::ONE_TIME_SUBMIT);
+            scope!(commands, "outer");
+            scope!(commands, "inner");
+            gpu.work(commands, "work");
+            gpu.end(commands);
+            gpu.submit(&[commands]);
+            trace.append(gpu.flush());
+
+            gpu.begin(commands, Usage::ONE_TIME_SUBMIT);
+            scope!(commands, "again");
+            gpu.end(commands);
+            gpu.submit(&[commands]);
+        }
+        trace.append(gpu.flush());
+        let expected = [
+            "outer: measured",
+            "  inner: measured",
+            "    work: measured",
+            "again: measured",
+        ];
+        assert_tree(&trace, &expected);
+    });
+}
+
+fn unsubmitted_work_never_gets_an_earlier_time() {
+    let setup = Setup {
+        config: Config::default().max_query_sets(1),
+        ..Setup::default()
+    };
+    on_each(setup, |gpu| unsafe {
+        let device = &gpu.device;
+        let abandon: [&dyn Fn(vk::CommandPool, vk::CommandBuffer); 4] = [
+            &|_, it| (device.reset_command_buffer(it, Default::default())).unwrap(),
+            &|_, it| gpu.record_into(it, |_| ()),
+            &|pool, it| device.free_command_buffers(pool, &[it]),
+            &|pool, _| device.reset_command_pool(pool, Default::default()).unwrap(),
+        ];
+        // On new queries, and then on ones that hold times.
+        for _ in 0..2 {
+            let pool = create_pool(device, 0);
+            let record = || {
+                let commands = allocate(device, pool, vk::CommandBufferLevel::PRIMARY);
+                gpu.record_into(commands, |commands| gpu.work(commands, "lost"));
+                commands
+            };
+            for abandon in abandon {
+                let commands = record();
+                assert_tree(&gpu.flush(), &[]);
+                abandon(pool, commands);
+                assert_tree(&gpu.flush(), &["lost: not-submitted"]);
+            }
+            record();
+            device.destroy_command_pool(pool, None);
+            assert_tree(&gpu.flush(), &["lost: not-submitted"]);
+
+            for _ in 0..3 {
+                let commands = gpu.primary();
+                gpu.begin(commands, Usage::ONE_TIME_SUBMIT);
+                for _ in 0..800 {
+                    scope!(commands, "filler");
+                }
+                gpu.end(commands);
+                gpu.submit(&[commands]);
+                assert_eq!(count(&gpu.flush(), Timing::Measured), 800);
+            }
+        }
+    });
+}
+
+fn a_reset_inside_a_scope_leaves_later_ones_alone() {
+    on_each(Setup::default(), |gpu| {
+        let commands = gpu.primary();
+        gpu.begin(commands, Usage::empty());
+        scope!(commands, "cut short");
+        std::mem::forget(Scope::new("leaked").begin(&mut { commands }));
+        unsafe { (gpu.device).reset_command_buffer(commands, Default::default()) }.unwrap();
+        gpu.record_into(commands, |commands| gpu.work(commands, "later"));
+        gpu.submit(&[commands]);
+        let expected = [
+            "cut short: not-submitted",
+            "  leaked: not-submitted",
+            "later: measured",
+        ];
+        assert_tree(&gpu.flush(), &expected);
+    });
+}
+
+fn a_buffer_that_runs_again_keeps_its_first_time() {
+    on_each(Setup::default(), |gpu| unsafe {
+        let reused = gpu.record(|commands| gpu.work(commands, "reused"));
+        let between = gpu.record(|commands| gpu.work(commands, "between"));
+        let fence = gpu.device.create_fence(&Default::default(), None).unwrap();
+        for commands in [reused, between, reused, reused] {
+            let batch = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&commands));
+            (gpu.device.queue_submit(gpu.queue(), &[batch], fence)).unwrap();
+            (gpu.device.wait_for_fences(&[fence], true, u64::MAX)).unwrap();
+            gpu.device.reset_fences(&[fence]).unwrap();
+        }
+        gpu.device.destroy_fence(fence, None);
+        let trace = gpu.flush();
+        assert_ran_in_order(&trace, &["reused", "between"]);
+        assert_eq!(losses(&trace), [(Loss::Resubmitted, 2)]);
+
+        gpu.record_into(reused, |commands| gpu.work(commands, "anew"));
+        gpu.submit(&[reused]);
+        assert_tree(&gpu.flush(), &["anew: measured"]);
+    });
+    expect_warning("submitted again");
+}
+
+fn simultaneous_use_gives_labels_only() {
+    on_each(Setup::default(), |gpu| {
+        let primary = gpu.primary();
+        gpu.begin(primary, Usage::SIMULTANEOUS_USE);
+        gpu.work(primary, "primary");
+        gpu.end(primary);
+        gpu.submit(&[primary, primary]);
+        gpu.submit(&[primary]);
+        // The validation layer does not apply a secondary's barrier to earlier submissions.
+        gpu.wait_idle();
+
+        let twice = gpu.secondary(Usage::SIMULTANEOUS_USE, &Default::default(), |commands| {
+            gpu.work(commands, "secondary");
+        });
+        gpu.run(|commands| {
+            scope!(commands, "both");
+            gpu.execute(commands, &[twice, twice]);
+        });
+        let trace = gpu.flush();
+        let expected = [
+            "primary: simultaneous-use",
+            "secondary: simultaneous-use",
+            "both: measured",
+        ];
+        assert_tree(&trace, &expected);
+        assert_eq!(losses(&trace), [(Loss::Resubmitted, 3)]);
+    });
+    expect_warning("submitted again");
+}
+
+fn secondary(gpu: &Gpu, name: &str) -> vk::CommandBuffer {
+    gpu.secondary(Usage::empty(), &Default::default(), |it| gpu.work(it, name))
+}
+
+fn secondaries_are_timed() {
+    on_each(Setup::default(), |gpu| {
+        let (early, unused) = (secondary(gpu, "early"), secondary(gpu, "unused"));
+        gpu.run(|commands| {
+            scope!(commands, "primary");
+            gpu.work(commands, "first");
+            gpu.execute(commands, &[secondary(gpu, "inner"), early]);
+            gpu.work(commands, "last");
+        });
+        unsafe { (gpu.device).free_command_buffers(gpu.queues[0].pool, &[unused]) };
+        let trace = gpu.flush();
+        let expected = [
+            "early: measured",
+            "unused: not-submitted",
+            "primary: measured",
+            "  first: measured",
+            "  inner: measured",
+            "  last: measured",
+        ];
+        assert_tree(&trace, &expected);
+        assert_ran_in_order(&trace, &["first", "inner", "early", "last"]);
+    });
+}
+
+fn a_secondary_that_runs_again_keeps_its_first_time() {
+    on_each(Setup::default(), |gpu| {
+        let reused = secondary(gpu, "reused");
+        for name in ["first", "second"] {
+            gpu.run(|commands| {
+                gpu.work(commands, name);
+                gpu.execute(commands, &[reused]);
+            });
+            gpu.wait_idle();
+        }
+        let trace = gpu.flush();
+        assert_ran_in_order(&trace, &["first", "reused", "second"]);
+        assert_eq!(losses(&trace), [(Loss::Resubmitted, 1)]);
+    });
+    expect_warning("submitted again");
+}
+
+fn interleaved_buffers_keep_their_own_parents() {
+    on_each(Setup::default(), |gpu| {
+        let (a, b) = (gpu.primary(), gpu.primary());
+        gpu.begin(a, Usage::empty());
+        gpu.begin(b, Usage::empty());
+        scope!(a, "a");
+        scope!(b, "b");
+        gpu.work(a, "in a");
+        gpu.end(a);
+        gpu.work(b, "in b");
+        gpu.end(b);
+        gpu.submit(&[b, a]);
+        let trace = gpu.flush();
+        let expected = [
+            "a: measured",
+            "  b: measured",
+            "    in b: measured",
+            "  in a: measured",
+        ];
+        assert_tree(&trace, &expected);
+        assert_ran_in_order(&trace, &["b", "a"]);
+    });
+}
+
+fn a_failed_submission_can_be_repeated() {
+    let gpu = Gpu::new(Setup::scripted());
+    let _active = gpu.profiler().enter();
+    let commands = [gpu.record(|commands| gpu.work(commands, "retried"))];
+    let batch = vk::SubmitInfo::default().command_buffers(&commands);
+    script().next_submit = Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+    let result = unsafe { (gpu.device).queue_submit(gpu.queue(), &[batch], vk::Fence::null()) };
+    assert_eq!(result, Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY));
+    assert_tree(&gpu.flush(), &[]);
+
+    gpu.submit(&commands);
+    let trace = gpu.flush();
+    assert_tree(&trace, &["retried: measured"]);
+    assert_eq!(losses(&trace), []);
+}
