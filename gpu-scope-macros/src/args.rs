@@ -71,7 +71,7 @@ impl Parse for Args {
 }
 
 impl Args {
-    /// An expression of type `Option<Scope>`, which is `None` while recording is off.
+    /// An expression of type `Scope`.
     pub fn scope(
         &self,
         root: &TokenStream,
@@ -103,9 +103,7 @@ impl Args {
                 _ => quote!(#scope.#method(#value)),
             };
         }
-        quote! {
-            if #root::__expansion::enabled() { ::core::option::Option::Some(#scope) } else { ::core::option::Option::None }
-        }
+        scope
     }
 
     /// Takes from an `impl` block's options those that a method's own leave open.

@@ -9,6 +9,7 @@ use syn::{
 
 use crate::{
     expand::{Writer, mention},
+    opening::hold,
     parameters::{Parameter, Passing},
     probes::{call_on, feature_check},
     target::{Need, On},
@@ -34,28 +35,26 @@ pub(crate) fn body(
     let (root, span) = (writer.root, Span::mixed_site());
     let call = |method, argument| call_on(&on.recorder, on.need, method, &argument, root);
     let open = call("open", quote_spanned!(span=> scope));
-    let close = call("close", quote_spanned!(span=> opened));
+    let close = call("close", quote_spanned!(span=> &mut held));
     let check =
         (on.owner.filter(|_| on.need == Need::Maybe)).and_then(|it| feature_check(it, root));
-    let open = quote_spanned! {span=>
-        #check
-        let mut opened = match &mut scope {
-            ::core::option::Option::Some(scope) => ::core::option::Option::Some(#open),
-            ::core::option::Option::None => ::core::option::Option::None,
-        };
-    };
-    let close = quote_spanned! {span=>
-        if let ::core::option::Option::Some(opened) = #root::__expansion::recorders::unclosed(&mut opened) #close
-    };
+    let detach = (enclosure != Enclosure::Closure)
+        .then(|| quote_spanned!(span=> #root::__expansion::detach(scope);));
+    let hold = hold(writer.scope, &quote!(#detach #open), root);
     let reborrow = on.owner.map(|owner| reborrow(owner, &mut body, writer));
 
     let output = writer.output.clone();
     let result = match enclosure {
         Enclosure::Closure => {
             return quote_spanned! {span=>
-                #open
-                let result = #root::__expansion::run_body(|| -> #output { #reborrow match () { () => #body } });
-                #root::__expansion::end_then(result, || #close)
+                #check
+                #hold
+                let body = #root::__expansion::once(|| -> #output { #reborrow match () { () => #body } });
+                if held.needs_recorder() {
+                    #root::__expansion::end_then(#root::__expansion::run_body(body), || #close)
+                } else {
+                    body()
+                }
             };
         }
         Enclosure::Future => {
@@ -69,10 +68,10 @@ pub(crate) fn body(
         }
     };
     quote_spanned! {span=>
-        #root::__expansion::detach(&mut scope);
-        #open
+        #check
+        #hold
         let result: #output = #result;
-        #close
+        if held.needs_recorder() #close
         result
     }
 }

@@ -3,23 +3,23 @@
 //! The old body keeps its braces and their span, so that lints and type errors see it as before.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::quote;
 use syn::{
-    Block, Expr, ImplItemFn, LitStr, Result, ReturnType, Signature, Stmt, Type,
+    Expr, ImplItemFn, LitStr, Result, ReturnType, Signature, Stmt, Type,
     ext::IdentExt,
     parse_quote,
     visit_mut::{self, VisitMut},
 };
 
 use crate::{
+    among,
     args::Args,
     around::{self, Enclosure},
     borrows::never_returns,
     futures,
     parameters::{self, Parameter},
     passes,
-    probes::{feature_check, kind_of},
-    target::{self, Candidate, Function, Placement, Target},
+    target::{self, Function, Placement, Target},
     words::Words,
 };
 
@@ -69,17 +69,17 @@ pub(crate) fn function(
     passes::wrap_all(&mut old, root);
     let mut writer = Writer {
         root,
+        scope: &scope,
         signature: sig,
         parameters: &parameters,
         words: &facts.words,
         output: nameable_output(&contract.output),
     };
     let hint = (!never_returns(&contract.output)).then(|| writer.return_type_hint());
-    let rest = match &target {
-        Target::Among(candidates) => among(candidates, &old, &mut writer),
+    let mut new = match &target {
+        Target::Among(candidates) => among::body(candidates, &old, &mut writer),
         Target::On(on) => around::body(on, old, enclosure, &mut writer),
     };
-    let mut new = quote_spanned!(Span::mixed_site()=> let mut scope = #scope; #rest);
     if suspends {
         new = futures::in_own_task(&quote!(#hint #new), root);
     }
@@ -90,6 +90,8 @@ pub(crate) fn function(
 /// What the parts of a new body are written from.
 pub(crate) struct Writer<'a> {
     pub root: &'a TokenStream,
+    /// An expression of type `Scope`.
+    pub scope: &'a TokenStream,
     pub signature: &'a mut Signature,
     pub parameters: &'a [Parameter],
     /// The old body.
@@ -116,40 +118,6 @@ impl Writer<'_> {
 pub(crate) fn mention(parameter: &Parameter) -> TokenStream {
     let name = &parameter.name;
     quote!((#name))
-}
-
-fn among(candidates: &[Candidate<'_>], body: &Block, writer: &mut Writer<'_>) -> TokenStream {
-    let (root, span) = (writer.root, Span::mixed_site());
-    let (mut probes, mut counts, mut openings) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, candidate) in candidates.iter().enumerate() {
-        let kind = format_ident!("kind{index}", span = span);
-        let guard = format_ident!("guard{index}", span = span);
-        let (value, method) = match candidate {
-            Candidate::Lent(parameter, need) => (mention(parameter), need.method()),
-            Candidate::Handle(parameter) => (mention(parameter), "maybe_handle"),
-            Candidate::NamedHandle(value) => (value.to_token_stream(), "maybe_any_handle"),
-        };
-        let probe = kind_of(&value, method, root);
-        probes.push(quote!(let #kind = #probe;));
-        counts.push(quote!(#kind.count(&#value)));
-        if let Candidate::Lent(parameter, need) = candidate {
-            let lent = quote_spanned!(span=> #kind.lend(#value, &mut #guard, &mut scope));
-            let rebinding = writer.rebind(parameter, &lent);
-            openings.push(quote!(let mut #guard = ::core::option::Option::None; #rebinding));
-            if *need == target::Need::Maybe {
-                probes.extend(feature_check(parameter, root));
-            }
-        } else {
-            openings.push(quote_spanned!(span=> let #guard = #kind.guard(&#value, &mut scope);));
-        }
-    }
-    // Temporaries at the end of the body are dropped at the end of the arm, before the guards.
-    quote_spanned! {span=>
-        #(#probes)*
-        let _group = #root::__expansion::group_if(0 #(+ #counts)* != 1, &mut scope);
-        #(#openings)*
-        match () { () => #body }
-    }
 }
 
 /// The return type, with each `impl Trait` left to inference.

@@ -6,6 +6,7 @@
 //! new body. `target` has only syntax to go by, through `parameters`, `usage` and `borrows`; what
 //! takes types is left to the compiler, through `probes`.
 
+mod among;
 mod args;
 mod around;
 mod borrows;
@@ -13,6 +14,7 @@ mod expand;
 mod futures;
 mod item;
 mod name;
+mod opening;
 mod parameters;
 mod passes;
 mod probes;

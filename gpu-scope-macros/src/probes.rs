@@ -26,9 +26,12 @@ impl Need {
 /// An expression for the kind of recorder that `value` is. `method` says which kinds count.
 pub(crate) fn kind_of(value: &impl ToTokens, method: &str, root: &TokenStream) -> TokenStream {
     let method = Ident::new(method, Span::call_site());
-    quote!({
+    // Only its type matters. Behind `if false` it takes no stack, even in a debug build.
+    quote!(if false {
         use #root::__expansion::recorders::methods::*;
         (&&&&#root::__expansion::probe(&#value)).#method()
+    } else {
+        ::core::default::Default::default()
     })
 }
 

@@ -8,12 +8,18 @@ use syn::{
     spanned::Spanned,
 };
 
-use crate::{args::Args, name::Name, probes::call_on, target::Need};
+use crate::{
+    args::Args,
+    name::Name,
+    opening::{hold, if_enabled},
+    probes::call_on,
+    target::Need,
+};
 
 struct Statement {
     root: TokenStream,
     recorder: Option<Expr>,
-    /// An expression of type `Option<Scope>`.
+    /// An expression of type `Scope`.
     scope: TokenStream,
 }
 
@@ -64,31 +70,28 @@ pub(crate) fn scope(input: TokenStream) -> Result<TokenStream> {
         scope,
     } = syn::parse2(input)?;
     let span = Span::mixed_site();
-    let opening = match (recorder.as_ref().and_then(variable), &recorder) {
-        (Some(name), _) => {
-            let lend = call_on(
-                &syn::parse_quote!(#name),
-                Need::Required,
-                "lend",
-                &quote_spanned!(span=> &mut guard, &mut scope),
-                &root,
-            );
-            // The last line spares an `allow`, which a `forbid` would turn into an error.
-            quote_spanned! {span=>
-                let mut guard = ::core::option::Option::None;
-                let mut #name = #lend;
-                let _ = &mut (#name);
+    let scope_variable = quote_spanned!(span=> scope);
+    let Some(name) = recorder.as_ref().and_then(variable) else {
+        let open = match recorder {
+            Some(handle) => {
+                let handle = quote_spanned!(span.located_at(handle.span())=> &(#handle));
+                quote!(#root::__expansion::recorders::Copied.open(#handle, #scope_variable))
             }
-        }
-        (None, Some(handle)) => {
-            let handle = quote_spanned!(span.located_at(handle.span())=> &(#handle));
-            quote_spanned!(span=> let _guard = #root::__expansion::recorders::Copied.guard(#handle, &mut scope);)
-        }
-        (None, None) => {
-            quote_spanned!(span=> let _guard = #root::__expansion::group_if(true, &mut scope);)
-        }
+            None => quote!(#root::__expansion::Held::group(#scope_variable)),
+        };
+        return Ok(hold(&scope, &open, &root));
     };
-    Ok(quote_spanned!(span=> let mut scope = #scope; #opening))
+    let variable = syn::parse_quote!(#name);
+    let call = |method, arguments| call_on(&variable, Need::Required, method, &arguments, &root);
+    let hold = hold(&scope, &call("open", scope_variable), &root);
+    let lend = call("lend", quote_spanned!(span=> &mut loan, &mut held));
+    // The last line spares an `allow`, which a `forbid` would turn into an error.
+    Ok(quote_spanned! {span=>
+        #hold
+        let mut loan = ::core::option::Option::None;
+        let mut #name = #lend;
+        let _ = &mut (#name);
+    })
 }
 
 pub(crate) fn marker(input: TokenStream) -> Result<TokenStream> {
@@ -105,7 +108,7 @@ pub(crate) fn marker(input: TokenStream) -> Result<TokenStream> {
     })?;
     let name = quote_spanned!(Span::mixed_site()=> scope);
     let mark = call_on(&recorder, Need::Required, "mark", &name, &root);
-    Ok(quote!(if let ::core::option::Option::Some(#name) = (#scope) #mark))
+    Ok(if_enabled(&quote!(let #name = #scope; #mark), &root))
 }
 
 /// The variable in `encoder`, `&mut encoder` or `&mut *encoder`.

@@ -18,8 +18,8 @@
 /// # }
 /// ```
 ///
-/// The recorder stays borrowed until the block ends, so call `finish` after the block. A scope
-/// costs about 0.2 µs of CPU time on top of its label and timestamps, and allocates nothing.
+/// The recorder is a variable, which stays borrowed until the block ends, so call `finish` after
+/// the block. For what a scope costs, see `docs/performance.md` in the repository.
 #[macro_export]
 macro_rules! scope {
     ($($arguments:tt)*) => {

@@ -19,6 +19,7 @@ macro_rules! tier {
     };
 }
 
+mod held;
 pub mod passes;
 pub mod recorders;
 
@@ -33,7 +34,8 @@ use std::{
 
 pub use gpu_scope_macros::{marker, scope};
 
-pub use crate::current::{Opened, in_own_task};
+pub use self::held::Held;
+pub use crate::current::in_own_task;
 use crate::{Color, Level, Scope, level, scope::Name, warn::warn_once};
 
 pub struct Probe<T: ?Sized>(PhantomData<fn(&T)>);
@@ -43,9 +45,19 @@ pub fn probe<T: ?Sized>(_: &T) -> Probe<T> {
     Probe(PhantomData)
 }
 
-#[inline(always)]
+/// A constant, so that not even a debug build keeps the code behind it.
+pub const COMPILED_IN: bool = !cfg!(feature = "off");
+
+#[inline]
 pub fn enabled() -> bool {
     level() != Level::Off
+}
+
+/// Keeps a scope's name and options out of the caller's stack frame, and out of its way while
+/// recording is off.
+#[inline(never)]
+pub fn outlined<T>(code: impl FnOnce() -> T) -> T {
+    code()
 }
 
 #[inline]
@@ -56,20 +68,11 @@ pub fn named(name: fmt::Arguments<'_>, location: &'static Location<'static>) -> 
     Scope::with_name(Some(name), location)
 }
 
-/// For a body that can be left, by a cancellation or a panic, in such a way that `on` is never evaluated again.
+/// For a body that a cancellation or a panic can leave in such a way that `on` is never evaluated
+/// again.
 #[inline]
-pub fn detach(scope: &mut Option<Scope>) {
-    if let Some(scope) = scope {
-        scope.detached = true;
-    }
-}
-
-#[inline]
-pub fn group_if(condition: bool, scope: &mut Option<Scope>) -> Opened {
-    match scope {
-        Some(scope) if condition => scope.open_group(),
-        _ => Opened::NONE,
-    }
+pub fn detach(scope: &mut Scope) {
+    scope.detached = true;
 }
 
 /// The value of a `color` option.
@@ -110,11 +113,14 @@ impl<T: ColorOption + ?Sized> ColorOption for &T {
     }
 }
 
+/// Lets a closure return what it has borrowed.
+#[inline]
+pub fn once<R, F: FnOnce() -> R>(body: F) -> F {
+    body
+}
+
 #[inline]
 pub fn run_body<R>(body: impl FnOnce() -> R) -> thread::Result<R> {
-    if cfg!(feature = "off") {
-        return Ok(body());
-    }
     panic::catch_unwind(AssertUnwindSafe(body))
 }
 

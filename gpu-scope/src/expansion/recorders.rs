@@ -1,9 +1,9 @@
 //! Finding the recorder among a function's parameters, and opening a scope on it.
 
-use std::{ops::DerefMut, sync::LockResult};
+use std::{marker::PhantomData, ops::DerefMut, sync::LockResult};
 
-use super::{Opened, Probe};
-use crate::{Guard, RawRecorder, Recorder, Scope, recorder::Sealed, scope::close_on};
+use super::{Held, Probe};
+use crate::{RawRecorder, Recorder, Scope, recorder::Sealed};
 
 /// A recorder that is passed by value, as Vulkan's are.
 #[diagnostic::on_unimplemented(
@@ -14,7 +14,9 @@ use crate::{Guard, RawRecorder, Recorder, Scope, recorder::Sealed, scope::close_
 pub trait Handle: Copy {
     type Raw: RawRecorder;
 
-    fn raw(self) -> Self::Raw;
+    fn to_bits(self) -> u64;
+
+    fn from_bits(bits: u64) -> Self::Raw;
 }
 
 #[diagnostic::do_not_recommend]
@@ -22,8 +24,13 @@ impl<H: Handle> Handle for &H {
     type Raw = H::Raw;
 
     #[inline]
-    fn raw(self) -> H::Raw {
-        H::raw(*self)
+    fn to_bits(self) -> u64 {
+        H::to_bits(*self)
+    }
+
+    #[inline]
+    fn from_bits(bits: u64) -> H::Raw {
+        H::from_bits(bits)
     }
 }
 
@@ -32,58 +39,41 @@ pub trait Automatic: Handle {}
 
 impl<H: Automatic> Automatic for &H {}
 
-pub struct HandleGuard<R: RawRecorder>(R, Opened);
+/// Keeps a recorder of the kind `K` borrowed, to end its scope on it.
+pub struct Loan<'a, R: ?Sized, K: Borrowed<R>> {
+    recorder: &'a mut R,
+    held: Held,
+    kind: PhantomData<K>,
+}
 
-impl<R: RawRecorder> Drop for HandleGuard<R> {
+impl<R: ?Sized, K: Borrowed<R>> Drop for Loan<'_, R, K> {
     #[inline]
     fn drop(&mut self) {
-        if self.1.is_open() {
-            self.0.close_scope(&mut self.1);
+        if self.held.needs_recorder() {
+            K::end(self.recorder, &mut self.held);
         }
     }
 }
 
-/// A scope between the two evaluations of `on`.
-pub trait Pending {
-    /// False if dropping it is all that is left to do.
-    fn needs_recorder(&self) -> bool;
-}
-
-impl Pending for Opened {
-    #[inline]
-    fn needs_recorder(&self) -> bool {
-        self.is_open()
-    }
-}
-
-impl<R: RawRecorder> Pending for HandleGuard<R> {
-    /// By now `on` may give another handle, as `self.buffers[self.frame]` does.
-    #[inline]
-    fn needs_recorder(&self) -> bool {
-        false
-    }
-}
-
-#[inline]
-pub fn unclosed<P: Pending>(opened: &mut Option<P>) -> Option<&mut P> {
-    opened.as_mut().filter(|opened| opened.needs_recorder())
+pub trait Borrowed<R: ?Sized> {
+    fn end(recorder: &mut R, held: &mut Held);
 }
 
 /// `&mut` to a recorder.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Direct;
 /// `&mut` to something that dereferences to a recorder.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Indirect;
 /// `&mut` to an `Option` of a recorder.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct InOption;
 /// An `Option` of `&mut` to a recorder.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Optional;
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Copied;
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct NoRecorder;
 
 macro_rules! borrowed {
@@ -95,38 +85,44 @@ macro_rules! borrowed {
             }
 
             #[inline]
-            pub fn lend<'a, 'g, R>(
-                self,
-                recorder: &'a mut R,
-                guard: &'g mut Option<Guard<'a, R>>,
-                scope: &mut Option<Scope>,
-            ) -> &'g mut R
-            where
-                $($bounds)*
-            {
-                let opened = scope.as_mut().map_or(Opened::NONE, |scope| self.open(recorder, scope));
-                &mut **guard.insert(Guard::new(recorder, opened, |recorder, opened| Self.close(recorder, opened)))
-            }
-
-            #[inline]
-            pub fn open<R>(self, $recorder: &mut R, scope: &mut Scope) -> Opened
+            pub fn open<R>(self, $recorder: &mut R, scope: &mut Scope) -> Held
             where
                 $($bounds)*
             {
                 match $reach {
-                    Some(recorder) => scope.open_on(recorder),
-                    None => scope.open_group(),
+                    Some(recorder) => Held::on(recorder, scope),
+                    None => Held::group(scope),
                 }
             }
 
             #[inline]
-            pub fn close<R>(self, $recorder: &mut R, opened: &mut Opened)
+            pub fn try_open<R>(self, recorder: &mut &mut R, scope: &mut Scope, held: &mut Held)
             where
                 $($bounds)*
             {
-                if let Some(recorder) = $reach {
-                    close_on(recorder, opened);
-                }
+                *held = self.open(*recorder, scope);
+            }
+
+            #[inline]
+            pub fn lend<'a, 'l, R>(
+                self,
+                recorder: &'a mut R,
+                loan: &'l mut Option<Loan<'a, R, Self>>,
+                held: &mut Held,
+            ) -> &'l mut R
+            where
+                $($bounds)*
+            {
+                let (held, kind) = (held.take_if_on_recorder(), PhantomData);
+                loan.insert(Loan { recorder, held, kind }).recorder
+            }
+
+            #[inline]
+            pub fn close<R>(self, recorder: &mut R, held: &mut Held)
+            where
+                $($bounds)*
+            {
+                Self::end(recorder, held);
             }
 
             #[inline]
@@ -136,6 +132,19 @@ macro_rules! borrowed {
             {
                 if let Some(recorder) = $reach {
                     scope.mark(recorder);
+                }
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<R> Borrowed<R> for $kind
+        where
+            $($bounds)*
+        {
+            #[inline]
+            fn end($recorder: &mut R, held: &mut Held) {
+                if let Some(recorder) = $reach {
+                    held.close_on(recorder);
                 }
             }
         }
@@ -168,13 +177,25 @@ impl Optional {
     }
 
     #[inline]
-    pub fn lend<'a, 'g, R: Recorder + ?Sized>(
+    pub fn try_open<R: Recorder + ?Sized>(
+        self,
+        recorder: &mut Option<&mut R>,
+        scope: &mut Scope,
+        held: &mut Held,
+    ) {
+        if let Some(recorder) = recorder {
+            Direct.try_open(recorder, scope, held);
+        }
+    }
+
+    #[inline]
+    pub fn lend<'a, 'l, R: Recorder + ?Sized>(
         self,
         recorder: Option<&'a mut R>,
-        guard: &'g mut Option<Guard<'a, R>>,
-        scope: &mut Option<Scope>,
-    ) -> Option<&'g mut R> {
-        Some(Direct.lend(recorder?, guard, scope))
+        loan: &'l mut Option<Loan<'a, R, Direct>>,
+        held: &mut Held,
+    ) -> Option<&'l mut R> {
+        Some(Direct.lend(recorder?, loan, held))
     }
 }
 
@@ -185,40 +206,26 @@ impl Copied {
     }
 
     #[inline]
-    pub fn lend<H: Handle>(
-        self,
-        handle: H,
-        guard: &mut Option<HandleGuard<H::Raw>>,
-        scope: &mut Option<Scope>,
-    ) -> H {
-        *guard = self.guard(&handle, scope);
+    pub fn open<H: Handle>(self, handle: H, scope: &mut Scope) -> Held {
+        Held::on_handle(handle, scope)
+    }
+
+    #[inline]
+    pub fn try_open<H: Handle>(self, handle: &mut H, scope: &mut Scope, held: &mut Held) {
+        *held = self.open(*handle, scope);
+    }
+
+    #[inline]
+    pub fn lend<H>(self, handle: H, _: &mut Option<()>, _: &mut Held) -> H {
         handle
     }
 
     #[inline]
-    pub fn guard<H: Handle>(
-        self,
-        handle: &H,
-        scope: &mut Option<Scope>,
-    ) -> Option<HandleGuard<H::Raw>> {
-        Some(self.open(*handle, scope.as_mut()?))
-    }
-
-    #[inline]
-    pub fn open<H: Handle>(self, handle: H, scope: &mut Scope) -> HandleGuard<H::Raw> {
-        let opened = match scope.name {
-            Some(_) => handle.raw().open_scope(scope),
-            None => Opened::NONE,
-        };
-        HandleGuard(handle.raw(), opened)
-    }
-
-    #[inline]
-    pub fn close<H: Handle>(self, _: H, _: &mut HandleGuard<H::Raw>) {}
+    pub fn close<H>(self, _: H, _: &mut Held) {}
 
     #[inline]
     pub fn mark<H: Handle>(self, handle: H, mut scope: Scope) {
-        handle.raw().insert_marker(&mut scope);
+        H::from_bits(handle.to_bits()).insert_marker(&mut scope);
     }
 }
 
@@ -229,24 +236,26 @@ impl NoRecorder {
     }
 
     #[inline]
-    pub fn lend<T>(self, value: T, _: &mut Option<()>, _: &mut Option<Scope>) -> T {
+    pub fn open<T>(self, _: T, scope: &mut Scope) -> Held {
+        Held::group(scope)
+    }
+
+    #[inline]
+    pub fn try_open<T>(self, _: &mut T, _: &mut Scope, _: &mut Held) {}
+
+    #[inline]
+    pub fn lend<T>(self, value: T, _: &mut Option<()>, _: &mut Held) -> T {
         value
     }
 
     #[inline]
-    pub fn guard<T: ?Sized>(self, _: &T, _: &mut Option<Scope>) {}
-
-    #[inline]
-    pub fn open<T>(self, _: T, scope: &mut Scope) -> Opened {
-        scope.open_group()
-    }
-
-    #[inline]
-    pub fn close<T>(self, _: T, _: &mut Opened) {}
+    pub fn close<T>(self, _: T, _: &mut Held) {}
 }
 
 /// The result of locking one of the standard library's locks.
+#[derive(Default)]
 pub struct Poisonable;
+#[derive(Default)]
 pub struct Unpoisonable;
 
 impl Poisonable {
@@ -284,7 +293,7 @@ pub mod methods {
 
     /// Method syntax borrows an owned recorder, reborrows a borrowed one and copies a handle.
     pub trait Reborrow {
-        #[inline(always)]
+        #[inline]
         fn __gpu_scope_recorder(&mut self) -> &mut Self {
             self
         }
@@ -293,7 +302,7 @@ pub mod methods {
     impl<T: ?Sized> Reborrow for T {}
 
     pub trait CopyHandle: Sized {
-        #[inline(always)]
+        #[inline]
         fn __gpu_scope_recorder(self) -> Self {
             self
         }

@@ -32,8 +32,13 @@ macro_rules! handle {
             type Raw = Self;
 
             #[inline]
-            fn raw(self) -> Self {
-                self
+            fn to_bits(self) -> u64 {
+                self.as_raw()
+            }
+
+            #[inline]
+            fn from_bits(bits: u64) -> Self {
+                Self::from_raw(bits)
             }
         }
     };

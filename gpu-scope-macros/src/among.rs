@@ -1,0 +1,74 @@
+//! A body after a guard on whichever parameter proves to be the recorder.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::Block;
+
+use crate::{
+    expand::{Writer, mention},
+    opening::hold,
+    parameters::Passing,
+    probes::{feature_check, kind_of},
+    target::{Candidate, Need},
+};
+
+pub(crate) fn body(
+    candidates: &[Candidate<'_>],
+    body: &Block,
+    writer: &mut Writer<'_>,
+) -> TokenStream {
+    let (root, span) = (writer.root, Span::mixed_site());
+    let (mut before, mut counts, mut attempts, mut loans) = (vec![], vec![], vec![], vec![]);
+    for (index, candidate) in candidates.iter().enumerate() {
+        let kind = format_ident!("kind{index}", span = span);
+        let (value, method) = match candidate {
+            Candidate::Lent(parameter, need) => (mention(parameter), need.method()),
+            Candidate::Handle(parameter) => (mention(parameter), "maybe_handle"),
+            Candidate::NamedHandle(value) => (value.to_token_stream(), "maybe_any_handle"),
+        };
+        let probe = kind_of(&value, method, root);
+        before.push(quote!(let #kind = #probe;));
+        counts.push(quote!(#kind.count(&#value)));
+
+        let mut place = quote!(&#value);
+        let mut at = span;
+        if let Candidate::Lent(parameter, need) = candidate {
+            let name = &parameter.name;
+            match parameter.passing {
+                Passing::Mutable => place = quote!(&mut *#value),
+                Passing::Optional | Passing::Unknown => {
+                    before.push(quote!(let mut #name = #value;));
+                    place = value.clone();
+                }
+                Passing::Shared | Passing::Owned => {}
+            }
+            if *need == Need::Maybe {
+                before.extend(feature_check(parameter, root));
+            }
+            // A missing trait is then reported once, at the parameter.
+            at = span.located_at(name.span());
+            let loan = format_ident!("loan{index}", span = span);
+            let lent = quote_spanned!(at=> #kind.lend(#value, &mut #loan, &mut held));
+            let rebinding = writer.rebind(parameter, &lent);
+            loans.push(quote!(let mut #loan = ::core::option::Option::None; #rebinding));
+        }
+        attempts.push(quote_spanned!(at=> #kind.try_open(&mut #place, scope, &mut held);));
+    }
+
+    let group = quote_spanned!(span=> #root::__expansion::Held::group(scope));
+    let open = match candidates {
+        [] => group,
+        _ => quote_spanned! {span=>
+            if #(#counts)+* == 1 {
+                let mut held = #root::__expansion::Held::NONE;
+                #(#attempts)*
+                held
+            } else {
+                #group
+            }
+        },
+    };
+    let hold = hold(writer.scope, &open, root);
+    // Temporaries at the end of the body are dropped at the end of the arm, before the guards.
+    quote_spanned!(span=> #(#before)* #hold #(#loans)* match () { () => #body })
+}
