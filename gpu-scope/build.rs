@@ -14,7 +14,7 @@ fn main() {
     let os = env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();
     let is_wasm = env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch.starts_with("wasm"));
     let has_ash = env::var_os("CARGO_FEATURE_ASH").is_some() && !is_wasm;
-    // The systems on which Cargo.toml switches on wgpu's Vulkan back end.
+    // The systems on which Vulkan is native. Whether wgpu has that back end is the program's choice.
     let wgpu_vulkan = has_wgpu && ["windows", "linux", "android"].contains(&os.as_str());
 
     for (name, is_set) in [

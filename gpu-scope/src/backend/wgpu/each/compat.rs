@@ -6,8 +6,7 @@ use std::{
 };
 
 #[cfg(wgpu_vulkan)]
-use wgpu::hal;
-
+use super::hal;
 use super::wgpu;
 use crate::recorder::KeyPin;
 
@@ -16,6 +15,9 @@ pub const RESOLVE_NEEDS_WRITTEN: bool = since!(30 { false } else { true });
 
 /// Reading a buffer that is not mapped is a panic rather than an error.
 pub const MAPPED_RANGE_PANICS: bool = since!(30 { false } else { true });
+
+/// Debug groups are dropped before they reach WebGPU.
+pub const BROWSER_DROPS_LABELS: bool = since!(29 { false } else { true });
 
 pub fn adapter_info(_device: &wgpu::Device) -> Option<wgpu::AdapterInfo> {
     since!(29 { Some(_device.adapter_info()) } else { None })
@@ -75,38 +77,53 @@ pub fn without_errors<T>(device: &wgpu::Device, action: impl FnOnce() -> T) -> O
 
 /// The hal instance's settings, which it gives away only by printing them.
 #[cfg(wgpu_vulkan)]
-pub fn instance_settings(_instance: &hal::vulkan::InstanceShared) -> String {
+pub fn instance_settings(_instance: &hal::InstanceShared) -> String {
     since!(30 { format!("{_instance:?}") } else { String::new() })
 }
 
 #[cfg(wgpu_vulkan)]
 #[allow(unsafe_code)]
 pub mod raw {
+    use std::ffi::CStr;
+
+    use wgpu::{Features, InstanceFlags, MemoryBudgetThresholds, MemoryHints};
+
+    #[allow(unused_imports, reason = "for stand-ins")]
+    use super::hal::Absent;
     use super::{hal, wgpu};
 
     /// # Safety
     ///
     /// `instance` has the same handle as `like`, which `keep_alive` keeps alive.
     pub unsafe fn instance_view(
-        like: &hal::vulkan::InstanceShared,
+        like: &hal::InstanceShared,
         instance: ash::Instance,
-        (android_sdk, flags, budget): (u32, wgpu::InstanceFlags, wgpu::MemoryBudgetThresholds),
+        (android_sdk, flags, budget): (u32, InstanceFlags, MemoryBudgetThresholds),
         keep_alive: hal::DropCallback,
-    ) -> Option<hal::vulkan::Instance> {
+    ) -> Option<hal::Instance> {
         let (entry, version) = (like.entry().clone(), like.instance_api_version());
         let extensions = like.extensions().to_vec();
-        let from_raw = hal::vulkan::Instance::from_raw;
         // SAFETY: the settings are the real instance's. With a callback, hal does not destroy it.
         let view = unsafe {
             since!(31 {
+                hal::absent! { FromRaw: [unsafe] fn from_raw(
+                    _: ash::Entry, _: ash::Instance, _: u32, _: u32, _: Option<()>, _: Vec<&CStr>,
+                    _: InstanceFlags, _: MemoryBudgetThresholds, _: bool, _: u8, _: Option<()>,
+                    _: Option<hal::DropCallback>,
+                ) -> Result<hal::StandIn, ()>; }
                 // Surfaces, and so the kind of their swapchains, belong to the real instance.
                 let swapchains = Default::default();
-                from_raw(
+                hal::Instance::from_raw(
                     entry, instance, version, android_sdk, None, extensions, flags, budget, false,
                     swapchains, None, Some(keep_alive),
                 )
             } else {
-                from_raw(
+                hal::absent! { FromRaw: [unsafe] fn from_raw(
+                    _: ash::Entry, _: ash::Instance, _: u32, _: u32, _: Option<()>, _: Vec<&CStr>,
+                    _: InstanceFlags, _: MemoryBudgetThresholds, _: bool,
+                    _: Option<hal::DropCallback>,
+                ) -> Result<hal::StandIn, ()>; }
+                hal::Instance::from_raw(
                     entry, instance, version, android_sdk, None, extensions, flags, budget, false,
                     Some(keep_alive),
                 )
@@ -118,17 +135,23 @@ pub mod raw {
     /// # Safety
     ///
     /// The adapter has all that `descriptor` and `amend` ask for.
-    pub unsafe fn open<'a>(
-        adapter: &hal::vulkan::Adapter,
+    pub unsafe fn open(
+        adapter: &hal::Adapter,
         descriptor: &wgpu::DeviceDescriptor<'_>,
-        amend: Box<hal::vulkan::CreateDeviceCallback<'a>>,
-    ) -> Option<hal::OpenDevice<hal::api::Vulkan>> {
+        amend: Box<hal::CreateDeviceCallback<'_>>,
+    ) -> Option<hal::OpenDevice<hal::Vulkan>> {
         let (features, hints) = (descriptor.required_features, &descriptor.memory_hints);
         // SAFETY: by the caller's promise.
         let device = unsafe {
             since!(29 {
+                hal::absent! { Open: [unsafe] fn open_with_callback(
+                    &self, _: Features, _: &wgpu::Limits, _: &MemoryHints, _: impl Sized,
+                ) -> Result<hal::OpenDevice<hal::Vulkan>, ()>; }
                 adapter.open_with_callback(features, &descriptor.required_limits, hints, Some(amend))
             } else {
+                hal::absent! { Open: [unsafe] fn open_with_callback(
+                    &self, _: Features, _: &MemoryHints, _: impl Sized,
+                ) -> Result<hal::OpenDevice<hal::Vulkan>, ()>; }
                 adapter.open_with_callback(features, hints, Some(amend))
             })
         };

@@ -83,7 +83,7 @@ impl Description {
         let adapter = adapter.or_else(|| compat::adapter_info(device));
         let backend = adapter
             .as_ref()
-            .map_or_else(usual_backend, |adapter| adapter.backend);
+            .map_or_else(|| usual_backend(device), |adapter| adapter.backend);
         let (name, driver) = adapter
             .map(|adapter| {
                 (
@@ -105,7 +105,10 @@ impl Description {
                 driver: driver.trim().into(),
                 api: format!("wgpu {VERSION} ({backend:?})"),
             },
-            labels: Support::YES,
+            labels: Support::YES.needs(
+                backend != Backend::BrowserWebGpu || !compat::BROWSER_DROPS_LABELS,
+                "before version 29, wgpu passes no debug groups on to the browser",
+            ),
             style: LabelStyle {
                 tagged: false,
                 nesting,
@@ -169,9 +172,10 @@ impl Description {
 }
 
 /// For a device that is not Vulkan's, in versions that do not tell.
-fn usual_backend() -> Backend {
+fn usual_backend(device: &wgpu::Device) -> Backend {
+    let is_webgpu = || format!("{device:?}").contains("WebGPU");
     match () {
-        () if cfg!(target_family = "wasm") => Backend::BrowserWebGpu,
+        () if cfg!(target_family = "wasm") && is_webgpu() => Backend::BrowserWebGpu,
         () if cfg!(target_vendor = "apple") => Backend::Metal,
         () if cfg!(windows) => Backend::Dx12,
         () => Backend::Gl,

@@ -4,6 +4,8 @@ mod compat;
 mod device;
 pub mod driver;
 pub mod engine;
+#[cfg(wgpu_vulkan)]
+mod hal;
 mod passes;
 mod readback;
 mod recorders;

@@ -3,9 +3,15 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use ash::{ext, vk};
-use wgpu::hal::api::Vulkan;
 
-use super::{VERSION, compat, device::Description, wgpu};
+#[allow(unused_imports, reason = "for stand-ins")]
+use super::hal::Absent;
+use super::{
+    VERSION, compat,
+    device::Description,
+    hal::{CreateDeviceCallback, HAS_VULKAN, Vulkan},
+    wgpu,
+};
 use crate::{
     Support, Timing,
     backend::{
@@ -40,7 +46,7 @@ pub fn open_hooked(
     // instance, alive. The device is opened on the same physical device, with what was checked
     // above and with extensions that it lists.
     unsafe {
-        let theirs = adapter.as_hal::<Vulkan>()?;
+        let theirs = adapter.as_hal::<Vulkan>().filter(|_| HAS_VULKAN)?;
         let real = theirs.shared_instance();
         let has_labels = real.extensions().contains(&ext::debug_utils::NAME);
         let instance = hook::hooked_instance(real.entry(), real.raw_instance(), has_labels);
@@ -58,20 +64,18 @@ pub fn open_hooked(
         let mut host_reset =
             vk::PhysicalDeviceHostQueryResetFeatures::default().host_query_reset(true);
         let host_reset = &mut host_reset;
-        let amend = Box::new(
-            move |device: wgpu::hal::vulkan::CreateDeviceCallbackArgs<'_, '_, '_>| {
-                for name in extras {
-                    if lists(name) && !device.extensions.contains(&name) {
-                        device.extensions.push(name);
-                    }
+        let amend: Box<CreateDeviceCallback<'_>> = Box::new(move |device| {
+            for name in extras {
+                if lists(name) && !device.extensions.contains(&name) {
+                    device.extensions.push(name);
                 }
-                // The extension guarantees the feature. The struct outlives the device's creation.
-                if lists(ext::host_query_reset::NAME) {
-                    host_reset.p_next = device.create_info.p_next.cast_mut();
-                    device.create_info.p_next = std::ptr::from_mut(host_reset).cast();
-                }
-            },
-        );
+            }
+            // The extension guarantees the feature. The struct outlives the device's creation.
+            if lists(ext::host_query_reset::NAME) {
+                host_reset.p_next = device.create_info.p_next.cast_mut();
+                device.create_info.p_next = std::ptr::from_mut(host_reset).cast();
+            }
+        });
         let device = compat::raw::open(&ours, descriptor, amend)?;
         adapter.create_device_from_hal(device, descriptor).ok()
     }
@@ -126,7 +130,7 @@ fn view_settings(
 pub fn describe(device: &wgpu::Device, description: &mut Description) -> Option<()> {
     // SAFETY: the hal device is only read. wgpu makes its instance for the version that it reports.
     let (hal, physical) = unsafe {
-        let hal = device.as_hal::<Vulkan>()?;
+        let hal = device.as_hal::<Vulkan>().filter(|_| HAS_VULKAN)?;
         let instance = hal.shared_instance();
         capture::aim_at(dispatch_table(instance.raw_instance().handle()));
         let has_properties2 = instance.instance_api_version() >= vk::API_VERSION_1_1;
@@ -179,7 +183,7 @@ impl Direct {
         unsafe {
             let hal = device
                 .as_hal::<Vulkan>()
-                .filter(|hal| hook::is_hooked(hal.raw_device()))?;
+                .filter(|hal| HAS_VULKAN && hook::is_hooked(hal.raw_device()))?;
             let host_reset = hal
                 .enabled_device_extensions()
                 .contains(&ext::host_query_reset::NAME);
