@@ -3,6 +3,7 @@
 # exports what programs need to find it. Debian's packages go into the system; the rest goes here:
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/gpu-scope
 conda_prefix=$cache/vulkan
+wasm_target=wasm32-unknown-unknown
 
 say() { printf '==> %s\n' "$*" >&2; }
 fail() { printf 'error: %s\n' "$*" >&2; exit 1; }
@@ -44,6 +45,42 @@ conda_install() {
 need_rust() {
   has_command cargo || fail "please install Rust: https://rustup.rs"
   has_command cc || apt_install "a linker" gcc libc6-dev
+}
+
+# Sets `oldest_cargo` to a command that runs the oldest Rust that the crates support.
+need_oldest_rust() {
+  local version prefix
+  version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+  prefix=$cache/rust-$version
+  if [[ ! -x $prefix/bin/cargo ]] && has_command micromamba; then
+    say "Installing Rust $version from conda-forge into $prefix"
+    mkdir -p "$cache"
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge \
+      "rust=$version" "rust-std-$wasm_target=$version" >&2
+  fi
+  if [[ -x $prefix/bin/cargo ]]; then
+    oldest_cargo=(env "PATH=$prefix/bin:$PATH" cargo)
+  else
+    has_command rustup || fail "please install rustup or micromamba, to get Rust $version"
+    say "Installing Rust $version with rustup, if it is missing"
+    rustup toolchain install "$version" --profile minimal --component clippy --target "$wasm_target" >&2
+    oldest_cargo=(rustup run "$version" cargo)
+  fi
+}
+
+# Sets `wasm_cargo` to a command that can build for browsers.
+# shellcheck disable=SC2034
+need_wasm() {
+  wasm_cargo=(cargo)
+  if has_file "$(rustc --print target-libdir --target "$wasm_target")/libstd-*"; then
+    return
+  elif has_command micromamba; then
+    need_oldest_rust
+    wasm_cargo=("${oldest_cargo[@]}")
+  else
+    say "Installing Rust's $wasm_target target with rustup"
+    rustup target add "$wasm_target" >&2 || fail "please install Rust's $wasm_target target"
+  fi
 }
 
 need_system_lavapipe() {

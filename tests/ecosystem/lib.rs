@@ -1,7 +1,13 @@
-//! gpu-scope among its neighbours: wgpu's versions, wgpu-profiler and Cargo.
+//! gpu-scope among its neighbours: wgpu's versions, wgpu-profiler, the browser and Cargo.
 
+#[cfg(all(test, unix))]
+mod browser;
 #[cfg(test)]
 mod engine;
+#[cfg(test)]
+mod lockfile;
+#[cfg(test)]
+mod versions;
 
 /// The code in the manual compiles.
 #[cfg(doctest)]

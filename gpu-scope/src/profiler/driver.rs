@@ -2,7 +2,7 @@
 
 use std::{any::Any, ops::Range, sync::Arc, task::Poll, time::Duration};
 
-use super::Capabilities;
+use super::{Capabilities, awaiting::Signal};
 use crate::{Timing, trace::DeviceInfo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +116,9 @@ pub(crate) trait Driver: Any + Send + Sync {
 
     /// As `poll(None)`, where that has no effect that the host program could notice.
     fn poll_quietly(&self) {}
+
+    /// Keeps the signal until all work submitted so far has completed, where that needs no polling.
+    fn drop_when_idle(&self, _signal: Signal) {}
 
     /// Starts reading slots whose commands have completed.
     fn read(&self, queries: &[Queries]) -> Box<dyn Read>;

@@ -1,5 +1,6 @@
 //! The profiler: owns the query sets of one device, and hands out finished scopes.
 
+pub(crate) mod awaiting;
 mod busy;
 mod capabilities;
 mod clock;
@@ -67,8 +68,8 @@ pub enum FlushError {
     /// The GPU is still at work. See [`Config::flush_timeout`].
     #[error("the GPU did not finish the submitted work within {0:?}")]
     TimedOut(Duration),
-    /// A browser does not let programs wait.
-    #[error("waiting is not possible in a browser; call Profiler::collect on each frame instead")]
+    /// A browser does not let programs block. See [`Profiler::flush_async`].
+    #[error("a browser cannot block; use Profiler::flush_async, or collect on each frame")]
     CannotWait,
 }
 

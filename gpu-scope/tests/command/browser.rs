@@ -24,23 +24,19 @@ pub struct Browser {
 
 impl Browser {
     /// Keeps its profile in `folder`. The program is `$CHROMIUM`, or `chromium` on the path.
-    pub fn start(folder: &Path) -> Self {
+    pub fn start(folder: &Path, flags: &[&str]) -> Self {
         let is_root = folder.metadata().unwrap().uid() == 0;
         // Chromium wants the protocol on descriptors 3 and 4.
         let script = r#"exec "${CHROMIUM:-chromium}" "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#;
         let mut process = Command::new("sh")
             .args(["-c", script, "sh", "--headless", "--remote-debugging-pipe"])
-            .args([
-                "--disable-gpu",
-                "--disable-quic",
-                "--no-first-run",
-                "--disable-sync",
-            ])
+            .args(["--disable-quic", "--no-first-run", "--disable-sync"])
             .args([
                 "--disable-background-networking",
                 "--disable-component-update",
             ])
             .args(["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"])
+            .args(flags)
             .arg("--window-size=1300,900")
             .arg(format!("--user-data-dir={}/profile", folder.display()))
             .args(is_root.then_some("--no-sandbox"))

@@ -53,7 +53,7 @@ fn the_report_zooms_pans_searches_sorts_and_keeps_names_as_text() {
         &frames(5, 500),
     );
     assert_eq!(made.code, 0, "{}", made.stderr);
-    let browser = &mut Browser::start(folder.path());
+    let browser = &mut Browser::start(folder.path(), &["--disable-gpu"]);
     browser.open(&page);
     let in_its_color = json!([0xe0, 0xa0, 0x30, 255]);
     assert_eq!(pixel(browser, 1400), in_its_color);

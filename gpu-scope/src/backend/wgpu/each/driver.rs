@@ -26,6 +26,7 @@ use crate::{
     backend::sets::Sets,
     lock::Lock,
     profiler::{
+        awaiting::Signal,
         driver::{
             Announcement, ClockSample, DeviceFacts, Driver, Progress, Queries, QueryKind, Read,
             Values,
@@ -103,7 +104,7 @@ pub struct WgpuDriver {
     pub execution: Execution,
     /// The most views that a render pass can have.
     pub max_views: u32,
-    primes_sets: bool,
+    backend: Backend,
 }
 
 impl WgpuDriver {
@@ -140,7 +141,7 @@ impl WgpuDriver {
                 submitted: 0,
             },
             max_views: compat::max_views(device),
-            primes_sets: compat::RESOLVE_NEEDS_WRITTEN && description.backend == Backend::Vulkan,
+            backend: description.backend,
             facts: DeviceFacts {
                 capabilities: description.capabilities(device.features(), calibrates, config),
                 info: Arc::new(description.info),
@@ -183,12 +184,12 @@ impl WgpuDriver {
         })
     }
 
-    /// Records commands that write these queries, with no work in between.
+    /// Records commands that write these queries in order, with no work in between.
     fn write_blanks(
         &self,
         set: &wgpu::QuerySet,
         kind: QueryKind,
-        queries: std::ops::Range<u32>,
+        mut queries: impl Iterator<Item = u32>,
     ) -> wgpu::CommandBuffer {
         let mut encoder = self
             .gpu
@@ -203,11 +204,11 @@ impl WgpuDriver {
         } else if self.facts.capabilities.encoder_timers.is_available() {
             queries.for_each(|query| encoder.write_timestamp(set, query));
         } else {
-            for query in queries.step_by(2) {
+            while let (Some(first), Some(second)) = (queries.next(), queries.next()) {
                 let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
                     query_set: set,
-                    beginning_of_pass_write_index: Some(query),
-                    end_of_pass_write_index: Some(query + 1),
+                    beginning_of_pass_write_index: Some(first),
+                    end_of_pass_write_index: Some(second),
                 });
                 encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
                     label: None,
@@ -242,12 +243,10 @@ impl Driver for WgpuDriver {
         let plain = || {
             let set = create().ok_or(Timing::OutOfQueries)?;
             // A failed submission completes its tokens too, and would have us resolve blank queries.
-            if self.primes_sets {
-                let prime = || {
-                    self.gpu
-                        .queue
-                        .submit([self.write_blanks(&set, kind, 0..SET_SIZE)])
-                };
+            if compat::RESOLVE_NEEDS_WRITTEN && self.backend == Backend::Vulkan {
+                // Ends before starts, so that no pair can pass for a time.
+                let order = (1..SET_SIZE).step_by(2).chain((0..SET_SIZE).step_by(2));
+                let prime = || (self.gpu.queue).submit([self.write_blanks(&set, kind, order)]);
                 compat::without_errors(&self.gpu.device, prime).ok_or(Timing::OutOfQueries)?;
             }
             Ok(set)
@@ -289,6 +288,12 @@ impl Driver for WgpuDriver {
             // That is how wgpu reports a loss that it meets while polling.
             Err(_) if self.gpu.is_lost() => Progress::DeviceLost,
             Err(callback_panic) => resume_unwind(callback_panic),
+        }
+    }
+
+    fn drop_when_idle(&self, signal: Signal) {
+        if self.backend == Backend::BrowserWebGpu {
+            self.gpu.queue.on_submitted_work_done(|| drop(signal));
         }
     }
 

@@ -1,0 +1,268 @@
+//! Mounted once for each wgpu version.
+
+use gpu_scope::{Color, Profiler, Timing, Trace, gpu_scope, scope};
+use support::{
+    process::child,
+    renderdoc,
+    tree::{self, lines},
+    validation,
+};
+use wgpu::Features;
+
+use super::{instance, pixel, wgpu};
+
+const SHADER: &str = "@compute @workgroup_size(64) fn main() {}";
+
+const ALL_TIMERS: Features = Features::TIMESTAMP_QUERY
+    .union(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS)
+    .union(Features::TIMESTAMP_QUERY_INSIDE_PASSES);
+
+/// `None` is a device from `gpu_scope::request_device`. The others read results by a resolve.
+const TIMED: [Option<Features>; 3] = [None, Some(ALL_TIMERS), Some(Features::TIMESTAMP_QUERY)];
+
+const RED: Color = Color::rgb(255, 0, 0);
+
+pub const SCENE: [&str; 7] = [
+    "scene",
+    "  simulate",
+    "    step 0",
+    "    step 1",
+    "  draw",
+    "    opaque",
+    "      sky",
+];
+
+pub struct Gpu {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    pub profiler: Profiler,
+    pipeline: wgpu::ComputePipeline,
+    target: wgpu::TextureView,
+}
+
+fn adapter() -> wgpu::Adapter {
+    let instance = instance(wgpu::InstanceFlags::DEBUG);
+    pollster::block_on(instance.request_adapter(&Default::default()))
+        .expect("there is an adapter; ./tests/run.sh installs a software one")
+}
+
+impl Gpu {
+    pub fn hooked() -> Self {
+        Self::new(&adapter(), None)
+    }
+
+    fn new(adapter: &wgpu::Adapter, plain: Option<Features>) -> Self {
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: plain.unwrap_or_default(),
+            ..Default::default()
+        };
+        let (device, queue) = match plain {
+            None => pollster::block_on(gpu_scope::request_device(adapter, &descriptor)),
+            Some(_) => pollster::block_on(adapter.request_device(&descriptor)),
+        }
+        .unwrap();
+        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(SHADER.into()),
+        });
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &module,
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        Self {
+            profiler: Profiler::new(&device, &queue),
+            target: pixel(&device).create_view(&Default::default()),
+            device,
+            queue,
+            pipeline,
+        }
+    }
+
+    fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+
+    #[gpu_scope]
+    fn simulate(&self, encoder: &mut wgpu::CommandEncoder) {
+        for step in 0..2 {
+            scope!(encoder, "step {step}");
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            pass.set_pipeline(&self.pipeline);
+            pass.dispatch_workgroups(64, 1, 1);
+        }
+    }
+
+    #[gpu_scope]
+    fn draw(&self, encoder: &mut wgpu::CommandEncoder) {
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some("opaque"),
+            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+                view: &self.target,
+                depth_slice: None,
+                resolve_target: None,
+                ops: Default::default(),
+            })],
+            ..Default::default()
+        });
+        scope!(pass, "sky", color = RED);
+        pass.set_stencil_reference(1);
+    }
+
+    #[gpu_scope]
+    fn scene(&self, encoder: &mut wgpu::CommandEncoder) {
+        self.simulate(encoder);
+        self.draw(encoder);
+    }
+
+    pub fn submit_scene(&self) {
+        let _active = self.profiler.enter();
+        let mut encoder = self.encoder();
+        self.scene(&mut encoder);
+        self.queue.submit([encoder.finish()]);
+    }
+
+    fn trace_scene(&self) -> Trace {
+        self.submit_scene();
+        self.profiler.flush().unwrap()
+    }
+}
+
+#[test]
+fn the_tree_is_the_same_on_every_tier_and_timed_as_far_as_the_device_goes() {
+    use Timing::{Derived, Measured, Unsupported};
+    let adapter = adapter();
+    let expected = [
+        [Measured, Measured, Measured],
+        [Measured, Measured, Measured],
+        [Derived, Measured, Unsupported],
+        [Unsupported, Unsupported, Unsupported],
+    ];
+    let tiers = TIMED.into_iter().chain([Some(Features::empty())]);
+    for (plain, expected) in tiers.zip(expected) {
+        let trace = Gpu::new(&adapter, plain).trace_scene();
+
+        assert_eq!(tree::names(&trace), lines(&SCENE), "{plain:?}");
+        let found = ["step 1", "opaque", "sky"].map(|name| tree::scope(&trace, name));
+        assert_eq!(found.map(|scope| scope.timing()), expected, "{plain:?}");
+        assert!(found[0].gpu_time().is_none_or(|time| !time.is_zero()));
+        let version = module_path!().split("::v").last().unwrap();
+        let api = format!("wgpu {} (Vulkan)", version.trim_end_matches("::each"));
+        assert_eq!(trace.device().unwrap().api, api);
+    }
+}
+
+#[test]
+fn a_capture_has_the_labels_in_their_colours() {
+    let program = child(|| drop(Gpu::hooked().trace_scene()));
+    let capture = renderdoc::capture(&program, "scene");
+
+    assert_eq!(capture.outline(), lines(&SCENE));
+    let trace = Gpu::hooked().trace_scene();
+    for (_, marker) in capture.descendants() {
+        assert!(marker.color.is_some(), "{marker:?}");
+        assert_eq!(marker.color, tree::scope(&trace, &marker.name).color());
+    }
+    let color = |name| tree::scope(&trace, name).color();
+    assert_ne!(color("simulate"), color("step 0"));
+    assert_eq!(color("sky"), Some(RED));
+}
+
+#[test]
+fn the_commands_are_valid() {
+    validation::succeed_silently(&mut child(|| {
+        let adapter = adapter();
+        for plain in TIMED {
+            let gpu = Gpu::new(&adapter, plain);
+            (0..3).for_each(|_| assert_eq!(gpu.trace_scene().len(), SCENE.len()));
+        }
+    }));
+}
+
+#[test]
+fn dropped_commands_get_no_earlier_scopes_time() {
+    let adapter = adapter();
+    for plain in TIMED {
+        let gpu = Gpu::new(&adapter, plain);
+        let _active = gpu.profiler.enter();
+        for round in 0..4 {
+            let mut encoder = gpu.encoder();
+            gpu.simulate(&mut encoder);
+            drop((round % 2 == 0).then(|| encoder.finish()));
+
+            let trace = gpu.profiler.flush().unwrap();
+            assert_eq!(trace.len(), 3, "{plain:?}");
+            assert!(trace.scopes().all(|scope| scope.gpu_time().is_none()));
+            let next = gpu.trace_scene();
+            assert!(tree::scope(&next, "step 0").timing().has_time());
+        }
+    }
+}
+
+/// Before wgpu 30, resolving a query that such commands never wrote would wait forever.
+#[test]
+fn a_failed_submission_gives_no_time_and_no_hang() {
+    let adapter = adapter();
+    for plain in TIMED {
+        let gpu = Gpu::new(&adapter, plain);
+        gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
+        let _active = gpu.profiler.enter();
+        let mut encoder = gpu.encoder();
+        gpu.draw(&mut encoder);
+        let commands = encoder.finish();
+        gpu.target.texture().destroy();
+        gpu.queue.submit([commands]);
+
+        let trace = gpu.profiler.flush().unwrap();
+        let timings = tree::timings(&trace);
+        assert_eq!(trace.len(), 3, "{plain:?}");
+        let has_no_time = trace.scopes().all(|scope| scope.gpu_time().is_none());
+        assert!(has_no_time, "{plain:?}\n{timings}");
+    }
+}
+
+#[test]
+fn a_destroyed_device_loses_no_scope() {
+    let adapter = adapter();
+    for plain in TIMED {
+        let gpu = Gpu::new(&adapter, plain);
+        gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
+        gpu.submit_scene();
+        let mut trace = gpu.profiler.collect();
+        gpu.device.destroy();
+        trace.append(gpu.profiler.flush().unwrap());
+        assert_eq!(tree::names(&trace), lines(&SCENE), "{plain:?}");
+
+        let after = gpu.trace_scene();
+        assert_eq!(tree::names(&after), lines(&SCENE), "{plain:?}");
+        assert!(after.scopes().all(|scope| scope.gpu_time().is_none()));
+    }
+}
+
+#[test]
+fn a_request_for_too_much_gets_wgpus_own_error() {
+    let mut descriptor = wgpu::DeviceDescriptor::default();
+    descriptor.required_limits.max_bind_groups = u32::MAX;
+    let adapter = adapter();
+    let ours = pollster::block_on(gpu_scope::request_device(&adapter, &descriptor));
+    let theirs = pollster::block_on(adapter.request_device(&descriptor));
+    assert_eq!(
+        ours.unwrap_err().to_string(),
+        theirs.unwrap_err().to_string()
+    );
+}
+
+#[test]
+fn an_instance_without_labels_still_times_and_names_the_fix() {
+    let instance = instance(wgpu::InstanceFlags::empty());
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let gpu = Gpu::new(&adapter, None);
+
+    let fix = gpu.profiler.capabilities().labels.why_not().unwrap();
+    assert!(fix.contains("InstanceFlags::DEBUG"), "{fix}");
+    let trace = gpu.trace_scene();
+    assert_eq!(tree::scope(&trace, "sky").timing(), Timing::Measured);
+}
