@@ -10,6 +10,9 @@ use std::{
 /// The file that the path leads to, which need not exist yet. `None` for what can only be appended
 /// to: a pipe, a device, or a descriptor that is already open, such as a redirected `/dev/stdout`.
 pub(super) fn regular_file(path: &Path) -> io::Result<Option<PathBuf>> {
+    if fs::symlink_metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+        return Ok(Some(path.to_owned()));
+    }
     match fs::metadata(path) {
         Ok(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
         Ok(found) if !found.is_file() => return Ok(None),

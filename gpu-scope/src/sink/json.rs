@@ -1,6 +1,8 @@
 //! Appends JSON to a buffer. Export speed rests on this, and viewers need some spellings that a
 //! general serialiser does not give.
 
+use std::ops::Range;
+
 /// Each method writes `before` as it is, and then a value.
 #[derive(Default)]
 pub(crate) struct Json(pub Vec<u8>);
@@ -9,6 +11,20 @@ impl Json {
     #[inline(always)]
     pub fn raw(&mut self, text: &str) -> &mut Self {
         self.0.extend_from_slice(text.as_bytes());
+        self
+    }
+
+    /// Returns what `write` adds, as a piece that can be written [`again`](Self::again).
+    #[inline(always)]
+    pub fn piece(&mut self, write: impl FnOnce(&mut Self)) -> Range<usize> {
+        let start = self.0.len();
+        write(self);
+        start..self.0.len()
+    }
+
+    #[inline(always)]
+    pub fn again(&mut self, piece: &Range<usize>) -> &mut Self {
+        self.0.extend_from_within(piece.clone());
         self
     }
 
@@ -31,7 +47,9 @@ impl Json {
     pub fn micros(&mut self, before: &str, nanos: u64) -> &mut Self {
         let digit = |unit: u64| b'0' + (nanos / unit % 10) as u8;
         let fraction = [b'.', digit(100), digit(10), digit(1)];
-        self.int(before, nanos / 1000).0.extend(fraction);
+        self.int(before, nanos / 1000)
+            .0
+            .extend_from_slice(&fraction);
         self
     }
 

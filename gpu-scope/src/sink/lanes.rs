@@ -4,7 +4,7 @@
 //! under an ancestor that has room for it, and otherwise takes its subtree to the first lane that
 //! is free. Spans of earlier batches are remembered as a bounded number of solid blocks.
 
-use std::{cmp::Reverse, collections::BTreeMap, num::NonZeroU64};
+use std::{cmp::Reverse, num::NonZeroU64};
 
 use rustc_hash::FxHashMap;
 
@@ -112,21 +112,20 @@ struct Seat {
 impl Lanes {
     /// The lane of each record that has a span on this side.
     pub fn assign(&mut self, side: Side, records: &[Record], forest: &Forest) -> Vec<Option<u32>> {
-        let mut by_track: BTreeMap<u32, Vec<_>> = BTreeMap::new();
-        for at in forest.parents_first() {
-            if let Some(span) = side.span(&records[at]) {
-                let spans = by_track.entry(side.track(&records[at])).or_default();
-                spans.push((span, at as u32));
-            }
-        }
+        let mut spans = Vec::with_capacity(records.len());
+        spans.extend(forest.parents_first().filter_map(|at| {
+            let record = &records[at];
+            Some((side.track(record), side.span(record)?, at as u32))
+        }));
+        // Stable, so that a parent stays ahead of a child with the same span.
+        spans.sort_by_key(|&(track, span, _)| (track, span.start, Reverse(span.end)));
 
         let mut seats: Vec<Option<Seat>> = vec![None; records.len()];
-        for (track, mut spans) in by_track {
-            // Stable, so that a parent stays ahead of a child with the same span.
-            spans.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
+        for spans in spans.chunk_by(|a, b| a.0 == b.0) {
+            let track = spans[0].0;
             let key = (side, track);
             let mut lanes = std::mem::take(&mut self.track(key).lanes);
-            for (span, at) in spans {
+            for &(_, span, at) in spans {
                 let nested = nest(at as usize, track, span, forest, &mut seats, &lanes);
                 let (rank, lane) = nested.unwrap_or_else(|| {
                     let free = lanes.iter().position(|lane| lane.is_free(span));

@@ -1,6 +1,6 @@
 //! Turns scopes into Chrome trace events. docs/trace-format.md describes the result.
 
-use std::io;
+use std::{io, ops::Range};
 
 use super::FORMAT_VERSION;
 use crate::{
@@ -19,6 +19,9 @@ const CHUNK: usize = 64 << 10;
 
 /// Starts every event but the first, and occurs nowhere else.
 pub(super) const SEPARATOR: &str = ",\n";
+
+/// A span, and its lane.
+type Slot = (Interval, u32);
 
 /// Encodes the batches of one file.
 #[derive(Default)]
@@ -46,6 +49,7 @@ impl Encoder {
             json.0.clear();
             result
         };
+        self.json.0.reserve(CHUNK + CHUNK / 8);
         self.metadata(batch);
 
         let forest = Forest::new(&batch.records);
@@ -53,17 +57,10 @@ impl Encoder {
         self.name_lanes(batch);
         for at in forest.parents_first() {
             let record = &batch.records[at];
-            for (side, lanes) in [Side::Cpu, Side::Gpu].into_iter().zip(&lanes) {
-                if let (Some(span), Some(lane)) = (side.span(record), lanes[at]) {
-                    self.latest = self.latest.max(span.end);
-                    self.scope(batch, record, side, span, lane);
-                }
-            }
-            if let (true, Some(from), Some(to)) = (record.outermost, lanes[0][at], lanes[1][at]) {
-                self.arrow(record, from, to);
-            }
-            if record.cpu.is_none() && record.gpu.is_none() {
-                self.timeless_scope(batch, record);
+            let [cpu, gpu] = [(record.cpu, lanes[0][at]), (record.gpu, lanes[1][at])];
+            match (cpu.0.zip(cpu.1), gpu.0.zip(gpu.1)) {
+                (None, None) => self.timeless_scope(batch, record),
+                (cpu, gpu) => self.scope(batch, record, cpu, gpu),
             }
             drain(&mut self.json, CHUNK)?;
         }
@@ -80,14 +77,14 @@ impl Encoder {
             };
             let lane = self.lanes.first_of_thread(mark.thread);
             self.name_lanes(batch);
-            self.instant(kind, name, FIRST_TID + u64::from(lane), mark.at);
-            self.json.raw("}");
+            self.instant(kind, FIRST_TID + u64::from(lane), mark.at);
+            self.json.text(r#","name":"#, name).raw("}");
             drain(&mut self.json, CHUNK)?;
         }
         for (loss, count) in batch.losses() {
             let name = format!("gpu-scope lost {count}: {}", loss.explanation());
-            self.instant(r#""s":"g","cat":"loss""#, &name, 1, self.latest);
-            self.json.raw("}");
+            self.instant(r#""s":"g","cat":"loss""#, 1, self.latest);
+            self.json.text(r#","name":"#, &name).raw("}");
         }
         drain(&mut self.json, 1)
     }
@@ -130,76 +127,91 @@ impl Encoder {
         }
     }
 
-    fn scope(&mut self, batch: &Trace, record: &Record, side: Side, span: Interval, lane: u32) {
-        let head = match side {
-            Side::Cpu => r#"{"ph":"X","cat":"cpu","pid":1,"tid":"#,
-            Side::Gpu => r#"{"ph":"X","cat":"gpu","pid":2,"tid":"#,
-        };
-        self.json
-            .raw(SEPARATOR)
-            .int(head, FIRST_TID + u64::from(lane))
-            .micros(r#","ts":"#, span.start)
-            .micros(r#","dur":"#, span.len())
-            .text(r#","name":"#, batch.text(record.name));
-        shared_args(&mut self.json, batch, record);
-        if side == Side::Cpu || record.cpu.is_none() {
+    /// What the events have in common is encoded only once.
+    fn scope(&mut self, batch: &Trace, record: &Record, cpu: Option<Slot>, gpu: Option<Slot>) {
+        let describe = |json: &mut Json| description(json, batch, record);
+        let recorded = cpu.map(|slot| {
+            let start = self.slice(r#"{"ph":"X","cat":"cpu","pid":1"#, slot);
+            let description = self.json.piece(describe);
+            recording_args(&mut self.json, batch, record);
+            self.json.raw("}}");
+            (start, description)
+        });
+        let Some(gpu) = gpu else { return };
+        let start = self.slice(r#"{"ph":"X","cat":"gpu","pid":2"#, gpu);
+        if let Some((_, description)) = &recorded {
+            self.json.again(description);
+        } else {
+            describe(&mut self.json);
             recording_args(&mut self.json, batch, record);
         }
-        if side == Side::Gpu {
-            execution_args(&mut self.json, record);
-        }
+        execution_args(&mut self.json, record);
         self.json.raw("}}");
+
+        // Viewers report an error for an arrow that points back in time, or has no slice to hold.
+        if let Some(((cpu, _), (recorded, _))) = cpu.zip(recorded)
+            && record.outermost
+            && cpu.start < gpu.0.start
+            && cpu.len().min(gpu.0.len()) > 0
+        {
+            self.arrow(record, &recorded, &start);
+        }
     }
 
-    /// Viewers report an error for an arrow that points back in time, or has no slice to hold on to.
-    fn arrow(&mut self, record: &Record, from: u32, to: u32) {
-        let (cpu, gpu) = (
-            record.cpu.unwrap_or_default(),
-            record.gpu.unwrap_or_default(),
-        );
-        if cpu.start >= gpu.start || cpu.len() == 0 || gpu.len() == 0 {
-            return;
-        }
-        for (head, lane, at) in [
-            (r#"{"ph":"s","pid":1,"tid":"#, from, cpu.start),
-            (r#"{"ph":"f","bp":"e","pid":2,"tid":"#, to, gpu.start),
-        ] {
-            self.json
-                .raw(SEPARATOR)
-                .int(head, FIRST_TID + u64::from(lane))
-                .micros(r#","ts":"#, at)
-                .int(r#","cat":"flow","name":"run","id":"#, record.id)
+    /// Leaves the event open, and returns the piece that says where it starts.
+    #[inline(always)]
+    fn slice(&mut self, head: &str, (span, lane): Slot) -> Range<usize> {
+        self.latest = self.latest.max(span.end);
+        let start = self.json.raw(SEPARATOR).raw(head).piece(|json| {
+            json.int(r#","tid":"#, FIRST_TID + u64::from(lane))
+                .micros(r#","ts":"#, span.start);
+        });
+        self.json.micros(r#","dur":"#, span.len());
+        start
+    }
+
+    fn arrow(&mut self, record: &Record, from: &Range<usize>, to: &Range<usize>) {
+        let json = self.json.raw(SEPARATOR).raw(r#"{"ph":"s","pid":1"#);
+        let flow = json.again(from).piece(|json| {
+            json.int(r#","cat":"flow","name":"run","id":"#, record.id)
                 .raw("}");
-        }
+        });
+        json.raw(SEPARATOR)
+            .raw(r#"{"ph":"f","bp":"e","pid":2"#)
+            .again(to)
+            .again(&flow);
     }
 
     /// Other tools' results can have neither a CPU nor a GPU time, and still be parents.
     fn timeless_scope(&mut self, batch: &Trace, record: &Record) {
         let tid = FIRST_TID + u64::from(self.lanes.first_of_thread(record.thread));
         self.name_lanes(batch);
-        let name = batch.text(record.name);
-        self.instant(r#""s":"t","cat":"untimed""#, name, tid, self.latest);
-        shared_args(&mut self.json, batch, record);
+        self.instant(r#""s":"t","cat":"untimed""#, tid, self.latest);
+        description(&mut self.json, batch, record);
         recording_args(&mut self.json, batch, record);
         self.json.raw("}}");
     }
 
     /// Leaves the event open.
-    fn instant(&mut self, kind: &str, name: &str, tid: u64, at: u64) {
+    fn instant(&mut self, kind: &str, tid: u64, at: u64) {
         self.json
             .raw(SEPARATOR)
             .raw(r#"{"ph":"i","#)
             .raw(kind)
             .int(r#","pid":1,"tid":"#, tid)
-            .micros(r#","ts":"#, at)
-            .text(r#","name":"#, name);
+            .micros(r#","ts":"#, at);
     }
 }
 
-fn shared_args(json: &mut Json, batch: &Trace, record: &Record) {
-    json.int(r#","args":{"id":"#, record.id)
-        .some_int(r#","parent":"#, record.parent.map(Into::into))
-        .text(r#","timing":"#, record.timing.as_str());
+/// The name, and the `args` that both events have.
+fn description(json: &mut Json, batch: &Trace, record: &Record) {
+    json.text(r#","name":"#, batch.text(record.name))
+        .int(r#","args":{"id":"#, record.id)
+        .some_int(r#","parent":"#, record.parent.map(Into::into));
+    match record.timing {
+        Timing::Measured => json.raw(r#","timing":"measured""#),
+        timing => json.text(r#","timing":"#, timing.as_str()),
+    };
     if let Some(color) = record.color {
         json.color(r#","color":"#, color);
     }
