@@ -4,6 +4,7 @@ mod errors;
 mod inputs;
 mod round_trip;
 mod scopes;
+mod streaming;
 
 use std::{fs, path::PathBuf, process::Command};
 
