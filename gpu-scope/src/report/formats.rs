@@ -204,8 +204,9 @@ pub(super) fn write_markdown<'a>(
     } in lines
     {
         let indent = text::indent(depth).replace("  ", "&emsp;");
-        let cells = cells.join(" | ").replace('~', "\\~");
-        writeln!(writer, "| {indent}{} | {cells} |", markdown_text(&name))?;
+        let cells = cells.replace('\t', " | ").replace('~', "\\~");
+        let name = markdown_text(&name);
+        writeln!(writer, "| {indent}{name} | {}", cells.trim_end())?;
     }
     writeln!(writer)?;
     (notes.iter()).try_for_each(|note| writeln!(writer, "- {}", markdown_text(note)))

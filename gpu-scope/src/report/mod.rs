@@ -6,6 +6,7 @@
 mod coverage;
 #[cfg(feature = "report")]
 mod diff;
+mod extras;
 #[cfg(feature = "report")]
 mod formats;
 mod grid;

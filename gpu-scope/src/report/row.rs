@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use super::Summary;
 use crate::{
     Color, Timing,
-    trace::{Invocations, Record},
+    trace::{Invocations, Text},
 };
 
 /// Statistics over a set of durations.
@@ -66,7 +66,7 @@ impl Times {
 
 #[derive(Clone, Debug)]
 pub(super) struct Node {
-    pub name: Box<str>,
+    pub name: Text,
     pub parent: Option<u32>,
     pub depth: u32,
     pub color: Option<Color>,
@@ -74,81 +74,28 @@ pub(super) struct Node {
     pub gpu: Option<Times>,
     pub cpu: Option<Times>,
     pub self_time: u64,
-    /// Boxed, because formatted names can make a million rows that have none.
-    pub extras: Option<Box<Extras>>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Extras {
-    pub wall: Option<Times>,
-    derived: bool,
-    span: u64,
-    bytes: Rate,
-    items: Rate,
-    invocations: Option<Invocations>,
-    untimed: Vec<(Timing, u64)>,
-}
-
-/// An amount, and the GPU time of just those scopes that stated one.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Rate {
-    amount: f64,
-    nanos: f64,
-}
-
-impl Rate {
-    fn per_second(self) -> Option<f64> {
-        (self.nanos > 0.0).then(|| self.amount * 1e9 / self.nanos)
-    }
-}
-
-impl Extras {
-    pub fn add(&mut self, record: &Record) {
-        if let Some(more) = record.invocations {
-            let sum = self.invocations.get_or_insert_default();
-            sum.vertex = sum.vertex.saturating_add(more.vertex);
-            sum.fragment = sum.fragment.saturating_add(more.fragment);
-            sum.compute = sum.compute.saturating_add(more.compute);
-        }
-        let Some(span) = record.gpu else {
-            match (self.untimed).binary_search_by_key(&record.timing, |&(timing, _)| timing) {
-                Ok(at) => self.untimed[at].1 += 1,
-                Err(at) => self.untimed.insert(at, (record.timing, 1)),
-            }
-            return;
-        };
-        self.derived |= record.timing == Timing::Derived;
-        self.span = self.span.saturating_add(span.len());
-        for (rate, amount) in [
-            (&mut self.bytes, record.bytes),
-            (&mut self.items, record.items),
-        ] {
-            if let Some(amount) = amount {
-                rate.amount += amount as f64;
-                rate.nanos += record.busy as f64;
-            }
-        }
-    }
-
-    pub fn boxed(mut self) -> Option<Box<Self>> {
-        if !self.derived {
-            self.span = 0;
-        }
-        (self != Self::default()).then(|| Box::new(self))
-    }
 }
 
 /// All scopes of a [`Summary`] that have the same path.
+///
+/// ```
+/// # let trace = gpu_scope::Trace::default();
+/// let summary = trace.summary();
+/// if let Some(gpu) = summary.get(&["frame", "shadows"]).and_then(|row| row.gpu()) {
+///     assert!(gpu.p95().as_millis() < 2, "shadows are over their budget");
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub(super) summary: &'a Summary,
     pub(super) node: &'a Node,
+    pub(super) at: u32,
 }
 
 impl<'a> Row<'a> {
     /// The last name of the path.
     pub fn name(&self) -> &'a str {
-        &self.node.name
+        self.summary.context.text(self.node.name)
     }
 
     /// The names from the root down to this scope.
@@ -190,7 +137,7 @@ impl<'a> Row<'a> {
 
     /// The [wall-clock times](crate::trace::TracedScope::wall_time), which are no GPU times.
     pub fn wall(&self) -> Option<Times> {
-        self.extras()?.wall
+        self.summary.extras.wall.get(self.at)
     }
 
     /// The part of the total that no scope inside accounts for. Like [`share`](Self::share), it is
@@ -209,29 +156,29 @@ impl<'a> Row<'a> {
 
     /// If any of the GPU times is derived: their total with the gaps left in.
     pub fn derived_span(&self) -> Option<Duration> {
-        let extras = self.extras().filter(|extras| extras.derived)?;
-        Some(Duration::from_nanos(extras.span))
+        let span = self.summary.extras.derived_span.get(self.at);
+        span.map(Duration::from_nanos)
     }
 
     /// The `bytes` option per second of GPU time.
     pub fn bytes_per_second(&self) -> Option<f64> {
-        self.extras()?.bytes.per_second()
+        self.summary.extras.bytes_per_second.get(self.at)
     }
 
     /// The `items` option per second of GPU time.
     pub fn items_per_second(&self) -> Option<f64> {
-        self.extras()?.items.per_second()
+        self.summary.extras.items_per_second.get(self.at)
     }
 
     /// The sum of the pipeline statistics.
     pub fn invocations(&self) -> Option<Invocations> {
-        self.extras()?.invocations
+        self.summary.extras.invocations.get(self.at)
     }
 
     /// How many have no GPU time, by reason.
     pub fn untimed(&self) -> impl Iterator<Item = (Timing, u64)> + use<'a> {
-        let extras = self.extras().into_iter();
-        extras.flat_map(|extras| extras.untimed.iter().copied())
+        let untimed = self.summary.extras.untimed.all(self.at);
+        untimed.map(|(timing, count)| (timing, count.into()))
     }
 
     /// The times that the summary is about.
@@ -240,10 +187,6 @@ impl<'a> Row<'a> {
             Some(_) => self.gpu(),
             None => self.cpu(),
         }
-    }
-
-    fn extras(&self) -> Option<&'a Extras> {
-        self.node.extras.as_deref()
     }
 }
 

@@ -5,8 +5,9 @@ use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 use super::{
     Grouping, Row, Times,
     coverage::{Coverage, time_of},
+    extras::Extras,
     paths::Paths,
-    row::{Extras, Node},
+    row::Node,
 };
 use crate::{Timing, Trace, sink::lanes::Side};
 
@@ -26,6 +27,7 @@ use crate::{Timing, Trace, sink::lanes::Side};
 #[must_use]
 pub struct Summary {
     nodes: Vec<Node>,
+    pub(super) extras: Extras,
     /// The nodes that are shown, in order.
     pub(super) shown: Vec<u32>,
     pub(super) flat: bool,
@@ -38,7 +40,7 @@ pub struct Summary {
     pub(super) scopes: usize,
     pub(super) skipped: usize,
     pub(super) frames: usize,
-    /// The device, the clock and the losses.
+    /// The device, the clock, the losses, and the text of the nodes' names.
     pub(super) context: Trace,
 }
 
@@ -84,54 +86,42 @@ impl Summary {
         let coverage = Coverage::new(records, paths, side);
         let shown = paths.in_tree_order(trace);
 
-        let mut untimed = BTreeMap::new();
-        let [mut gpu, mut cpu, mut wall] = [const { Vec::new() }; 3];
+        let (mut context, mut extras) = (Trace::default(), Extras::default());
+        context.append_context(trace);
+        let mut nanos = Vec::new();
         let nodes = paths.list.iter().enumerate().map(|(nth, path)| {
-            let (mut extras, mut count, mut self_time) = (Extras::default(), 0, 0u64);
-            for at in paths.members(nth) {
-                let record = &records[at];
-                count += 1;
-                self_time = self_time.saturating_add(coverage.self_times[at]);
-                gpu.extend(time_of(record, Side::Gpu));
-                cpu.extend(time_of(record, Side::Cpu));
-                wall.extend(record.wall.map(u64::from));
-                // Other tools' CPU scopes were never meant to have a GPU time.
-                if record.timing == Timing::Unknown && record.cpu.is_some() {
-                    continue;
-                }
-                extras.add(record);
-                if record.gpu.is_none() {
-                    *untimed.entry(record.timing).or_default() += 1;
-                }
-            }
-            let [gpu, cpu, wall] = [&mut gpu, &mut cpu, &mut wall].map(|nanos| {
-                let times = Times::of(nanos);
+            let members = paths.members(nth).map(|at| &records[at]);
+            extras.add(nth as u32, members.clone());
+            let [gpu, cpu] = [Side::Gpu, Side::Cpu].map(|side| {
                 nanos.clear();
-                times
+                nanos.extend(members.clone().filter_map(|record| time_of(record, side)));
+                Times::of(&mut nanos)
             });
-            extras.wall = wall;
+            let self_times = paths.members(nth).map(|at| coverage.self_times[at]);
             Node {
-                name: path.name.as_ref().into(),
+                name: context.add_text(&path.name),
                 parent: path.parent,
                 depth: path.depth,
-                color: paths.members(nth).next().and_then(|at| records[at].color),
-                count,
+                color: members.clone().next().and_then(|record| record.color),
+                count: members.count() as u32,
                 gpu,
                 cpu,
-                self_time,
-                extras: extras.boxed(),
+                self_time: self_times.fold(0, u64::saturating_add),
             }
         });
         let nodes = nodes.collect();
+        let mut untimed = BTreeMap::new();
+        for (timing, count) in extras.all_untimed() {
+            *untimed.entry(timing).or_default() += u64::from(count);
+        }
 
         let mut delays: Vec<u64> = (kept().filter(|record| record.outermost))
             .filter_map(|record| Some(record.gpu?.start.saturating_sub(record.cpu?.end)))
             .collect();
         let scopes = paths.kept.iter().filter(|&&kept| kept).count();
-        let mut context = Trace::default();
-        context.append_context(trace);
         Self {
             nodes,
+            extras,
             shown,
             flat: false,
             levels: usize::MAX,
@@ -195,7 +185,8 @@ impl Summary {
         let mut keep = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
             let inside = node.parent.is_some_and(|parent| keep[parent as usize]);
-            keep.push(inside || node.name.to_lowercase().contains(&text));
+            let name = self.context.text(node.name);
+            keep.push(inside || name.to_lowercase().contains(&text));
         }
         for (at, node) in self.nodes.iter().enumerate().rev() {
             if let Some(parent) = node.parent.filter(|_| keep[at] && !self.flat) {
@@ -213,6 +204,13 @@ impl Summary {
     }
 
     /// Sorts siblings, or all rows if it is [flat](Self::flat): names upwards, numbers downwards.
+    ///
+    /// ```
+    /// use gpu_scope::report::Column;
+    /// # let trace = gpu_scope::Trace::default();
+    ///
+    /// println!("{}", trace.summary().filter("bloom").max_depth(3).sorted_by(Column::P95));
+    /// ```
     pub fn sorted_by(mut self, column: Column) -> Self {
         let mut sorted = std::mem::take(&mut self.shown);
         sorted.sort_by_cached_key(|&at| {
@@ -238,6 +236,7 @@ impl Summary {
         Row {
             summary: self,
             node: &self.nodes[at as usize],
+            at,
         }
     }
 }

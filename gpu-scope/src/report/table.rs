@@ -23,7 +23,7 @@ impl Summary {
         grid::write(f, &headings, lines, &self.notes(), colored)
     }
 
-    pub(super) fn table(&self) -> (Vec<&str>, impl Iterator<Item = Line<'_>> + Clone) {
+    pub(super) fn table(&self) -> (Vec<&str>, impl Iterator<Item = Line<'_>>) {
         let columns = self.columns();
         let headings = columns.iter().map(|column| column.0).collect();
         let lines = self.rows().map(move |row| {
@@ -34,12 +34,16 @@ impl Summary {
                 }
                 false => (row.depth(), text::label(row.name())),
             };
-            let cells = columns.iter().map(|column| column.1(&row));
+            let mut cells = String::with_capacity(128);
+            for column in &columns {
+                cells.extend(column.1(&row).as_deref());
+                cells.push('\t');
+            }
             Line {
                 depth,
                 name,
                 color: shown_color(row.color(), row.depth()),
-                cells: cells.map(Option::unwrap_or_default).collect(),
+                cells,
             }
         });
         (headings, lines)

@@ -17,9 +17,9 @@ use crate::Trace;
 
 /// Receives finished scopes in batches, away from the threads that record.
 ///
-/// A profiler calls its sinks on a thread of its own (in the browser, from
-/// `collect`). After an error or a panic the sink is reported once and dropped; the host program
-/// and the other sinks carry on. A sink is also dropped when its profiler is.
+/// A profiler calls its sinks on a thread of its own (in the browser, from `collect`). After an
+/// error or a panic the sink is reported once and dropped; the host program and the other sinks
+/// carry on. A sink is also dropped when its profiler is.
 ///
 /// ```
 /// struct Slow;

@@ -21,9 +21,9 @@ const MAX_LANES: usize = 64;
 /// A [`Sink`] that shows GPU scopes in puffin's viewers, with a thread for each queue.
 ///
 /// Scopes join whichever frame of puffin's global profiler is open when their results arrive, at
-/// their true place on its clock. Work that overlaps, and a parent that finishes after
-/// its children were sent, go to further threads. Scopes with no GPU time are left out. As with puffin's own scopes,
-/// the program has to switch them on, and to call `new_frame`.
+/// their true place on its clock. Work that overlaps, and a parent that finishes after its children
+/// were sent, go to further threads. Scopes with no GPU time are left out. As with puffin's own
+/// scopes, the program has to switch them on, and to call `new_frame`.
 ///
 /// ```
 /// fn show_in_puffin(profiler: &gpu_scope::Profiler) {

@@ -20,6 +20,21 @@ pub use timing::{Loss, Timing};
 /// Finished scopes, with counts of whatever could not be kept.
 ///
 /// Traces join with [`append`](Self::append), or by collecting an iterator of them.
+///
+/// ```
+/// use gpu_scope::{Profiler, Trace};
+///
+/// fn profile(profiler: &Profiler, draw: impl Fn()) -> Result<(), Box<dyn std::error::Error>> {
+///     let mut trace = Trace::default();
+///     for _ in 0..100 {
+///         draw();
+///         trace.append(profiler.collect());
+///     }
+///     trace.append(profiler.flush()?);
+///     println!("{}", trace.summary());
+///     Ok(trace.save("trace.json")?)
+/// }
+/// ```
 #[derive(Clone, Default)]
 pub struct Trace {
     pub(crate) records: Vec<Record>,
@@ -80,6 +95,13 @@ impl Trace {
     }
 
     /// What could not be kept, and how much of it.
+    ///
+    /// ```
+    /// # let trace = gpu_scope::Trace::default();
+    /// for (loss, count) in trace.losses() {
+    ///     eprintln!("lost {count}: {}", loss.explanation());
+    /// }
+    /// ```
     pub fn losses(&self) -> impl Iterator<Item = (Loss, u64)> {
         self.losses.iter().map(|(&loss, &count)| (loss, count))
     }

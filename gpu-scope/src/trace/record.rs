@@ -97,6 +97,13 @@ pub struct Invocations {
 /// One finished scope in a [`Trace`].
 ///
 /// Points in time count from an origin that all profilers in a process share, on the CPU's clock.
+///
+/// ```
+/// # let trace = gpu_scope::Trace::default();
+/// if let Some(slowest) = trace.scopes().max_by_key(|scope| scope.gpu_time()) {
+///     println!("{} at {:?}: {:?}", slowest.name(), slowest.location(), slowest.gpu_time());
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct TracedScope<'a> {
     pub(crate) trace: &'a Trace,

@@ -37,6 +37,13 @@ macro_rules! worded_enum {
 
 worded_enum! {
     /// Where a scope's GPU time came from, or the reason that it has none.
+    ///
+    /// ```
+    /// # let trace = gpu_scope::Trace::default();
+    /// for scope in trace.scopes().filter(|scope| !scope.timing().has_time()) {
+    ///     println!("no time for {}: {}", scope.name(), scope.timing().explanation());
+    /// }
+    /// ```
     Timing {
         Measured = "measured", "timed by its own pair of timestamps";
         Derived = "derived", "the time during which timed work inside it was running";

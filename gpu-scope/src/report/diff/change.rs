@@ -80,6 +80,14 @@ impl Entry {
 ///
 /// A sample is the path's total within one run: one frame, say, or whichever outermost scope
 /// repeats often enough.
+///
+/// ```
+/// fn complain(diff: &gpu_scope::report::Diff) {
+///     for change in diff.regressions() {
+///         println!("{}: {:?}, was {:?}", change.name(), change.after(), change.before());
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Change<'a> {
     pub(super) diff: &'a Diff,

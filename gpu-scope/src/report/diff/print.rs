@@ -51,7 +51,7 @@ fn line<'a>(change: Change<'a>) -> Line<'a> {
         depth: entry.depth as usize,
         name: text::label(change.name()),
         color: Color::rgb(red, green, blue),
-        cells: cells.map(Option::unwrap_or_default).into(),
+        cells: cells.map(Option::unwrap_or_default).join("\t") + "\t",
     }
 }
 

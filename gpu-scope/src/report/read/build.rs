@@ -143,9 +143,10 @@ impl Builder {
         let start = self.start(event)?;
         let on_gpu = foreign::is_gpu_category(event.category.unquoted());
         let track = self.tracks.of(event, on_gpu, true);
+        let stack = (track, self.tracks.operation(event));
         let end = match event.phase.unquoted() {
             b"E" | b"e" => {
-                self.foreign.end(track, start);
+                self.foreign.end(stack, start);
                 return Ok(());
             }
             // That is how tools write an event that was still running.
@@ -161,7 +162,7 @@ impl Builder {
             _ => None,
         };
         let at = self.push_foreign(event, track);
-        self.foreign.add(at, track, start, end, on_gpu);
+        self.foreign.add(at, stack, start, end, on_gpu);
         Ok(())
     }
 

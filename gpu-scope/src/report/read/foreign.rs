@@ -2,8 +2,6 @@
 
 use std::{cmp::Reverse, num::NonZeroU64};
 
-use rustc_hash::FxHashMap;
-
 use super::ZERO;
 use crate::{
     Timing, Trace,
@@ -19,11 +17,14 @@ pub(super) fn is_gpu_category(category: &[u8]) -> bool {
     (known.iter()).any(|name| category.eq_ignore_ascii_case(name.as_bytes()))
 }
 
+/// What events nest within: a track, and one asynchronous operation on it or 0.
+type Stack = (u32, u64);
+
 #[derive(Default)]
 pub(super) struct Foreign {
     spans: Vec<Span>,
-    /// `B` and `E` events: the track, the time, and for a `B` its position in `spans`.
-    edges: Vec<(u32, u64, Option<u32>)>,
+    /// `B` and `E` events: the stack, the time, and for a `B` its position in `spans`.
+    edges: Vec<(Stack, u64, Option<u32>)>,
     /// Events with wgpu-profiler's keys, in the file's order: the record, and its span if sound.
     listed: Vec<(u32, Option<Interval>)>,
 }
@@ -31,7 +32,7 @@ pub(super) struct Foreign {
 #[derive(Clone, Copy)]
 struct Span {
     record: u32,
-    track: u32,
+    stack: Stack,
     start: u64,
     /// `None` until an `E` is found.
     end: Option<u64>,
@@ -39,14 +40,14 @@ struct Span {
 }
 
 impl Foreign {
-    pub fn add(&mut self, record: usize, track: u32, start: u64, end: Option<u64>, on_gpu: bool) {
+    pub fn add(&mut self, record: usize, stack: Stack, start: u64, end: Option<u64>, on_gpu: bool) {
         if end.is_none() {
             self.edges
-                .push((track, start, Some(self.spans.len() as u32)));
+                .push((stack, start, Some(self.spans.len() as u32)));
         }
         self.spans.push(Span {
             record: record as u32,
-            track,
+            stack,
             start,
             end,
             on_gpu,
@@ -57,30 +58,31 @@ impl Foreign {
         self.listed.push((record as u32, span));
     }
 
-    pub fn end(&mut self, track: u32, at: u64) {
-        self.edges.push((track, at, None));
+    pub fn end(&mut self, stack: Stack, at: u64) {
+        self.edges.push((stack, at, None));
     }
 
     /// Gives the records their times and parents. An end may overshoot its parent's by `slack`.
     pub fn finish(mut self, trace: &mut Trace, slack: u64) {
         self.finish_listed(trace, slack);
-        self.edges.sort_by_key(|&(_, at, _)| at);
-        let mut open: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
-        for (track, at, begun) in self.edges {
-            let open = open.entry(track).or_default();
-            if let Some(span) = begun {
-                open.push(span);
-            } else if let Some(span) = open.pop() {
-                self.spans[span as usize].end = Some(at);
-            } else {
-                trace.add_loss(Loss::Unfinished, 1);
+        self.edges.sort_by_key(|&(stack, at, _)| (stack, at));
+        let mut open = Vec::new();
+        for edges in self.edges.chunk_by(|a, b| a.0 == b.0) {
+            for &(_, at, begun) in edges {
+                if let Some(span) = begun {
+                    open.push(span);
+                } else if let Some(span) = open.pop() {
+                    self.spans[span as usize].end = Some(at);
+                } else {
+                    trace.add_loss(Loss::Unfinished, 1);
+                }
             }
+            trace.add_loss(Loss::Unfinished, open.drain(..).len() as u64);
         }
-        let never_ended = open.values().map(Vec::len).sum::<usize>();
-        trace.add_loss(Loss::Unfinished, never_ended as u64);
+        drop(self.edges);
 
         let end = |span: &Span| Reverse(span.end.unwrap_or(u64::MAX));
-        (self.spans).sort_by_key(|span| (span.track, span.start, end(span)));
+        (self.spans).sort_by_key(|span| (span.stack, span.start, end(span)));
         nest(&self.spans, &mut trace.records, slack);
     }
 
@@ -100,9 +102,9 @@ impl Foreign {
 
         for (at, span) in listed {
             let record = &mut trace.records[at as usize];
-            let track = if on_gpu { record.queue } else { record.thread };
+            let stack = (if on_gpu { record.queue } else { record.thread }, 0);
             match span.filter(|span| !(on_gpu && unwritten(span))) {
-                Some(span) => self.add(at as usize, track, span.start, Some(span.end), on_gpu),
+                Some(span) => self.add(at as usize, stack, span.start, Some(span.end), on_gpu),
                 None if on_gpu => record.timing = Timing::Invalid,
                 None => record.timing = Timing::CutOff,
             }
@@ -113,12 +115,12 @@ impl Foreign {
     }
 }
 
-/// Parents come before their children, and each track's spans stand together.
+/// Parents come before their children, and each stack's spans stand together.
 fn nest(spans: &[Span], records: &mut [Record], slack: u64) {
     let mut around: Vec<(u64, Interval)> = Vec::new();
-    let mut track = None;
+    let mut stack = None;
     for span in spans {
-        if track.replace(span.track) != Some(span.track) {
+        if stack.replace(span.stack) != Some(span.stack) {
             around.clear();
         }
         let own = Interval {

@@ -31,6 +31,11 @@ const MAX_DEPTH: u32 = 16_384;
 const ZERO: u64 = 1 << 63;
 
 /// Why a trace could not be read. It prints as `file:line:column: cause`, as far as those are known.
+///
+/// ```
+/// let error = gpu_scope::Trace::read("[{oops}]".as_bytes()).unwrap_err();
+/// assert!(error.to_string().starts_with("line 1, column 3: expected a key"));
+/// ```
 #[derive(Debug)]
 pub struct ReadError {
     file: Option<PathBuf>,

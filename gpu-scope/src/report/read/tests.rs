@@ -1,7 +1,12 @@
 use std::{io::Write, time::Duration};
 
 use flate2::{Compression, write::GzEncoder};
-use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
+use proptest::{
+    collection::vec,
+    prelude::*,
+    sample::{Index, select},
+    test_runner::RngSeed,
+};
 
 use crate::{
     Timing, Trace,
@@ -95,10 +100,7 @@ fn a_file_cut_anywhere_keeps_its_whole_events_and_says_so() {
     assert!((1..scopes).contains(&read(&packed[..packed.len() * 2 / 3]).len()));
 }
 
-#[test]
-fn other_tools_events_nest_by_time_on_each_thread() {
-    let trace = read(
-        r#"{"other": {"traceEvents": 1}, "traceEvents": [
+const OTHER_TOOLS: &str = r#"{"other": {"traceEvents": 1}, "traceEvents": [
         {"ph":"E","pid":1,"tid":"io","ts":-9},
         {"ph":"X","pid":1,"tid":1,"ts":-2.5,"dur":"1e0","name":"leaf","args":[NaN]},
         {"ph":"B","pid":1,"tid":1,"ts":-5,"name":"outer"},
@@ -109,15 +111,21 @@ fn other_tools_events_nest_by_time_on_each_thread() {
         {"ph":"B","pid":1,"tid":1,"ts":5,"name":"open"},
         {"ph":"X","pid":1,"tid":1,"ts":6,"dur":0.0015,"name":"last"},
         {"ph":"b","pid":1,"tid":1,"ts":7,"id":"0x1","name":"task"},
+        {"ph":"b","pid":1,"tid":1,"ts":8,"id":"0x2","name":"other task"},
         {"ph":"e","pid":1,"tid":2,"ts":9,"id":"0x1"},
-        {"ph":"C","name":"counter"}, {}]}"#,
-    );
+        {"ph":"e","pid":1,"tid":2,"ts":12,"id":"0x2"},
+        {"ph":"C","name":"counter"}, {}]}"#;
+
+#[test]
+fn other_tools_events_nest_by_time_on_each_thread() {
+    let trace = read(OTHER_TOOLS);
     let expected = [
         "outer 10000",
         "outer/inner 5000",
         "outer/inner/leaf 1000",
         "read 1000",
         "task 2000",
+        "other task 4000",
         "open -",
         "open/last 2",
     ];
@@ -126,10 +134,7 @@ fn other_tools_events_nest_by_time_on_each_thread() {
     assert_eq!(trace.summary().gpu_busy(), None);
 }
 
-#[test]
-fn wgpu_profilers_files_are_read_with_all_their_faults() {
-    let trace = read(
-        r#"{
+const WGPU_PROFILER: &str = r#"{
 "traceEvents": [
 { "pid":7, "tid":1, "ts":1766640000000000, "dur":100.1358, "ph":"X", "name":"frame" },
 { "pid":7, "tid":2, "ts":1766640000000000, "dur":50.0679, "ph":"X", "name":"say "hi"" },
@@ -139,8 +144,11 @@ lines\" },
 { "pid":7, "tid":1, "ts":1766640000000200.3, "dur":-5, "ph":"X", "name":"reversed" },
 ]
 }
-"#,
-    );
+"#;
+
+#[test]
+fn wgpu_profilers_files_are_read_with_all_their_faults() {
+    let trace = read(WGPU_PROFILER);
     let expected = [
         "frame 100136",
         "frame/say \"hi\" 50068",
@@ -212,6 +220,24 @@ fn errors_name_the_place_and_the_cause() {
     assert!(refused.contains("limit of 64 MiB"), "{refused}");
 }
 
+fn use_in_every_way(trace: &Trace) {
+    let table = trace.summary().to_string();
+    assert!(!table.contains(|c: char| c.is_control() && c != '\n'));
+    let mut json = Vec::new();
+    trace.summary().write_json(&mut json).unwrap();
+    serde_json::from_slice::<serde_json::Value>(&json).unwrap();
+    HtmlReport::new(trace).write(std::io::sink()).unwrap();
+    match Trace::read(&trace.to_json()[..]) {
+        Ok(again) => assert_eq!(again.len(), trace.len()),
+        // Times at both ends of the range are too far apart once they count from zero.
+        Err(error) => assert!(error.to_string().contains("292 years"), "{error}"),
+    }
+    match Diff::new(trace, trace, DiffOptions::default()) {
+        Ok(diff) => assert_eq!(diff.regressions().count(), 0),
+        Err(error) => assert!(trace.is_empty(), "{error}"),
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(6),
@@ -220,7 +246,7 @@ proptest! {
     })]
 
     #[test]
-    fn no_damage_to_a_file_causes_a_panic(edits in vec(any::<(Index, Index)>(), 1..12)) {
+    fn no_damage_to_the_values_causes_a_panic(edits in vec(any::<(Index, Index)>(), 1..12)) {
         const VALUES: [&str; 16] = [
             "0", "1", "2", "-1", "18446744073709551615", "9223372036854775.807",
             "-9223372036854775.808", "null", "\"B\"", "\"E\"", "\"gpu\"", "\"derived\"",
@@ -236,14 +262,30 @@ proptest! {
             }
         }
         match Trace::read(text.as_bytes()) {
+            Ok(trace) => use_in_every_way(&trace),
             Err(error) => prop_assert!(error.place.is_some(), "{error}"),
-            Ok(trace) => {
-                prop_assert!(!trace.summary().to_string().is_empty());
-                prop_assert_eq!(Trace::read(&trace.to_json()[..]).map_or(trace.len(), |t| t.len()), trace.len());
-                HtmlReport::new(&trace).write(std::io::sink()).unwrap();
-                let diff = Diff::new(&trace, &trace, DiffOptions::default()).unwrap();
-                prop_assert_eq!(diff.regressions().count(), 0);
+        }
+    }
+
+    #[test]
+    fn no_damage_to_the_bytes_causes_a_panic(
+        file in select(&[SAVED, OTHER_TOOLS, WGPU_PROFILER][..]),
+        packed in any::<bool>(),
+        edits in vec(any::<(Index, Index, u8)>(), 1..4),
+    ) {
+        let mut bytes = if packed { gzipped(file.as_bytes()) } else { file.into() };
+        for (at, from, byte) in edits {
+            let (at, from) = (at.index(bytes.len()), from.index(bytes.len()));
+            match byte % 4 {
+                0 => bytes[at] = byte,
+                1 => bytes[at] = bytes[from],
+                2 => bytes.truncate(at + 1),
+                _ => bytes = [&bytes[..at], &bytes[from..]].concat(),
             }
+        }
+        match Trace::read(&bytes[..]) {
+            Ok(trace) => use_in_every_way(&trace),
+            Err(error) => prop_assert!(!error.to_string().contains(char::is_control), "{error:?}"),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::Trace;
 
 #[derive(Default)]
 pub(super) struct Tracks {
-    numbers: FxHashMap<[u64; 3], u32>,
+    numbers: FxHashMap<[u64; 2], u32>,
     tracks: Vec<Track>,
     processes: FxHashMap<u64, String>,
     hasher: RandomState,
@@ -33,11 +33,9 @@ impl Tracks {
             .unwrap_or_else(|| self.hasher.hash_one(id.unquoted()))
     }
 
-    fn number(&mut self, pid: Raw<'_>, tid: Raw<'_>, async_id: Option<Raw<'_>>) -> u32 {
-        let async_key = async_id.map_or(0, |id| self.hasher.hash_one(id.0));
-        let key = [self.key(pid), self.key(tid), async_key];
+    fn number(&mut self, pid: Raw<'_>, tid: Raw<'_>) -> u32 {
+        let key = [self.key(pid), self.key(tid)];
         *self.numbers.entry(key).or_insert_with(|| {
-            let number = self.tracks.len() as u32;
             let spell = |kind, id: Raw<'_>| match id.whole() {
                 Some(id) => format!("{kind} {id}"),
                 None if id.is_absent() => String::from(kind),
@@ -47,20 +45,20 @@ impl Tracks {
                 process: key[0],
                 process_name: spell("process", pid),
                 name: spell("thread", tid),
-                first_lane: number,
+                first_lane: self.tracks.len() as u32,
                 used: [false; 2],
                 foreign: false,
             });
-            number
+            self.tracks.len() as u32 - 1
         })
     }
 
     pub fn of(&mut self, event: &Event<'_>, on_gpu: bool, foreign: bool) -> u32 {
         let number = match event.phase.unquoted() {
-            b"b" | b"e" => self.number(event.pid, event.category, Some(event.async_id)),
+            b"b" | b"e" => self.number(event.pid, event.category),
             // Its thread ids say where a query was recorded; all of them ran on one queue.
-            _ if on_gpu && event.like_wgpu_profiler => self.number(event.pid, Raw(b"GPU"), None),
-            _ => self.number(event.pid, event.tid, None),
+            _ if on_gpu && event.like_wgpu_profiler => self.number(event.pid, Raw(b"GPU")),
+            _ => self.number(event.pid, event.tid),
         };
         let track = &mut self.tracks[number as usize];
         track.used[usize::from(on_gpu)] = true;
@@ -68,11 +66,19 @@ impl Tracks {
         number
     }
 
+    /// Tells apart the asynchronous operations that share a track; 0 for any other event.
+    pub fn operation(&self, event: &Event<'_>) -> u64 {
+        match event.phase.unquoted() {
+            b"b" | b"e" => self.hasher.hash_one(event.async_id.0),
+            _ => 0,
+        }
+    }
+
     pub fn name_thread(&mut self, event: &Event<'_>) {
-        let number = self.number(event.pid, event.tid, None) as usize;
+        let number = self.number(event.pid, event.tid) as usize;
         self.tracks[number].name = event.args.name.text().into_owned();
         if !event.args.lane_of.is_absent() {
-            self.tracks[number].first_lane = self.number(event.pid, event.args.lane_of, None);
+            self.tracks[number].first_lane = self.number(event.pid, event.args.lane_of);
         }
     }
 
