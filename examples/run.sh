@@ -59,5 +59,11 @@ if $capture; then
   captures=("$scratch"/*.rdc)
   [[ -f ${captures[0]} ]] || fail "RenderDoc wrote no capture:"$'\n'"$(<"$scratch/log")"
   mv "${captures[0]}" "$results/compress.rdc"
-  echo "Capture: ${results#"$caller"/}/compress.rdc (docs/renderdoc.md shows how to open it)"
+  echo "Capture: ${results#"$caller"/}/compress.rdc"
+  # A capture replays only on the driver that made it, and conda-forge's needs its own libraries.
+  driver=${VK_DRIVER_FILES:+$(printf 'VK_DRIVER_FILES=%q ' "$VK_DRIVER_FILES")}
+  if [[ ${VK_DRIVER_FILES:-} == "$conda_prefix"/* ]]; then
+    driver+=$(printf 'LD_LIBRARY_PATH=%q ' "$conda_prefix/lib")
+  fi
+  printf 'Open it with: %sqrenderdoc %q\n' "$driver" "${results#"$caller"/}/compress.rdc"
 fi
