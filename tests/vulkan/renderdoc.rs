@@ -45,7 +45,7 @@ fn a_queue_scope_is_one_node_and_objects_have_names() {
     assert_eq!(colors[0], Color::rgb(0x33, 0x66, 0x99));
     assert_ne!(colors[1], colors[2]);
     assert_eq!(colors[1..], colors[1..3].repeat(3));
-    for name in ["particles 🦀", "main queue"] {
+    for name in ["particles 🦀", "main queue", "gpu-scope timestamps"] {
         assert!(whole.objects.contains(&name.into()), "{:?}", whole.objects);
     }
 }

@@ -1,7 +1,7 @@
 //! A watched device: its real functions, and all that is ours on it.
 
 use std::{
-    ffi::{CStr, c_void},
+    ffi::{CStr, CString, c_void},
     sync::{
         Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, Weak,
         atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use ash::{ext::debug_utils, vk};
+use ash::{ext::debug_utils, prelude::VkResult, vk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -184,7 +184,31 @@ impl Watched {
         Some(self.alive.read().unwrap_or_else(PoisonError::into_inner)).filter(|alive| **alive)
     }
 
-    pub fn note_loss<T>(&self, result: &ash::prelude::VkResult<T>) {
+    /// # Safety
+    ///
+    /// The device is alive, and `object` is its own and not in use on another thread.
+    pub unsafe fn set_name(&self, object: impl vk::Handle, name: &str) {
+        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object);
+        if let Some(labels) = self.labels.as_ref().filter(|_| info.object_handle != 0) {
+            let name = CString::new(name.replace('\0', "\u{FFFD}")).unwrap_or_default();
+            // SAFETY: by the caller's promise.
+            let _ = unsafe { labels.set_debug_utils_object_name(&info.object_name(&name)) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The device is alive, and none of the pool's slots has been lent yet.
+    pub unsafe fn add_query_pool(&self, index: u32) -> VkResult<()> {
+        // SAFETY: by the caller's promises.
+        unsafe {
+            let pool = self.queries.add(&self.real, index)?;
+            self.set_name(pool, "gpu-scope timestamps");
+        }
+        Ok(())
+    }
+
+    pub fn note_loss<T>(&self, result: &VkResult<T>) {
         if matches!(result, Err(vk::Result::ERROR_DEVICE_LOST)) {
             self.is_lost.store(true, Relaxed);
         }

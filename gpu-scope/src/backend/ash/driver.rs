@@ -20,7 +20,7 @@ impl Driver for AshDriver {
 
     fn add_set(&self, _: QueryKind, index: u32) -> Result<(), Timing> {
         // SAFETY: sets are added for a scope on one of the device's command buffers, so it is alive.
-        unsafe { self.0.queries.add(&self.0.real, index) }.map_err(|_| Timing::OutOfQueries)
+        unsafe { self.0.add_query_pool(index) }.map_err(|_| Timing::OutOfQueries)
     }
 
     fn reset(&self, queries: &Queries) {

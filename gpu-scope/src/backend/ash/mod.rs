@@ -17,7 +17,7 @@ mod structs;
 mod submit;
 mod wanted;
 
-use std::{ffi::CString, fmt, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use ash::vk;
 
@@ -60,6 +60,9 @@ pub use wanted::{wanted_device_extensions, wanted_features, wanted_instance_exte
 ///   comes first. On a buffer that is not recording yet, it is a grouping scope.
 /// - A scope on a `vk::Queue` is a grouping scope with a queue label, which debuggers show as one
 ///   node over all the submissions inside it.
+/// - Each queue has a track of its own in the trace.
+/// - Where Vulkan allows no timestamp, as in a subpass for secondaries, or where one would take a
+///   query for each view, a scope has no time and its [`Timing`](crate::Timing) says why.
 /// - A command buffer that is submitted again is timed on its first run. Later runs keep their
 ///   labels, and are counted in [`Trace::losses`](crate::Trace::losses).
 ///
@@ -130,6 +133,16 @@ impl Instrumented {
 
     /// The device to use from now on; its clones are as good. Destroying it takes the profiler's
     /// last results, and destroys its query pools.
+    ///
+    /// ```
+    /// # fn shut_down(vulkan: &gpu_scope::vulkan::Instrumented) -> Result<(), Box<dyn std::error::Error>> {
+    /// unsafe {
+    ///     vulkan.device().device_wait_idle()?;
+    ///     vulkan.device().destroy_device(None);
+    /// }
+    /// vulkan.profiler().collect().save("trace.json")?;
+    /// # Ok(()) }
+    /// ```
     pub fn device(&self) -> &ash::Device {
         &self.device
     }
@@ -145,7 +158,14 @@ impl Instrumented {
         &self.instance
     }
 
-    /// The profiler for this device.
+    /// The profiler for this device. Scopes get times once it is entered or installed.
+    ///
+    /// ```
+    /// # fn start(vulkan: &gpu_scope::vulkan::Instrumented) {
+    /// vulkan.profiler().install();
+    /// println!("{}", vulkan.profiler().capabilities());
+    /// # }
+    /// ```
     pub fn profiler(&self) -> &Profiler {
         &self.profiler
     }
@@ -159,14 +179,13 @@ impl Instrumented {
     /// # }
     /// ```
     pub fn set_name(&self, object: impl vk::Handle, name: &str) {
-        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object);
-        if cfg!(feature = "off") || info.object_handle == 0 {
-            return;
-        }
-        if let (Some(labels), Some(_alive)) = (&self.watched.labels, self.watched.while_alive()) {
-            let name = CString::new(name.replace('\0', "\u{FFFD}")).unwrap_or_default();
+        if let Some(_alive) = self
+            .watched
+            .while_alive()
+            .filter(|_| !cfg!(feature = "off"))
+        {
             // SAFETY: the device is alive, and the constructor's contract covers the object.
-            let _ = unsafe { labels.set_debug_utils_object_name(&info.object_name(&name)) };
+            unsafe { self.watched.set_name(object, name) }
         }
     }
 }

@@ -52,9 +52,9 @@ impl QueryPools {
     /// # Safety
     ///
     /// `device` is ours and alive, and `index` is below the limit on sets.
-    pub unsafe fn add(&self, device: &ash::Device, index: u32) -> VkResult<()> {
-        if self.locate(index * SET_SIZE).is_some() {
-            return Ok(());
+    pub unsafe fn add(&self, device: &ash::Device, index: u32) -> VkResult<vk::QueryPool> {
+        if let Some((pool, _)) = self.locate(index * SET_SIZE) {
+            return Ok(pool);
         }
         let info = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
@@ -67,7 +67,7 @@ impl QueryPools {
             device.create_query_pool(&info, None)?
         };
         self.pools.insert(QueryKind::Timestamp, index, pool);
-        Ok(())
+        Ok(pool)
     }
 
     /// Readies slots for a command buffer that is recording.

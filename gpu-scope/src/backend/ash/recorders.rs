@@ -276,11 +276,12 @@ impl Commands for QueueLabels {
 
 #[inline]
 fn with_label(name: &mut String, color: Color, emit: impl FnOnce(&vk::DebugUtilsLabelEXT<'_>)) {
+    let len = name.len();
     name.push('\0');
     emit(&vk::DebugUtilsLabelEXT {
         p_label_name: name.as_ptr().cast(),
         color: label_color(color),
         ..Default::default()
     });
-    name.pop();
+    name.truncate(len);
 }

@@ -232,7 +232,7 @@ impl Watched {
         };
         // SAFETY: by the caller's promises.
         unsafe {
-            let added = self.queries.add(&self.real, 0);
+            let added = self.add_query_pool(0);
             let Ok(fence) = added.and_then(|()| queue.take_fence(&self.real)) else {
                 return;
             };

@@ -52,10 +52,15 @@ pub fn wanted_device_extensions(available: &[vk::ExtensionProperties]) -> Vec<&'
 }
 
 /// The feature that is worth enabling, `hostQueryReset`, for `push_next` on the device's create
-/// info, as shown at [`wanted_device_extensions`].
+/// info.
 ///
 /// Every Vulkan 1.2 device has it, and so has an older one that lists `VK_EXT_host_query_reset`.
 /// If you pass `PhysicalDeviceVulkan12Features`, set `host_query_reset` there instead.
+///
+/// ```
+/// let mut features = gpu_scope::vulkan::wanted_features();
+/// let info = ash::vk::DeviceCreateInfo::default().push_next(&mut features);
+/// ```
 pub fn wanted_features() -> vk::PhysicalDeviceHostQueryResetFeatures<'static> {
     vk::PhysicalDeviceHostQueryResetFeatures::default().host_query_reset(true)
 }
