@@ -31,7 +31,8 @@ fn main() -> Result<()> {
     // Without this flag, a release build sends no labels to debuggers.
     options.flags |= wgpu::InstanceFlags::DEBUG;
     let instance = wgpu::Instance::new(options);
-    let adapter = pollster::block_on(instance.request_adapter(&Default::default()))
+    let adapter = wgpu::util::initialize_adapter_from_env_or_default(&instance, None);
+    let adapter = pollster::block_on(adapter)
         .context("found no GPU adapter; install a driver, or a software one such as lavapipe")?;
     let descriptor = wgpu::DeviceDescriptor {
         required_limits: adapter.limits(),

@@ -12,7 +12,7 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 use anyhow::Result;
 use ash::vk::QueueFlags;
 use clap::Parser;
-use gpu_scope::{Trace, scope, trace::TracedScope};
+use gpu_scope::{Trace, trace::TracedScope};
 
 use context::Context;
 use stage::Stage;
@@ -47,12 +47,12 @@ fn main() -> Result<()> {
         .collect::<Result<Vec<_>>>()?;
 
     for frame in 1..=args.frames {
-        scope!("frame");
         let mut previous = None;
         for stage in &stages {
             stage.submit(frame, previous)?;
             previous = Some(stage);
         }
+        profiler.mark_frame();
     }
 
     let trace = profiler.flush()?;

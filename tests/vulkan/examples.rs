@@ -24,14 +24,10 @@ fn queues_times_each_stage_and_prints_its_track() {
     let mut command = example("queues");
     let (trace, printed) = traced(command.args(["--frames=3", "--mib=1"]), succeed_silently);
 
-    let mut frame = vec!["frame: derived"];
-    for stage in [
-        "  upload: measured",
-        "  simulate: measured",
-        "  draw: measured",
-    ] {
+    let mut frame = Vec::new();
+    for stage in ["upload: measured", "simulate: measured", "draw: measured"] {
         frame.push(stage);
-        frame.extend(["    fill: measured"; 4]);
+        frame.extend(["  fill: measured"; 4]);
     }
     assert_tree(&trace, &frame.repeat(3));
     for stage in trace.scopes().filter(|it| it.name() == "simulate") {
