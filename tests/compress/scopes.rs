@@ -185,6 +185,10 @@ fn renderdoc_shows_the_ash_tree() {
     let folder = two_blocks();
     let capture = captured(&folder, &folder.compress("ash"));
     assert_eq!(capture.outline(), [ROOT, ONE_BLOCK, ONE_BLOCK].concat());
+    for name in ["compute", "upload", "prefix_sum"] {
+        let objects = &capture.objects;
+        assert!(objects.contains(&name.into()), "{name} in {objects:?}");
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The life of a command buffer: ended early, reset, freed, executed by another, submitted again.
 
 use ash::vk::{self, CommandBufferUsageFlags as Usage};
-use gpu_scope::{Config, Scope, Timing, Trace, scope, trace::Loss};
+use gpu_scope::{Config, Parent, Scope, Timing, Trace, scope, trace::Loss};
 
 use crate::{
     commands::{allocate, assert_ran_in_order, assert_tree, count},
@@ -20,6 +20,8 @@ cases!(
     a_secondary_that_runs_again_keeps_its_first_time,
     interleaved_buffers_keep_their_own_parents,
     a_failed_submission_can_be_repeated,
+    a_panic_ends_its_scopes,
+    a_buffer_can_change_threads,
 );
 
 fn losses(trace: &Trace) -> Vec<(Loss, u64)> {
@@ -254,4 +256,47 @@ fn a_failed_submission_can_be_repeated() {
     let trace = gpu.flush();
     assert_tree(&trace, &["retried: measured"]);
     assert_eq!(losses(&trace), []);
+}
+
+fn a_panic_ends_its_scopes() {
+    on_each(Setup::default(), |gpu| {
+        gpu.run(|commands| {
+            let result = std::panic::catch_unwind(|| {
+                scope!(commands, "unwound");
+                std::panic::resume_unwind(Box::new(()));
+            });
+            assert!(result.is_err());
+            gpu.work(commands, "after");
+        });
+        assert_tree(&gpu.flush(), &["unwound: measured", "after: measured"]);
+    });
+}
+
+fn a_buffer_can_change_threads() {
+    on_each(Setup::default(), |gpu| {
+        let elsewhere = |work: &(dyn Fn() + Sync)| {
+            let parent = Parent::current();
+            std::thread::scope(|threads| drop(threads.spawn(|| parent.run(work))));
+        };
+        let commands = gpu.record(|commands| {
+            scope!(commands, "outer");
+            elsewhere(&|| gpu.work(commands, "there"));
+            gpu.work(commands, "here");
+        });
+        elsewhere(&|| gpu.submit(&[commands]));
+        let trace = gpu.flush();
+        let expected = ["outer: measured", "  there: measured", "  here: measured"];
+        assert_tree(&trace, &expected);
+        assert_ran_in_order(&trace, &["there", "here"]);
+
+        gpu.begin(commands, Usage::ONE_TIME_SUBMIT);
+        {
+            scope!(commands, "ended elsewhere");
+            gpu.work(commands, "inside");
+            elsewhere(&|| gpu.end(commands));
+        }
+        gpu.submit(&[commands]);
+        let expected = ["ended elsewhere: unclosed", "  inside: measured"];
+        assert_tree(&gpu.flush(), &expected);
+    });
 }

@@ -175,3 +175,16 @@ fn a_device_with_no_room_for_queries_gives_labels() {
         assert_tree(&gpu.flush(), &["work: out-of-queries"]);
     }
 }
+
+#[test]
+fn a_streamed_trace_has_the_work_that_came_just_before_the_devices_end() {
+    let mut program = crate::child(|| {
+        let gpu = Gpu::new(Setup::default());
+        gpu.profiler().install();
+        gpu.run(|commands| gpu.work(commands, "last"));
+    });
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("trace.json");
+    support::validation::succeed_silently(program.env("GPU_SCOPE_TRACE", &path));
+    assert_tree(&gpu_scope::Trace::load(path).unwrap(), &["last: measured"]);
+}

@@ -35,6 +35,7 @@ mod passes;
 mod queues;
 mod renderdoc;
 mod script;
+mod sequences;
 mod timing;
 
 use std::{process::Command, sync::Mutex, thread, time::Duration};
@@ -87,4 +88,14 @@ fn the_systems_lavapipe_passes_too() {
     let mut tests = Command::new(std::env::current_exe().unwrap());
     let printed = succeed(on_system_lavapipe(tests.arg("::plain::")));
     assert!(printed.stdout.contains("timing::plain::"), "{printed:?}");
+}
+
+#[test]
+fn the_ash_feature_brings_no_wgpu() {
+    let mut cargo = Command::new(env!("CARGO"));
+    let arguments = "tree --package gpu-scope --features ash --edges normal,build --prefix none";
+    cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
+    let packages = succeed(cargo.args(arguments.split(' '))).stdout;
+    let has = |name| packages.lines().any(|line| line.starts_with(name));
+    assert!(has("ash ") && !has("wgpu") && !has("naga"), "{packages}");
 }

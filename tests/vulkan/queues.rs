@@ -17,10 +17,16 @@ cases!(
     each_family_is_timed_as_far_as_it_can_be,
     a_device_with_no_timestamps_says_so,
     a_queue_scope_spans_its_submissions,
+    a_group_can_span_queues_and_the_file_keeps_their_tracks,
 );
 
 /// Runs a scope on each queue, one after the other.
 fn visit_queues(gpu: &Gpu) -> Trace {
+    run_on_each_queue(gpu);
+    gpu.flush()
+}
+
+fn run_on_each_queue(gpu: &Gpu) {
     for (index, queue) in gpu.queues.iter().enumerate() {
         let commands = allocate(&gpu.device, queue.pool, vk::CommandBufferLevel::PRIMARY);
         gpu.record_into(commands, |commands| {
@@ -30,7 +36,6 @@ fn visit_queues(gpu: &Gpu) -> Trace {
         submit(&gpu.device, queue.handle, &[commands]);
         gpu.wait_idle();
     }
-    gpu.flush()
 }
 
 fn each_real_family_has_a_track() {
@@ -115,4 +120,31 @@ fn a_queue_scope_spans_its_submissions() {
         let span = a.gpu_span().unwrap().start..b.gpu_span().unwrap().end;
         assert_eq!((batch.gpu_span(), batch.queue()), (Some(span), a.queue()));
     });
+}
+
+fn a_group_can_span_queues_and_the_file_keeps_their_tracks() {
+    script().families = vec![
+        (Flags::GRAPHICS, 64),
+        (Flags::COMPUTE, 64),
+        (Flags::TRANSFER, 64),
+    ];
+    let gpu = Gpu::new(Setup::scripted());
+    let _active = gpu.profiler().enter();
+    {
+        scope!("frame");
+        run_on_each_queue(&gpu);
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    gpu.flush().save(file.path()).unwrap();
+    let trace = Trace::load(file.path()).unwrap();
+    let [frame, parts @ ..] = ["frame", "0", "1", "2"].map(|name| tree::scope(&trace, name));
+    let tracks = [
+        "GPU graphics queue 0.0",
+        "GPU compute queue 1.0",
+        "GPU transfer queue 2.0",
+    ];
+    assert_eq!(parts.map(|part| part.queue().unwrap()), tracks);
+    let span = parts[0].gpu_span().unwrap().start..parts[2].gpu_span().unwrap().end;
+    assert_eq!(frame.gpu_span(), Some(span));
+    assert_eq!(frame.gpu_time(), parts.iter().map(|it| it.gpu_time()).sum());
 }

@@ -21,7 +21,7 @@ cases!(
     every_way_to_submit_works,
     queries_are_reset_from_the_host_where_that_is_on,
     nothing_waits_for_work_that_is_held_back,
-    scopes_beyond_the_room_say_so_on_every_frame,
+    twenty_scopes_a_frame_with_room_for_eight_say_so,
     queries_are_used_again_and_again,
     threads_record_submit_and_collect_at_once,
     the_level_can_change_inside_a_scope,
@@ -176,26 +176,36 @@ fn nothing_waits_for_work_that_is_held_back() {
     }
 }
 
-/// Queries are lent in blocks for 128 scopes, so the room is never smaller than that.
-fn scopes_beyond_the_room_say_so_on_every_frame() {
+fn twenty_scopes_a_frame_with_room_for_eight_say_so() {
     let setup = Setup {
         config: Config::default().max_query_sets(1),
         ..Setup::default()
     };
-    let empty_scopes = |commands: vk::CommandBuffer, count| {
+    let record = |gpu: &Gpu, commands, name: &str, count| {
+        gpu.begin(commands, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         for _ in 0..count {
-            scope!(commands, "scope");
+            scope!(commands, "{name}");
         }
+        gpu.end(commands);
     };
     on_each(setup, |gpu| {
-        gpu.record(|commands| empty_scopes(commands, 2048 - 128));
+        // A set has room for 2,048 scopes, and is used again in blocks of 128. Work that is never
+        // submitted holds all blocks but one for good, and most of that one in each frame.
+        record(gpu, gpu.primary(), "held", 2048 - 128);
+        let holders = [(); 128 - 8].map(|()| gpu.primary());
         let commands = gpu.primary();
         for _ in 0..50 {
-            gpu.record_into(commands, |commands| empty_scopes(commands, 140));
+            holders.iter().for_each(|&it| record(gpu, it, "held", 1));
+            record(gpu, commands, "scope", 20);
             gpu.submit(&[commands]);
+            holders.iter().for_each(|&it| record(gpu, it, "held", 0));
+
             let trace = gpu.flush();
-            let counts = [Timing::Measured, Timing::OutOfQueries].map(|it| count(&trace, it));
-            assert_eq!((trace.len(), counts), (140, [128, 12]));
+            let timings = trace.scopes().filter(|scope| scope.name() == "scope");
+            let mut timings: Vec<_> = timings.map(|scope| scope.timing()).collect();
+            timings.sort();
+            let expected = [&[Timing::Measured; 8][..], &[Timing::OutOfQueries; 12]];
+            assert_eq!(timings, expected.concat());
         }
     });
     expect_warning("max_query_sets");
