@@ -84,6 +84,10 @@ fn the_report_zooms_pans_searches_sorts_and_keeps_names_as_text() {
     click(browser, "#fit");
     assert_eq!(text(browser, "range"), "4.75 ms");
 
+    let at_the_far_left = "{ zoom(1e-3, whole.start); return view.start < 0 && view.end > 0 }";
+    assert_eq!(browser.eval(at_the_far_left), true);
+    click(browser, "#fit");
+
     let second_row = "byId('rows').children[1].innerText.includes('blur')";
     assert_eq!(browser.eval(second_row), true);
     click(browser, "th:nth-child(3)");

@@ -26,7 +26,9 @@ const timeAt = x => view.start + (x - GUTTER) / plotWidth * (view.end - view.sta
 function setView(start, length) {
   const full = whole.end - whole.start;
   length = Math.min(Math.max(length, 20), full);
-  view.start = Math.min(Math.max(start, whole.start), whole.end - length);
+  // The margins shrink with the view, so that zooming in at either end never shows only margin.
+  const inset = (whole.origin - whole.start) * (1 - length / full);
+  view.start = Math.min(Math.max(start, whole.start + inset), whole.end - inset - length);
   view.end = view.start + length;
   redraw();
 }
