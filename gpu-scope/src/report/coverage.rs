@@ -1,11 +1,7 @@
 //! How much time spans cover: self times, and busy time in all.
 
 use super::paths::Paths;
-use crate::{
-    Timing,
-    sink::lanes::Side,
-    trace::{Interval, Record},
-};
+use crate::{Timing, sink::lanes::Side, trace::Interval};
 
 pub(super) struct Coverage {
     /// For each record, the part of its time that nothing inside it accounts for.
@@ -15,17 +11,10 @@ pub(super) struct Coverage {
     pub extent: u64,
 }
 
-/// What the statistics take from a record: on the GPU, a span without its gaps.
-pub(super) fn time_of(record: &Record, side: Side) -> Option<u64> {
-    side.span(record).map(|span| match side {
-        Side::Cpu => span.len(),
-        Side::Gpu => record.busy,
-    })
-}
-
 impl Coverage {
-    pub fn new(records: &[Record], paths: &Paths<'_>, side: Side) -> Self {
-        let time = |at: usize| time_of(&records[at], side).unwrap_or(0);
+    pub fn new(paths: &Paths<'_>, side: Side) -> Self {
+        let records = paths.records;
+        let time = |at: usize| paths.time(at, side).unwrap_or(0);
         // For each record, the nearest ancestor with a time, and whether a solid one surrounds it.
         let mut holders: Vec<Option<u32>> = vec![None; records.len()];
         let mut surrounded = vec![false; records.len()];
@@ -79,10 +68,16 @@ impl Coverage {
         }
         let end = spans.iter().map(|(span, _)| span.end).max().unwrap_or(0);
         let extent = end - spans.first().map_or(0, |(span, _)| span.start);
+        let busy = busy.min(extent);
+        // A scope around the warm-up still spans it, but that was no idle time.
+        let outermost = spans
+            .iter()
+            .filter(|(_, at)| holders[*at as usize].is_none());
+        let warm_up = outermost.map(|&(_, at)| paths.skipped_inside(at as usize, side));
         Self {
             self_times,
-            busy: busy.min(extent),
-            extent,
+            busy,
+            extent: warm_up.fold(extent, u64::saturating_sub).max(busy),
         }
     }
 }

@@ -4,7 +4,11 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Trace, trace::Forest};
+use crate::{
+    Trace,
+    sink::lanes::Side,
+    trace::{Forest, Record},
+};
 
 /// How scopes are gathered into rows.
 ///
@@ -23,6 +27,7 @@ pub struct Grouping {
 
 impl Grouping {
     /// Leaves out the first `runs` of each outermost scope that repeats, and all inside them.
+    /// Their time is taken off the scopes around them too.
     pub fn skip_warmup(mut self, runs: usize) -> Self {
         self.warmup = runs;
         self
@@ -44,11 +49,14 @@ pub(super) struct Path<'a> {
 }
 
 pub(super) struct Paths<'a> {
+    pub records: &'a [Record],
     pub forest: Forest,
     /// Parents come before their children.
     pub list: Vec<Path<'a>>,
     /// For each record, whether it is past the warm-up.
     pub kept: Vec<bool>,
+    /// For each record, the CPU and GPU time of the warm-up inside it. Empty with no warm-up.
+    skipped_inside: Vec<[u64; 2]>,
     /// Records, by path and then by time.
     members: Vec<u32>,
 }
@@ -95,6 +103,8 @@ impl<'a> Paths<'a> {
                 .sort_by_cached_key(|&at| start_of(trace, at as usize));
         }
         let mut paths = Self {
+            records: &trace.records,
+            skipped_inside: Vec::new(),
             forest,
             list,
             kept: vec![true; trace.len()],
@@ -109,6 +119,17 @@ impl<'a> Paths<'a> {
         let range = &self.list[path].members;
         let all = self.members[range.start as usize..range.end as usize].iter();
         all.map(|&at| at as usize).filter(|&at| self.kept[at])
+    }
+
+    /// What the statistics take from a record: its span, less the warm-up inside it and, on the
+    /// GPU, its gaps.
+    pub fn time(&self, at: usize, side: Side) -> Option<u64> {
+        let whole = whole_time(&self.records[at], side)?;
+        Some(whole.saturating_sub(self.skipped_inside(at, side)))
+    }
+
+    pub fn skipped_inside(&self, at: usize, side: Side) -> u64 {
+        (self.skipped_inside.get(at)).map_or(0, |times| times[side as usize])
     }
 
     /// Depth first, with siblings in the order in which they first began.
@@ -139,6 +160,19 @@ impl<'a> Paths<'a> {
         for at in self.forest.parents_first() {
             self.kept[at] &= self.forest.parent(at).is_none_or(|up| self.kept[up]);
         }
+
+        self.skipped_inside = vec![[0; 2]; self.records.len()];
+        for at in self.forest.parents_first().rev() {
+            let Some(parent) = self.forest.parent(at) else {
+                continue;
+            };
+            for side in [Side::Cpu, Side::Gpu] {
+                let own = whole_time(&self.records[at], side).filter(|_| !self.kept[at]);
+                let skipped = own.unwrap_or(self.skipped_inside(at, side));
+                let sum = &mut self.skipped_inside[parent][side as usize];
+                *sum = sum.saturating_add(skipped);
+            }
+        }
     }
 }
 
@@ -157,6 +191,13 @@ pub(super) fn depth_first(mut nodes: Vec<u32>, parent: impl Fn(u32) -> Option<u3
         pending.extend(children(Some(node)));
     }
     order
+}
+
+fn whole_time(record: &Record, side: Side) -> Option<u64> {
+    side.span(record).map(|span| match side {
+        Side::Cpu => span.len(),
+        Side::Gpu => record.busy,
+    })
 }
 
 fn start_of(trace: &Trace, at: usize) -> u64 {

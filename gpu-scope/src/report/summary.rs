@@ -2,13 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
-use super::{
-    Grouping, Row, Times,
-    coverage::{Coverage, time_of},
-    extras::Extras,
-    paths::Paths,
-    row::Node,
-};
+use super::{Grouping, Row, Times, coverage::Coverage, extras::Extras, paths::Paths, row::Node};
 use crate::{Timing, Trace, sink::lanes::Side};
 
 /// A trace's statistics by scope path. It prints as an indented table.
@@ -83,7 +77,7 @@ impl Summary {
             true => Side::Gpu,
             false => Side::Cpu,
         };
-        let coverage = Coverage::new(records, paths, side);
+        let coverage = Coverage::new(paths, side);
         let shown = paths.in_tree_order(trace);
 
         let (mut context, mut extras) = (Trace::default(), Extras::default());
@@ -94,7 +88,7 @@ impl Summary {
             extras.add(nth as u32, members.clone());
             let [gpu, cpu] = [Side::Gpu, Side::Cpu].map(|side| {
                 nanos.clear();
-                nanos.extend(members.clone().filter_map(|record| time_of(record, side)));
+                nanos.extend(paths.members(nth).filter_map(|at| paths.time(at, side)));
                 Times::of(&mut nanos)
             });
             let self_times = paths.members(nth).map(|at| coverage.self_times[at]);

@@ -104,9 +104,6 @@ impl Summary {
         if self.frames > 0 {
             counts += &format!(", {}", text::counted(self.frames as u64, "frame"));
         }
-        if self.skipped > 0 {
-            counts += &format!(", after {} skipped as warm-up", self.skipped);
-        }
         if let Some(device) = self.context.device() {
             let parts = [&*device.adapter, &device.driver, &device.api];
             let known: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
@@ -115,6 +112,10 @@ impl Summary {
             }
         }
         let mut notes = vec![counts];
+        if self.skipped > 0 {
+            let skipped = text::counted(self.skipped as u64, "scope");
+            notes.push(format!("Skipped {skipped} as warm-up"));
+        }
         if let Some((busy, idle)) = self.gpu_busy().zip(self.gpu_idle()) {
             let share = busy.as_secs_f64() / (busy + idle).as_secs_f64().max(1e-9) * 100.0;
             let [busy, idle] = [busy, idle].map(text::duration);

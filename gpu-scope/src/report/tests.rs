@@ -104,6 +104,28 @@ fn warm_up_takes_whole_runs_and_numbers_can_merge() {
 }
 
 #[test]
+fn warm_up_is_taken_off_the_scope_around_it() {
+    for (timing, busy, own) in [(Timing::Derived, 1200, 0), (Timing::Measured, 1300, 100)] {
+        let mut trace = Trace::default();
+        trace.sketch(1, 0, "job").derived(0, 1300, busy).timing = timing;
+        for (id, start, end) in [(2, 0, 1000), (3, 1050, 1150), (4, 1200, 1300)] {
+            trace.sketch(id, 1, "block").ran(start, end);
+        }
+        let summary = Summary::new(&trace, Grouping::default().skip_warmup(1));
+        let job = summary.get(&["job"]).unwrap();
+        let total = job.gpu().map(|times| times.total());
+        let found = [
+            total,
+            job.self_time(),
+            summary.gpu_busy(),
+            summary.gpu_idle(),
+        ];
+        let expected = [200 + own, own, 200 + own, 100 - own];
+        assert_eq!(found, expected.map(Duration::from_nanos).map(Some));
+    }
+}
+
+#[test]
 fn deep_trees_cycles_and_escape_sequences_do_no_harm() {
     let mut trace = Trace::default();
     for id in 1..=20_000 {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::super::{Grouping, Summary, Times, coverage::time_of, paths::Paths, text};
+use super::super::{Grouping, Summary, Times, paths::Paths, text};
 use crate::{Trace, sink::lanes::Side};
 
 /// One of the two traces.
@@ -65,7 +65,7 @@ impl<'a> Source<'a> {
                 calls: 0,
                 size: size(run).or(size(at)),
             }));
-            *sum = (sum.zip(time_of(&records[at], self.side))).map(|(sum, nanos)| Sample {
+            *sum = (sum.zip(self.paths.time(at, self.side))).map(|(sum, nanos)| Sample {
                 nanos: sum.nanos.saturating_add(nanos),
                 calls: sum.calls + 1,
                 ..sum
@@ -75,7 +75,7 @@ impl<'a> Source<'a> {
     }
 
     fn times(&self, path: usize) -> impl Iterator<Item = u64> + Clone {
-        (self.paths.members(path)).filter_map(|at| time_of(&self.trace.records[at], self.side))
+        (self.paths.members(path)).filter_map(|at| self.paths.time(at, self.side))
     }
 }
 

@@ -38,7 +38,7 @@ impl Tracks {
         *self.numbers.entry(key).or_insert_with(|| {
             let spell = |kind, id: Raw<'_>| match id.whole() {
                 Some(id) => format!("{kind} {id}"),
-                None if id.is_absent() => String::from(kind),
+                None if id.text().is_empty() => String::from(kind),
                 None => id.text().into_owned(),
             };
             self.tracks.push(Track {
