@@ -1,0 +1,116 @@
+//! Memory stays capped, and steady recording allocates nothing.
+
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use gpu_scope::{Config, Level, Scope, scope, trace::Loss};
+use support::{
+    gpu::{Gpu, Tier},
+    process::child,
+    programs::succeed,
+};
+
+use crate::lost;
+
+static BYTES_IN_USE: AtomicUsize = AtomicUsize::new(0);
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: every call goes on to the system's allocator as it is.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        BYTES_IN_USE.fetch_add(layout.size(), Relaxed);
+        ALLOCATIONS.fetch_add(1, Relaxed);
+        // SAFETY: the argument is the caller's.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        BYTES_IN_USE.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the arguments are the caller's.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+/// How much more memory is in use after a million calls than after a fifth of them.
+fn growth(mut call: impl FnMut(usize)) -> usize {
+    (0..200_000).for_each(&mut call);
+    let before = BYTES_IN_USE.load(Relaxed);
+    (200_000..1_000_000).for_each(&mut call);
+    BYTES_IN_USE.load(Relaxed).saturating_sub(before)
+}
+
+fn small_profiler() -> Gpu {
+    let config = Config::default().max_pending_scopes(10_000);
+    Gpu::with(Tier::Hooked, wgpu::Features::empty(), config)
+}
+
+#[test]
+fn a_million_names_that_nobody_collects_are_counted_in_capped_memory() {
+    succeed(&mut child(|| {
+        let gpu = small_profiler();
+        let trace = gpu.trace(|| {
+            let grown = growth(|index| {
+                scope!("name {index}");
+            });
+            assert!(grown < 1 << 20, "{grown}");
+        });
+        assert_eq!(
+            (trace.len(), lost(&trace, Loss::NotCollected)),
+            (10_000, 990_000)
+        );
+    }));
+}
+
+#[test]
+fn a_million_leaked_guards_take_capped_memory() {
+    succeed(&mut child(|| {
+        let gpu = small_profiler();
+        let trace = gpu.trace(|| {
+            let grown = growth(|_| std::mem::forget(Scope::new("leaked").begin_group()));
+            assert!(grown < 1 << 20, "{grown}");
+        });
+        assert!(lost(&trace, Loss::TooDeep) > 990_000);
+    }));
+}
+
+#[test]
+fn nothing_is_allocated_while_recording_is_off() {
+    succeed(&mut child(|| {
+        let gpu = small_profiler();
+        gpu_scope::set_level(Level::Off);
+        let mut encoder = gpu.encoder();
+        let trace = gpu.trace(|| {
+            let before = ALLOCATIONS.load(Relaxed);
+            for index in 0..1_000_000 {
+                scope!(encoder, "name {index}");
+            }
+            assert_eq!(ALLOCATIONS.load(Relaxed), before);
+        });
+        assert_eq!((trace.len(), trace.losses().count()), (0, 0));
+    }));
+}
+
+#[test]
+fn steady_recording_allocates_for_each_frame_and_not_for_each_scope() {
+    succeed(&mut child(|| {
+        let gpu = small_profiler();
+        let _active = gpu.profiler.enter();
+        let frame = || {
+            let before = ALLOCATIONS.load(Relaxed);
+            for index in 0..1000 {
+                scope!("name {index}");
+            }
+            assert_eq!(gpu.profiler.collect().len(), 1000);
+            ALLOCATIONS.load(Relaxed) - before
+        };
+        let allocations: Vec<usize> = (0..5).map(|_| frame()).collect();
+        assert!(allocations[4] < 30, "{allocations:?}");
+    }));
+}
