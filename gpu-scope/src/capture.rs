@@ -26,11 +26,13 @@ pub(crate) struct Capture {
 
 impl Capture {
     #[inline]
+    pub fn is_wanted(name: &str) -> bool {
+        WANTED.as_deref() == Some(name)
+    }
+
+    #[inline]
     pub fn start_if_named(name: &str) -> Option<Arc<Self>> {
-        WANTED
-            .as_deref()
-            .filter(|wanted| *wanted == name)
-            .and_then(|_| Self::start())
+        Self::is_wanted(name).then(Self::start).flatten()
     }
 
     pub fn active() -> Option<Arc<Self>> {

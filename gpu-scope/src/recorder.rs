@@ -119,9 +119,10 @@ macro_rules! raw_recorder {
 
 pub(crate) use raw_recorder;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// No recorder: a grouping scope.
+    #[default]
     Group,
     /// A wgpu encoder or a primary command buffer.
     Encoder,
@@ -139,7 +140,7 @@ impl Kind {
 }
 
 /// Tells a recorder from all others that exist at the same time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Place {
     pub kind: Kind,
     pub key: u64,

@@ -40,6 +40,7 @@ pub struct Scope {
     pub(crate) detached: bool,
 }
 
+#[derive(Clone, Debug)]
 pub(crate) enum Name {
     Fixed(&'static str),
     /// In a buffer that goes back to the thread's spares.
@@ -157,14 +158,31 @@ impl Name {
         let _ = buffer.write_fmt(name);
         Self::Formatted(buffer)
     }
+
+    #[inline]
+    pub(crate) fn as_str(&self) -> &str {
+        match self {
+            Self::Fixed(name) => name,
+            Self::Formatted(name) => name,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn into_buffer(self, spares: &mut Vec<String>) -> String {
+        match self {
+            Self::Formatted(name) => name,
+            Self::Fixed(name) => {
+                let mut buffer = spares.pop().unwrap_or_default();
+                name.clone_into(&mut buffer);
+                buffer
+            }
+        }
+    }
 }
 
 impl fmt::Debug for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.name.as_ref().map(|name| match name {
-            Name::Fixed(name) => name,
-            Name::Formatted(name) => name.as_str(),
-        });
+        let name = self.name.as_ref().map(Name::as_str);
         f.debug_struct("Scope")
             .field("name", &name)
             .finish_non_exhaustive()

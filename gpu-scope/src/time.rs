@@ -1,6 +1,12 @@
 //! The CPU's timeline.
 
-use std::{sync::LazyLock, time::Duration};
+use std::{
+    sync::{
+        LazyLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use web_time::Instant;
 
@@ -17,4 +23,91 @@ pub(crate) fn now() -> u64 {
 pub(crate) fn nanos(duration: Duration) -> u64 {
     (duration.as_secs().saturating_mul(1_000_000_000))
         .saturating_add(duration.subsec_nanos().into())
+}
+
+/// As [`now`], but from the CPU's counter where that is quicker. It is never ahead of `now`, at most
+/// a fraction of a microsecond behind, and never goes back.
+#[derive(Default)]
+pub(crate) struct Ticker {
+    /// The latest reading of both clocks.
+    anchor: Reading,
+    /// For this many ticks after it, the counter alone is used.
+    window: u64,
+    /// Nanoseconds per tick, times 2³².
+    scale: u64,
+    /// Where the current measurement of the scale began.
+    base: Reading,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Reading {
+    tick: u64,
+    time: u64,
+}
+
+/// Short, so that neither a wrong scale nor a core whose counter is off can do much harm.
+const WINDOW_TICKS: u64 = 1 << 17;
+/// A reading that took more ticks than this was interrupted.
+const MAX_READING_TICKS: u64 = 600;
+const MEASURE_FOR_NANOS: u64 = 5_000_000;
+
+impl Ticker {
+    #[inline]
+    pub fn now(&mut self) -> u64 {
+        let elapsed = counter().wrapping_sub(self.anchor.tick);
+        if elapsed < self.window {
+            self.anchor.time + ((elapsed * self.scale) >> 32)
+        } else {
+            self.exact()
+        }
+    }
+
+    /// For times that are compared with other threads'.
+    pub fn exact(&mut self) -> u64 {
+        /// The latest measurement on any thread, and the same if it agreed with the one before.
+        static MEASURED: AtomicU64 = AtomicU64::new(0);
+        static TRUSTED: AtomicU64 = AtomicU64::new(0);
+
+        let (before, time, tick) = (counter(), now(), counter());
+        (self.anchor, self.window) = (Reading { tick, time }, 0);
+        if !(1..=MAX_READING_TICKS).contains(&tick.wrapping_sub(before)) {
+            return time;
+        }
+        if self.base.tick == 0 || time >= self.base.time + MEASURE_FOR_NANOS {
+            let base = std::mem::replace(&mut self.base, self.anchor);
+            if base.tick != 0 {
+                let rate = (time - base.time) as f64 / tick.wrapping_sub(base.tick) as f64;
+                let scale = (rate.min(100.0) * (1_u64 << 32) as f64) as u64;
+                let agrees = MEASURED.swap(scale, Relaxed).abs_diff(scale) < scale >> 12;
+                // A little slow, so that the next exact time is never earlier.
+                TRUSTED.store(if agrees { scale - (scale >> 11) } else { 0 }, Relaxed);
+            }
+        }
+        self.scale = TRUSTED.load(Relaxed);
+        self.window = if self.scale == 0 { 0 } else { WINDOW_TICKS };
+        time
+    }
+}
+
+/// Zero where there is none.
+#[inline]
+#[allow(unsafe_code)]
+fn counter() -> u64 {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: every x86-64 CPU has the instruction, and it touches no memory.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(not(all(target_arch = "x86_64", not(miri))))]
+    0
+}
+
+#[test]
+fn the_ticker_stays_just_behind_the_clock() {
+    let (mut ticker, mut last) = (Ticker::default(), 0);
+    let end = now() + 20 * MEASURE_FOR_NANOS;
+    while last < end {
+        let (before, time, after) = (now(), ticker.now(), now());
+        assert!(last <= time && time <= after, "{last} {time} {after}");
+        assert!(before <= time + 1_000, "{before} {time}");
+        last = time;
+    }
 }

@@ -27,11 +27,10 @@ fn paths_to_work(marker: &Marker) -> Vec<String> {
         path.truncate(depth);
         path.push(&marker.name);
         if marker.work > 0 {
-            let names: Vec<_> = path
-                .iter()
-                .copied()
-                .filter(|name| !name.is_empty())
-                .collect();
+            // On OpenGL, wgpu wraps each pass in a group of its own, named after the pass.
+            let mut names = path.clone();
+            names.retain(|name| !matches!(*name, "" | "<empty>"));
+            names.dedup();
             paths.push(names.join(" / "));
         }
     }

@@ -24,12 +24,14 @@ pub(super) fn announce(
     };
     let above = |&index: &usize| {
         let parent = stack[index].parent;
-        stack[..index].iter().rposition(|frame| frame.id == parent)
+        stack[..index]
+            .iter()
+            .rposition(|frame| frame.lineage.id == parent)
     };
     let mut ancestors = std::iter::successors(setting.kin.parent, above)
         .map(|index| &stack[index])
         .take_while(|frame| frame.lineage.profiler == session.id)
-        .map(|frame| (frame.id, frame.name.as_str()));
+        .map(|frame| (frame.lineage.id, frame.name.as_str()));
     session.profiler.as_ref()?.driver.announce(Announcement {
         id,
         name: (timer.shown != Shown::Not).then_some(name),

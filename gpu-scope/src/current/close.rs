@@ -8,7 +8,7 @@ use crate::{
     capture::Capture,
     profiler::{Shared, inbox::Closing, run::Token},
     recorder::{Commands, Kind, LabelStyle, Nesting, Place},
-    time,
+    scope::Name,
 };
 
 /// All that closing a scope needs, so that it can be done on any thread. Dropping it closes the
@@ -25,6 +25,7 @@ pub struct Opened {
     pub(super) padded: bool,
     pub(super) padded_inside: bool,
     pub(super) has_statistics: bool,
+    pub(super) is_taped: bool,
 }
 
 impl Opened {
@@ -39,6 +40,7 @@ impl Opened {
         padded: false,
         padded_inside: false,
         has_statistics: false,
+        is_taped: false,
     };
 
     /// Whether there is anything to close.
@@ -54,8 +56,9 @@ impl Opened {
         let is_there = |frame: &&Frame| frame.place == place && !frame.is_copy;
         let reopen = |frame: &Frame| {
             let mut opened = Self::NONE;
-            (opened.id, opened.profiler) = (frame.id, frame.lineage.profiler);
+            (opened.id, opened.profiler) = (frame.lineage.id, frame.lineage.profiler);
             (opened.place, opened.end_slot) = (place, frame.end_slot);
+            opened.is_taped = frame.taped.is_some();
             opened
         };
         with(|current| current.stack.iter().rfind(is_there).map(reopen)).flatten()
@@ -66,7 +69,7 @@ impl Opened {
     #[inline]
     pub(crate) fn forget_if_closed(&mut self, place: Place) -> bool {
         if self.place != place && self.place.kind.records_work() {
-            let is_it = |frame: &Frame| frame.id == self.id && !frame.is_copy;
+            let is_it = |frame: &Frame| frame.lineage.id == self.id && !frame.is_copy;
             if with(|current| current.stack.iter().any(is_it)) == Some(false) {
                 self.id = 0;
             }
@@ -88,8 +91,22 @@ fn close_without_recorder(opened: &mut Opened) {
     close(&mut NoRecorder, opened);
 }
 
+#[inline]
 pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
     let id = std::mem::take(&mut opened.id);
+    if opened.is_taped
+        && commands.place() == opened.place
+        && with(|current| current.close_in_lane(commands, id))
+            .flatten()
+            .is_some()
+    {
+        return (0..opened.labels).for_each(|_| commands.pop_label());
+    }
+    close_in_full(commands, id, opened);
+}
+
+#[inline(never)]
+fn close_in_full<C: Commands>(commands: &mut C, id: u64, opened: &Opened) {
     // The recorder may have been swapped for another, or have ended, while the scope was open.
     let reachable = opened.place.kind == Kind::Group || commands.place() == opened.place;
     if reachable && opened.has_statistics {
@@ -120,16 +137,21 @@ impl Current {
         let frame = match self
             .stack
             .iter()
-            .rposition(|frame| frame.id == id && !frame.is_copy)
+            .rposition(|frame| frame.lineage.id == id && !frame.is_copy)
         {
             Some(top) if top + 1 == self.stack.len() => self.stack.pop(),
-            position => position.map(|position| self.stack.remove(position)),
+            position => {
+                self.lanes.clear();
+                position.map(|position| self.stack.remove(position))
+            }
         };
         let mut capture = None;
         match frame {
             Some(frame) => {
                 capture = frame.capture;
-                self.recycle_name(frame.name);
+                if let Name::Formatted(name) = frame.name {
+                    self.recycle_name(name);
+                }
             }
             None => note_gone(Gone::Scope(id)),
         }
@@ -147,17 +169,20 @@ impl Current {
                 }
             }
             // Once a recorder has no scope open, it may be submitted at any moment.
-            let encloses =
-                |top: &Frame| top.place == opened.place && top.has_recorder() && !top.is_copy;
+            let encloses = |top: &Frame| {
+                let is_same = top.place == opened.place && top.lineage.profiler == opened.profiler;
+                is_same && top.has_recorder() && !top.is_copy
+            };
             let outermost = !self.stack.last().is_some_and(encloses);
             session.close(
                 opened.position,
                 Closing {
                     id,
-                    at: time::now(),
+                    at: self.ticker.now(),
                     failure,
+                    is_taped: opened.is_taped,
                 },
-                outermost,
+                outermost || opened.is_taped,
             );
         }
         if self.stack.is_empty() {

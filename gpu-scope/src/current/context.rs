@@ -45,6 +45,7 @@ impl Parent {
             let copy = |frame: &Frame| Frame {
                 is_copy: true,
                 capture: None,
+                taped: None,
                 ..frame.clone()
             };
             let frames = current.stack.iter().map(copy).collect();
@@ -93,6 +94,7 @@ impl Parent {
             };
         }
         let token = with(|current| {
+            current.lanes.clear();
             std::mem::swap(&mut current.stack, &mut self.frames);
             // Sequence numbers from another thread mean nothing on this one.
             let thread = std::ptr::from_ref(current).addr();
@@ -115,7 +117,7 @@ impl Parent {
 impl fmt::Debug for Parent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Parent")
-            .field(&self.frames.last().map(|frame| &frame.name))
+            .field(&self.frames.last().map(|frame| frame.name.as_str()))
             .finish()
     }
 }
@@ -141,6 +143,7 @@ impl Drop for Inside<'_> {
     fn drop(&mut self) {
         let Some(token) = self.token else { return };
         with(|current| {
+            current.lanes.clear();
             std::mem::swap(&mut current.stack, &mut self.context.frames);
             // The task may go on, and close its scopes, on another thread.
             current.sessions.hand_over();

@@ -2,12 +2,14 @@
 
 use std::{num::NonZeroU64, sync::Arc};
 
+use super::reel::Spot;
 use crate::{
     Color,
     capture::Capture,
     color::scheme,
     profiler::{DEFAULT_MAX_NAME_LEN, Shared},
-    recorder::{Kind, Place},
+    recorder::{Commands, Kind, LabelStyle, Place},
+    scope::Name,
     trace::Loss,
     warn::warn_once,
 };
@@ -22,17 +24,23 @@ pub(super) struct Lineage {
     /// The depth of its children.
     pub below: u32,
     pub category: Option<&'static str>,
-    /// It or an ancestor derives its time, and so needs the times of what is inside.
-    pub derives: bool,
+    /// It or its nearest ancestor that derives its time, and so needs the times of what is inside.
+    /// Zero for none.
+    pub heir: u64,
+    /// The key of its path.
+    pub path: u64,
     /// It is within a debugger capture.
     pub captured: bool,
 }
 
 impl Lineage {
-    /// A parent in another profiler is in another trace, so it counts as none.
+    /// Its id and path as a parent. One in another profiler is in another trace, so it counts as none.
     #[inline]
-    pub fn parent_in(&self, profiler: u64) -> Option<NonZeroU64> {
-        NonZeroU64::new(self.id).filter(|_| self.profiler == profiler)
+    pub fn parent_in(&self, profiler: u64) -> (Option<NonZeroU64>, u64) {
+        match self.profiler == profiler {
+            true => (NonZeroU64::new(self.id), self.path),
+            false => (None, 0),
+        }
     }
 
     #[inline]
@@ -48,14 +56,13 @@ impl Lineage {
 
 #[derive(Clone, Debug)]
 pub(super) struct Frame {
-    pub id: u64,
     pub parent: u64,
     pub lineage: Lineage,
     pub sequence: u64,
     pub place: Place,
     /// The key of the encoder that it belongs to; a pass's own, where that is unknown.
     pub encoder: u64,
-    pub name: String,
+    pub name: Name,
     pub color: Color,
     /// Its label is open on its recorder.
     pub labelled: bool,
@@ -68,12 +75,26 @@ pub(super) struct Frame {
     pub run: Option<NonZeroU64>,
     pub end_slot: Option<u32>,
     pub capture: Option<Arc<Capture>>,
+    /// Its session's index, and its entry on the tape.
+    pub taped: Option<(usize, Spot)>,
 }
 
 impl Frame {
     #[inline]
     pub fn has_recorder(&self) -> bool {
         self.place.kind.records_work()
+    }
+
+    /// Opens its label again, on another recorder.
+    pub fn push_label(
+        &mut self,
+        commands: &mut impl Commands,
+        style: LabelStyle,
+        spare_names: &mut Vec<String>,
+    ) {
+        let mut name = std::mem::replace(&mut self.name, Name::Fixed("")).into_buffer(spare_names);
+        commands.push_label(&mut name, self.color, style);
+        self.name = Name::Formatted(name);
     }
 }
 
@@ -149,7 +170,7 @@ pub(super) fn unseen_ancestors(stack: &[Frame], kin: Kin, since: u64, found: &mu
         found.push(index);
         next = stack[..index]
             .iter()
-            .rposition(|above| above.id == frame.parent);
+            .rposition(|above| above.lineage.id == frame.parent);
     }
 }
 

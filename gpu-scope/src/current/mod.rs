@@ -4,10 +4,13 @@ mod announce;
 mod close;
 mod context;
 mod frame;
+mod lane;
 mod open;
 pub(crate) mod pass;
+mod reel;
 mod registry;
 mod session;
+mod sites;
 
 use std::{
     cell::RefCell,
@@ -40,7 +43,13 @@ struct Current {
     spare_names: Vec<String>,
     /// Scratch space for indices into the stack.
     ancestors: Vec<usize>,
-    ids: std::ops::Range<u64>,
+    lanes: lane::Lanes,
+    /// What a scope lacked on the tape: the heir and pass of a stretch, and its words.
+    wanted_room: Option<((u64, u64), usize)>,
+    reel: reel::Reel,
+    sites: sites::KnownSites,
+    ticker: time::Ticker,
+    ids: Ids,
     /// Orders the frames and passes of this thread.
     sequence: u64,
     /// The registry's generation when this thread last looked.
@@ -54,19 +63,25 @@ fn with<T>(action: impl FnOnce(&mut Current) -> T) -> Option<T> {
     CURRENT.try_with(borrow).ok().flatten()
 }
 
-impl Current {
+/// Numbers that are unique within the process, and never zero.
+#[derive(Default)]
+struct Ids(std::ops::Range<u64>);
+
+impl Ids {
     #[inline]
-    fn next_id(&mut self) -> u64 {
+    fn next(&mut self) -> u64 {
         const CHUNK: u64 = 256;
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        if self.ids.is_empty() {
+        if self.0.is_empty() {
             let first = NEXT.fetch_add(CHUNK, Relaxed);
-            self.ids = first..first + CHUNK;
+            self.0 = first..first + CHUNK;
         }
-        self.ids.start += 1;
-        self.ids.start - 1
+        self.0.start += 1;
+        self.0.start - 1
     }
+}
 
+impl Current {
     #[inline]
     fn next_in_sequence(&mut self) -> u64 {
         self.sequence += 1;
@@ -85,11 +100,12 @@ impl Current {
 
     #[cold]
     fn catch_up(&mut self) {
+        self.lanes.clear();
         self.sessions.set_installed(registry::installed());
         self.sessions.hand_over();
         // Such scopes must not adopt later ones.
         self.stack
-            .retain(|frame| frame.is_copy || !registry::is_gone(frame.id, frame.run));
+            .retain(|frame| frame.is_copy || !registry::is_gone(frame.lineage.id, frame.run));
     }
 
     #[inline]
@@ -112,7 +128,7 @@ pub(crate) fn spare_name() -> String {
 /// For a scope that another profiler opened.
 #[cfg(feature = "wgpu-profiler")]
 pub(crate) fn new_id() -> u64 {
-    with(Current::next_id).unwrap_or_else(|| Current::default().next_id())
+    with(|current| current.ids.next()).unwrap_or_else(|| Ids::default().next())
 }
 
 pub(crate) fn recycle_name(name: String) {
@@ -120,12 +136,19 @@ pub(crate) fn recycle_name(name: String) {
 }
 
 pub(crate) fn enter(profiler: &Arc<Shared>) -> u64 {
-    with(|current| current.sessions.enter(profiler)).unwrap_or_default()
+    with(|current| {
+        current.lanes.clear();
+        current.sessions.enter(profiler)
+    })
+    .unwrap_or_default()
 }
 
 pub(crate) fn leave(token: u64) {
     // Dropped out here, where a profiler that ends with it may run callbacks that open scopes.
-    drop(with(|current| current.sessions.leave(token)));
+    drop(with(|current| {
+        current.lanes.clear();
+        current.sessions.leave(token)
+    }));
 }
 
 /// Lets the collector see all that this thread has recorded.
@@ -136,7 +159,7 @@ pub(crate) fn hand_over() {
 pub(crate) fn mark_frame(profiler: &Arc<Shared>) {
     with(|current| {
         let index = current.sessions.index_for(profiler);
-        current.sessions[index].mark(MarkKind::Frame, "frame", time::now());
+        current.sessions[index].mark(MarkKind::Frame, "frame", current.ticker.exact());
         current.sessions.release_unused();
     });
 }

@@ -16,23 +16,34 @@ use crate::{
         DEFAULT_MAX_DEPTH, Shared,
         driver::QueryKind,
         inbox::{Opening, Plan, Shown},
+        rolling::{hash_name, path_key},
         run::Token,
     },
     recorder::{Commands, Kind, LabelStyle, Nesting, Place},
     scope::Name,
-    time,
     trace::{Loss, MarkKind},
     warn::warn_once,
 };
 
+#[inline]
 pub(crate) fn open<C: Commands>(commands: &mut C, scope: &mut Scope) -> Opened {
     let mut opened = Opened::NONE;
-    with(|current| current.open(commands, scope, &mut opened));
+    with(|current| {
+        current.refresh();
+        while current.open_in_lane(commands, scope, &mut opened).is_none() {
+            if current.widen_lane(commands).is_none() {
+                return current.open_in_full(commands, scope, &mut opened);
+            }
+        }
+        None
+    });
     opened
 }
 
 pub(crate) fn open_group(scope: &mut Scope) -> Opened {
-    open(&mut NoRecorder, scope)
+    let mut opened = Opened::NONE;
+    with(|current| current.open_in_full(&mut NoRecorder, scope, &mut opened));
+    opened
 }
 
 pub(crate) fn mark<C: Commands>(commands: &mut C, scope: &mut Scope) {
@@ -50,6 +61,8 @@ pub(super) struct Setting {
     /// Labels of scopes that opened before this point in the sequence are shown already.
     pub shown_since: u64,
     pub run_key: u64,
+    /// The id of the labelled pass that it is on; zero for none.
+    pub pass: u64,
     pub multiview: Option<bool>,
 }
 
@@ -61,18 +74,20 @@ pub(super) struct Timer {
     pub run: Option<usize>,
 }
 
-impl Setting {
-    /// `Err` if the scope is to have no GPU time, whatever its recorder can do.
-    #[inline]
-    pub fn wants_time(&self, profiler: &Shared, shown: Shown) -> Result<Shown, Timing> {
-        let needed_above = self.above.derives && !self.covered;
-        match shown {
-            _ if level() != Level::Timers => Err(Timing::LabelsOnly),
-            Shown::Whole if self.above.below < profiler.config.max_timer_depth => Ok(shown),
-            _ if !needed_above => Err(Timing::BelowTimerDepth),
-            Shown::Not => Ok(shown),
-            _ => Ok(Shown::WithoutTime),
-        }
+/// `Err` if a scope is to have no GPU time, whatever its recorder can do.
+#[inline]
+pub(super) fn wants_time(
+    above: &Lineage,
+    covered: bool,
+    profiler: &Shared,
+    shown: Shown,
+) -> Result<Shown, Timing> {
+    match shown {
+        _ if level() != Level::Timers => Err(Timing::LabelsOnly),
+        Shown::Whole if above.below < profiler.config.max_timer_depth => Ok(shown),
+        _ if above.heir == 0 || covered => Err(Timing::BelowTimerDepth),
+        Shown::Not => Ok(shown),
+        _ => Ok(Shown::WithoutTime),
     }
 }
 
@@ -87,8 +102,8 @@ impl Timer {
 }
 
 impl Current {
-    #[inline]
-    fn open<C: Commands>(
+    #[inline(never)]
+    fn open_in_full<C: Commands>(
         &mut self,
         commands: &mut C,
         scope: &mut Scope,
@@ -96,12 +111,12 @@ impl Current {
     ) -> Option<()> {
         let place = commands.place();
         let mut setting = self.setting(place, None, scope);
-        let mut name = self.take_name(scope)?;
+        let mut name = scope.name.take()?.into_buffer(&mut self.spare_names);
         if !self.admit(place, &mut setting) {
             self.recycle_name(name);
             return None;
         }
-        let (id, sequence) = (self.next_id(), self.next_in_sequence());
+        let (id, sequence) = (self.ids.next(), self.next_in_sequence());
         let mut session = setting.session.map(|index| &mut self.sessions[index]);
         let timer = session
             .as_mut()
@@ -131,8 +146,13 @@ impl Current {
 
         (opened.id, opened.place) = (id, place);
         let style = commands.label_style(driver);
-        if !scope.detached && style.nesting != Nesting::InPassesOnly {
-            let stack = (&mut self.stack[..], &mut self.ancestors);
+        let is_labelled = !scope.detached && style.nesting != Nesting::InPassesOnly;
+        if is_labelled {
+            let stack = (
+                &mut self.stack[..],
+                &mut self.ancestors,
+                &mut self.spare_names,
+            );
             push_labels(commands, stack, &setting, (&mut name, color), style, opened);
         }
         if profiler.is_some_and(Shared::announces) {
@@ -157,19 +177,24 @@ impl Current {
         }
 
         let mut run = None;
+        let (parent, parent_path) = setting
+            .above
+            .parent_in(session.as_ref().map_or(0, |it| it.id));
         if let Some((session, timer)) = session.zip(timer) {
             run = timer.run.and_then(|index| session.runs[index].id);
             opened.profiler = session.id;
             let opening = Opening {
                 id,
-                parent: setting.above.parent_in(session.id),
+                parent,
+                heir: setting.above.heir,
+                parent_path,
                 name: session.add_name(&name),
                 location: scope.location,
                 category,
                 color,
                 bytes: scope.bytes,
                 items: scope.items,
-                start: time::now(),
+                start: self.ticker.exact(),
                 end: None,
                 run,
                 plan: timer.plan,
@@ -180,21 +205,27 @@ impl Current {
             };
             opened.position = session.open(opening);
         }
+        if is_labelled {
+            self.leave_lane(place, &setting);
+        }
         self.stack.push(Frame {
-            id,
             parent: setting.above.id,
             lineage: Lineage {
                 id,
                 profiler: opened.profiler,
                 below: setting.above.below + 1,
                 category,
-                derives: setting.above.derives || matches!(plan, Some(Plan::Derive(_))),
+                heir: match plan {
+                    Some(Plan::Derive(_)) => id,
+                    _ => setting.above.heir,
+                },
+                path: path_key(parent_path, hash_name(&name)),
                 captured: setting.above.captured || capture.is_some(),
             },
             sequence,
             place,
             encoder: setting.kin.encoder,
-            name,
+            name: Name::Formatted(name),
             color,
             labelled: opened.labels > 0,
             covers: setting.covered || opened.end_slot.is_some(),
@@ -203,13 +234,14 @@ impl Current {
             run,
             end_slot: opened.end_slot,
             capture,
+            taped: None,
         });
         Some(())
     }
 
     fn mark<C: Commands>(&mut self, commands: &mut C, scope: &mut Scope) -> Option<()> {
         let setting = self.setting(commands.place(), None, scope);
-        let mut name = self.take_name(scope)?;
+        let mut name = scope.name.take()?.into_buffer(&mut self.spare_names);
         let session = setting.session.map(|index| &mut self.sessions[index]);
         let profiler = session
             .as_ref()
@@ -222,7 +254,7 @@ impl Current {
         let style = commands.label_style(profiler.and_then(Shared::driver_as));
         commands.insert_label(&mut name, color, style);
         if let Some(session) = session {
-            session.mark(MarkKind::Marker, &name, time::now());
+            session.mark(MarkKind::Marker, &name, self.ticker.exact());
         }
         self.recycle_name(name);
         self.sessions.release_unused();
@@ -268,6 +300,7 @@ impl Current {
             covered: host.is_some_and(|host| host.covers) || pass.is_some_and(|pass| pass.measured),
             shown_since: pass.map_or(0, |pass| pass.sequence),
             run_key: pass.map_or(place.key, |pass| pass.run_key),
+            pass: pass.and_then(|pass| pass.lineage).map_or(0, |pass| pass.id),
             multiview: pass.map(|pass| pass.multiview),
         }
     }
@@ -293,19 +326,6 @@ impl Current {
         profiler.inspect(|profiler| profiler.inbox.count(Loss::TooDeep));
         false
     }
-
-    #[inline]
-    fn take_name(&mut self, scope: &mut Scope) -> Option<String> {
-        Some(match scope.name.take()? {
-            Name::Formatted(name) => name,
-            Name::Fixed(name) => {
-                let mut buffer = self.spare_names.pop().unwrap_or_default();
-                buffer.clear();
-                buffer.push_str(name);
-                buffer
-            }
-        })
-    }
 }
 
 #[inline]
@@ -318,7 +338,7 @@ fn plan<C: Commands>(
     let Some(profiler) = session.profiler.as_deref() else {
         return Timer::none(Timing::LabelsOnly, Shown::Whole);
     };
-    let shown = match setting.wants_time(profiler, Shown::Whole) {
+    let shown = match wants_time(&setting.above, setting.covered, profiler, Shown::Whole) {
         Ok(shown) => shown,
         Err(reason) => return Timer::none(reason, Shown::Whole),
     };
@@ -340,11 +360,7 @@ fn plan<C: Commands>(
     };
     let stride = commands.timestamp_slots(driver, setting.multiview);
 
-    let run = session.find_run(setting.run_key).or_else(|| {
-        let (index, token) = session.start_run(setting.run_key, commands.pin_key())?;
-        commands.watch(token);
-        Some(index)
-    });
+    let run = session.run_on(commands, setting.run_key);
     let plan = match (stride, run, session.profiler.as_deref()) {
         (Ok(stride), Some(run), Some(profiler)) => session.runs[run]
             .take_slots(profiler, QueryKind::Timestamp, 2 * stride)
@@ -383,7 +399,7 @@ fn statistics_slot(session: &mut Session, timer: Timer) -> Option<u32> {
 #[inline]
 fn push_labels<C: Commands>(
     commands: &mut C,
-    (stack, ancestors): (&mut [Frame], &mut Vec<usize>),
+    (stack, ancestors, spare_names): (&mut [Frame], &mut Vec<usize>, &mut Vec<String>),
     setting: &Setting,
     (name, color): (&mut String, Color),
     style: LabelStyle,
@@ -400,9 +416,8 @@ fn push_labels<C: Commands>(
     }
     frame::unseen_ancestors(stack, setting.kin, setting.shown_since, ancestors);
     opened.labels = ancestors.len() as u32 + 1;
-    while let Some(index) = ancestors.pop() {
-        let ancestor = &mut stack[index];
-        commands.push_label(&mut ancestor.name, ancestor.color, style);
+    for &index in ancestors.iter().rev() {
+        stack[index].push_label(commands, style, spare_names);
     }
     commands.push_label(name, color, style);
     if opened.padded {

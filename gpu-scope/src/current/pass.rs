@@ -3,13 +3,13 @@
 //! Their beginning takes three steps: the encoder is noted, if it can be seen; the descriptor gets
 //! its label and timestamp writes; the new pass takes the token. Nobody sees a pass end.
 
-use std::{num::NonZeroU64, panic::Location};
+use std::{collections::VecDeque, num::NonZeroU64, panic::Location};
 
 use super::{
     Current,
     announce::announce,
     frame::{self, Lineage},
-    open::{Setting, Timer},
+    open::{Setting, Timer, wants_time},
     session::Session,
     with,
 };
@@ -21,10 +21,10 @@ use crate::{
         Shared,
         driver::QueryKind,
         inbox::{Opening, Plan, Shown},
+        rolling::{hash_name, path_key},
         run::Token,
     },
     recorder::{Commands, KeyPin, Kind, Place},
-    time,
 };
 
 const MAX_KNOWN: usize = 16;
@@ -32,7 +32,7 @@ const MAX_KNOWN: usize = 16;
 /// Calls that took a wgpu descriptor but returned no pass that we know, so nothing tells its fate.
 static OPAQUE_CALLS: Lock<Vec<&'static Location<'static>>> = Lock::new(Vec::new());
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct KnownPass {
     key: u64,
     pub encoder: u64,
@@ -47,6 +47,7 @@ pub(super) struct KnownPass {
 /// A session's index, and what goes into its log.
 type Entry = (usize, Opening, String);
 
+#[derive(Default)]
 struct Beginning {
     pass: KnownPass,
     entry: Option<Entry>,
@@ -57,7 +58,7 @@ struct Beginning {
 #[derive(Default)]
 pub(super) struct Passes {
     /// The latest ones, oldest first.
-    known: Vec<KnownPass>,
+    known: VecDeque<KnownPass>,
     encoder: Option<(u64, KeyPin)>,
     beginning: Option<Beginning>,
     has_opaque_calls: bool,
@@ -66,12 +67,8 @@ pub(super) struct Passes {
 impl Passes {
     #[inline]
     pub fn find(&self, place: Place) -> Option<&KnownPass> {
-        let known = if place.kind == Kind::Pass {
-            &self.known[..]
-        } else {
-            &[]
-        };
-        known.iter().rfind(|pass| pass.key == place.key)
+        let mut known = self.known.iter().filter(|_| place.kind == Kind::Pass);
+        known.rfind(|pass| pass.key == place.key)
     }
 }
 
@@ -117,9 +114,9 @@ pub(crate) fn begin<C: Commands>(pass: &mut C) {
             pass.watch(token);
         }
         if current.passes.known.len() == MAX_KNOWN {
-            current.passes.known.remove(0);
+            current.passes.known.pop_front();
         }
-        current.passes.known.push(KnownPass {
+        current.passes.known.push_back(KnownPass {
             key: pass.place().key,
             ..beginning.pass
         });
@@ -160,7 +157,29 @@ impl Current {
             return None;
         }
         let (encoder, pin) = self.passes.encoder.take().unzip();
-        let (id, sequence) = (self.next_id(), self.next_in_sequence());
+        let (id, sequence) = (self.ids.next(), self.next_in_sequence());
+        let label = request.label.filter(|label| !label.is_empty());
+        // The usual case: an unlabelled pass in a labelled scope that has no use for its time.
+        if let Some(top) = self.stack.last().filter(|top| {
+            let is_plain = top.labelled && !top.lineage.captured;
+            let is_on_encoder = top.place.kind == Kind::Encoder && Some(top.place.key) == encoder;
+            label.is_none() && is_on_encoder && is_plain && (top.covers || top.lineage.heir == 0)
+        }) {
+            let pass = KnownPass {
+                key: id,
+                encoder: top.encoder,
+                run_key: top.place.key,
+                sequence,
+                lineage: None,
+                measured: false,
+                multiview: request.multiview,
+            };
+            self.passes.beginning = Some(Beginning {
+                pass,
+                ..Beginning::default()
+            });
+            return Some(());
+        }
         // Until the pass exists, the scope's id stands in for its key.
         let place = Place {
             kind: Kind::Pass,
@@ -170,7 +189,6 @@ impl Current {
         if !self.admit(place, &mut setting) {
             return None;
         }
-        let label = request.label.filter(|label| !label.is_empty());
         let shown = if label.is_some() {
             Shown::Whole
         } else {
@@ -191,7 +209,11 @@ impl Current {
         let driver = profiler.and_then(Shared::driver_as::<F::Driver>);
         frame::unseen_ancestors(&self.stack, setting.kin, 0, &mut self.ancestors);
         for &index in self.ancestors.iter().rev() {
-            filler.add_label(driver, &self.stack[index].name, self.stack[index].color);
+            filler.add_label(
+                driver,
+                self.stack[index].name.as_str(),
+                self.stack[index].color,
+            );
         }
         let color = setting.above.child_color(setting.above.category, profiler);
         let mut name = self.spare_names.pop().unwrap_or_default();
@@ -215,9 +237,12 @@ impl Current {
             filler.set_timestamps(driver, slot);
         }
 
+        let profiler = session.map_or(0, |session| session.id);
+        let (parent, parent_path) = setting.above.parent_in(profiler);
         let lineage = Lineage {
             id,
-            profiler: session.map_or(0, |session| session.id),
+            profiler,
+            path: path_key(parent_path, hash_name(&name)),
             below: setting.above.below + 1,
             captured,
             ..setting.above
@@ -229,14 +254,16 @@ impl Current {
             .zip(timer.filter(matters))
             .map(|(session, timer)| Opening {
                 id,
-                parent: setting.above.parent_in(session.id),
+                parent,
+                heir: setting.above.heir,
+                parent_path,
                 name: 0..0,
                 location: request.location,
                 category: setting.above.category,
                 color,
                 bytes: None,
                 items: None,
-                start: time::now(),
+                start: self.ticker.exact(),
                 end: None,
                 run: timer.run.and_then(|index| session.runs[index].id),
                 plan: timer.plan,
@@ -275,7 +302,7 @@ impl Current {
             let session = &mut self.sessions[index];
             let opening = Opening {
                 name: session.add_name(&name),
-                end: Some(time::now()),
+                end: Some(self.ticker.now()),
                 ..opening
             };
             session.open(opening);
@@ -296,7 +323,7 @@ fn plan<F: Filler>(
     let Some(profiler) = session.profiler.as_deref() else {
         return Timer::none(Timing::LabelsOnly, shown);
     };
-    let shown = match setting.wants_time(profiler, shown) {
+    let shown = match wants_time(&setting.above, setting.covered, profiler, shown) {
         Ok(shown) => shown,
         Err(reason) => return Timer::none(reason, shown),
     };

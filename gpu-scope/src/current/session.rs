@@ -9,34 +9,35 @@ use std::{
     },
 };
 
-use super::registry;
+use super::{reel::Cursor, registry};
 use crate::{
     Timing,
     profiler::{
         Reach, Shared,
         driver::QueryKind,
-        inbox::{Closing, Log, Mailbox, Marking, Opening},
+        inbox::{Closing, Log, Mailbox, Marking, Opening, Reservation},
         run::{Run, Token},
         slots::BLOCK_SIZE,
     },
-    recorder::KeyPin,
+    recorder::{Commands, KeyPin},
     trace::MarkKind,
 };
 
 /// A log is handed over at this length even if no outermost scope has closed.
 const MAX_LOG: usize = 256;
-/// At this length the thread empties its mailbox itself, since nobody else does.
+/// At about this many scopes the thread empties its mailbox itself, since nobody else does.
 const MAX_MAILBOX: usize = 16_384;
 /// Forgetting a run that is still being recorded only costs another token.
 const MAX_RUNS: usize = 8;
 
 pub(super) struct OpenRun {
-    key: u64,
+    pub key: u64,
     pub id: Option<NonZeroU64>,
     run: Weak<Run>,
     _pin: KeyPin,
     /// For each kind of query: the slots that are left, and the size of the last lease.
     leases: [(Range<u32>, u32); 2],
+    pub cursor: Cursor,
 }
 
 impl OpenRun {
@@ -84,6 +85,18 @@ impl Session {
         self.runs.iter().rposition(|run| run.key == key)
     }
 
+    /// The run with this key, or else the recorder's own: a pass cannot keep its encoder's key from
+    /// being given to another.
+    #[inline]
+    pub fn run_on(&mut self, commands: &mut impl Commands, key: u64) -> Option<usize> {
+        let own_key = commands.place().key;
+        (self.find_run(key).or_else(|| self.find_run(own_key))).or_else(|| {
+            let (index, token) = self.start_run(own_key, commands.pin_key())?;
+            commands.watch(token);
+            Some(index)
+        })
+    }
+
     /// The token has to be tied to the recorder.
     #[cold]
     pub fn start_run(&mut self, key: u64, pin: KeyPin) -> Option<(usize, Token)> {
@@ -100,6 +113,7 @@ impl Session {
             run: Arc::downgrade(&run),
             _pin: pin,
             leases: Default::default(),
+            cursor: Cursor::default(),
         });
         Some((self.runs.len() - 1, Token::for_run(run, profiler)))
     }
@@ -132,6 +146,12 @@ impl Session {
         }
     }
 
+    /// At once, since the scopes on the stretch will not come through the log.
+    pub fn reserve(&mut self, reservation: Reservation) {
+        self.log.reservations.push(reservation);
+        self.hand_over();
+    }
+
     pub fn mark(&mut self, kind: MarkKind, name: &str, at: u64) {
         let name = self.log.add_text(name);
         self.log.marks.push(Marking { kind, name, at });
@@ -140,12 +160,15 @@ impl Session {
 
     #[inline]
     pub fn hand_over(&mut self) {
-        if self.log.len() == 0 {
-            return;
+        if self.log.len() > 0 {
+            self.post();
         }
+    }
+
+    fn post(&mut self) {
         let mut mailbox = self.mailbox.log.lock();
         mailbox.take_from(&mut self.log);
-        let full = mailbox.len() >= MAX_MAILBOX;
+        let full = mailbox.len() + 64 * mailbox.reservations.len() >= MAX_MAILBOX;
         drop(mailbox);
         if full && let Some(profiler) = self.weak.upgrade() {
             profiler.pump(Reach::Quiet);

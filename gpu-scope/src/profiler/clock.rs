@@ -25,11 +25,39 @@ const JUMP: f64 = 1e6;
 const SLACK: f64 = 250e3;
 const MAX_KNOTS: usize = 4096;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Knot {
     gpu: f64,
     offset: f64,
     error: f64,
+}
+
+/// A straight piece of the line. Nearly every time is on the same piece as the one before it.
+#[derive(Clone, Copy, Debug, Default)]
+struct Piece {
+    /// The GPU times that it covers.
+    from: f64,
+    to: f64,
+    knot: Knot,
+    offset_slope: f64,
+    error_slope: f64,
+}
+
+impl Piece {
+    #[inline]
+    fn covers(&self, gpu: f64) -> bool {
+        self.from <= gpu && gpu < self.to
+    }
+
+    #[inline]
+    fn at(&self, gpu: f64) -> Knot {
+        let distance = gpu - self.knot.gpu;
+        Knot {
+            gpu,
+            offset: self.knot.offset + self.offset_slope * distance,
+            error: self.knot.error + self.error_slope * distance,
+        }
+    }
 }
 
 /// Plausible GPU times, in nanoseconds from the clock's origin, and the CPU times that bound them.
@@ -56,6 +84,8 @@ pub(crate) struct Clock {
     /// The tick at GPU time zero. Subtracting it as an integer keeps large counters exact.
     origin: Option<u64>,
     knots: VecDeque<Knot>,
+    /// The last one that was used, if the knots have not changed since.
+    piece: Piece,
     /// The line up to here has been used, so it must stay as it is.
     placed_until: f64,
     last_jump: f64,
@@ -70,6 +100,7 @@ impl Clock {
             distrusts_calibration: false,
             origin: None,
             knots: VecDeque::new(),
+            piece: Piece::default(),
             placed_until: f64::MIN,
             last_jump: f64::MIN,
             worst_error: 0.0,
@@ -111,6 +142,7 @@ impl Clock {
     }
 
     /// Checks a pair of timestamps from work that ran within `cpu`.
+    #[inline]
     pub fn measure(
         &mut self,
         ticks: (u64, u64),
@@ -120,12 +152,12 @@ impl Clock {
         let mask = u64::MAX >> (64 - valid_bits.clamp(1, 64));
         let is_marker = |tick: u64| tick & mask == 0 || tick == u64::MAX;
         let elapsed = ticks.1.wrapping_sub(ticks.0) & mask;
-        let duration = elapsed as f64 * self.period;
-        let longest = cpu.len() as f64 * (1.0 + MAX_SLEW) + SLACK;
+        let (earliest, latest) = (cpu.start as i64 as f64, cpu.end as i64 as f64);
+        let duration = elapsed as i64 as f64 * self.period;
+        let longest = (latest - earliest) * (1.0 + MAX_SLEW) + SLACK;
         if is_marker(ticks.0) || is_marker(ticks.1) || elapsed > mask / 2 || duration > longest {
             return Err(Timing::Invalid);
         }
-        let (earliest, latest) = (cpu.start as f64, cpu.end as f64);
         let start = self.unwrap(ticks.0, valid_bits, (earliest + latest) / 2.0);
         Ok(Measurement {
             start,
@@ -165,21 +197,26 @@ impl Clock {
     }
 
     /// Fails for a measurement that contradicts the others.
+    #[inline]
     pub fn place(&mut self, measurement: &Measurement) -> Result<Interval, Timing> {
-        let start = self
-            .estimate(measurement.start)
-            .filter(|knot| fits(knot, measurement));
-        let (start, end) = start
-            .zip(self.estimate(measurement.end))
-            .ok_or(Timing::Invalid)?;
-        self.placed_until = self.placed_until.max(measurement.end);
-        self.worst_error = self.worst_error.max(start.error).max(end.error);
+        let mut locate = |gpu: f64| {
+            if !self.piece.covers(gpu) {
+                self.piece = self.piece_at(gpu).ok_or(Timing::Invalid)?;
+            }
+            Ok(self.piece.at(gpu))
+        };
+        let (start, end) = (locate(measurement.start)?, locate(measurement.end)?);
+        if !fits(&start, measurement) {
+            return Err(Timing::Invalid);
+        }
+        self.placed_until = larger(self.placed_until, measurement.end);
+        self.worst_error = larger(self.worst_error, larger(start.error, end.error));
+        let [start, end] = [start, end].map(|at| (at.gpu + at.offset + 0.5) as i64);
         // Moved whole where it would begin before the timeline does.
-        let early = (start.gpu + start.offset).min(0.0);
-        let [start, end] = [start, end].map(|at| (at.gpu + at.offset - early + 0.5) as u64);
+        let early = start.min(0);
         Ok(Interval {
-            start,
-            end: end.max(start),
+            start: start.abs_diff(early),
+            end: end.max(start).abs_diff(early),
         })
     }
 
@@ -194,39 +231,52 @@ impl Clock {
     }
 
     /// GPU time for a tick that was taken near `cpu`, however often the counter has wrapped.
+    #[inline]
     fn unwrap(&mut self, tick: u64, valid_bits: u32, cpu: f64) -> f64 {
-        let origin = *self.origin.get_or_insert(tick);
+        let ticks = tick.wrapping_sub(*self.origin.get_or_insert(tick));
+        if valid_bits >= 64 {
+            return ticks as i64 as f64 * self.period;
+        }
         let expected = self
             .knots
             .back()
             .map_or(0, |knot| ((cpu - knot.offset) / self.period) as i64);
-        let unused = 64 - valid_bits.clamp(1, 64);
-        let beyond = tick.wrapping_sub(origin).wrapping_sub(expected as u64);
+        let unused = 64 - valid_bits.max(1);
+        let beyond = ticks.wrapping_sub(expected as u64);
         expected.wrapping_add((beyond << unused) as i64 >> unused) as f64 * self.period
     }
 
     fn estimate(&self, gpu: f64) -> Option<Knot> {
-        let beyond = |knot: &Knot| Knot {
-            gpu,
-            offset: knot.offset,
-            error: knot.error + DRIFT * (gpu - knot.gpu).abs(),
+        Some(self.piece_at(gpu)?.at(gpu))
+    }
+
+    fn piece_at(&self, gpu: f64) -> Option<Piece> {
+        let level = |from: f64, to: f64, knot: Knot, error_slope: f64| Piece {
+            from,
+            to,
+            knot,
+            offset_slope: 0.0,
+            error_slope,
         };
-        let last = self.knots.back()?;
-        if gpu >= last.gpu {
-            return Some(beyond(last));
-        }
-        // Nearly always among the last few, which is quicker than a binary search.
-        let Some(index) = self.knots.iter().rposition(|knot| knot.gpu <= gpu) else {
-            return self.knots.front().map(beyond);
+        let passed = self.knots.partition_point(|knot| knot.gpu <= gpu);
+        let Some(index) = passed.checked_sub(1) else {
+            let &first = self.knots.front()?;
+            return Some(level(f64::MIN, first.gpu, first, -DRIFT));
         };
-        let (before, after) = (self.knots[index], self.knots[index + 1]);
-        let share = (gpu - before.gpu) / (after.gpu - before.gpu);
-        Some(Knot {
-            gpu,
-            offset: before.offset + (after.offset - before.offset) * share,
-            error: before.error
-                + (after.error - before.error) * share
-                + WANDER * (gpu - before.gpu).min(after.gpu - gpu),
+        let before = self.knots[index];
+        let Some(&after) = self.knots.get(passed) else {
+            return Some(level(before.gpu, f64::MAX, before, DRIFT));
+        };
+        // The error is largest halfway between two knots.
+        let (length, middle) = (after.gpu - before.gpu, (before.gpu + after.gpu) / 2.0);
+        let slope = (after.error - before.error) / length;
+        let half = match gpu < middle {
+            true => level(before.gpu, middle, before, slope + WANDER),
+            false => level(middle, after.gpu, after, slope - WANDER),
+        };
+        Some(Piece {
+            offset_slope: (after.offset - before.offset) / length,
+            ..half
         })
     }
 
@@ -263,6 +313,7 @@ impl Clock {
     }
 
     fn steer(&mut self, target: Knot) {
+        self.piece = Piece::default();
         let Some(mut last) = self.knots.back().copied() else {
             return self.restart(target);
         };
@@ -298,12 +349,20 @@ impl Clock {
     }
 
     fn restart(&mut self, knot: Knot) {
+        self.piece = Piece::default();
         self.knots.clear();
         self.knots.push_back(knot);
         self.placed_until = f64::MIN;
     }
 }
 
+/// Quicker than `f64::max`, which has to allow for NaN.
+#[inline]
+fn larger(a: f64, b: f64) -> f64 {
+    if a < b { b } else { a }
+}
+
+#[inline]
 fn fits(knot: &Knot, measurement: &Measurement) -> bool {
     let (low, high) = measurement.offsets();
     let room = knot.error + SLACK + MAX_SLEW * (measurement.end - measurement.start);

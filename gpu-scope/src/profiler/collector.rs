@@ -4,47 +4,20 @@ use std::{sync::Arc, sync::atomic::Ordering::Relaxed, task::Poll};
 
 use super::{
     Config,
-    clock::{Clock, Measurement},
-    driver::{Queries, QueryKind, Read, Values},
-    inbox::{Inbox, Log, Mailbox, Plan},
+    batch::{Batch, Completed, LastValues},
+    clock::Clock,
+    driver::Read,
+    inbox::{Inbox, Log, Mailbox},
+    node::Handle,
     output::Output,
-    pending::{Handle, Outcome, Pending},
-    run::{Execution, Fate, Run},
-    slots::SET_SIZE,
+    pending::Pending,
+    results::Results,
+    run::{Fate, Run},
 };
 use crate::{
     Timing,
-    trace::{Interval, Invocations, Loss},
+    trace::{ClockInfo, Loss},
 };
-
-/// A run whose commands have completed. It keeps its slots until they have been read.
-struct Completed {
-    _run: Arc<Run>,
-    scopes: Vec<Handle>,
-    execution: Execution,
-    seen: u64,
-}
-
-/// One scope's share of a read.
-struct Request {
-    scope: Handle,
-    run: u32,
-    /// The first slot, the stride, and where their values begin.
-    timestamps: Option<(u32, u32, usize)>,
-    /// Where its values begin, counted from the first statistic.
-    statistics: Option<usize>,
-    recorded: u64,
-}
-
-/// Completed runs that are read together.
-#[derive(Default)]
-pub(crate) struct Batch {
-    number: u64,
-    runs: Vec<Completed>,
-    requests: Vec<Request>,
-    pub queries: Vec<Queries>,
-    timestamp_values: usize,
-}
 
 pub(crate) struct Collector {
     pub pending: Pending,
@@ -54,8 +27,7 @@ pub(crate) struct Collector {
     /// The numbers of the batches that have been taken and not yet applied.
     outstanding: Vec<u64>,
     pub next_batch: u64,
-    /// Each slot's last value. Reading it again means that the write never happened.
-    previous: Vec<u64>,
+    last_values: LastValues,
     device_lost: bool,
     scratch: Scratch,
 }
@@ -67,7 +39,6 @@ struct Scratch {
     logs: Vec<(Arc<Mailbox>, Log)>,
     spare_logs: Vec<Log>,
     fresh: Vec<Handle>,
-    measurements: Vec<Option<Result<Measurement, Timing>>>,
     batch: Batch,
 }
 
@@ -75,13 +46,13 @@ impl Collector {
     pub fn new(config: &Config, period: f64) -> Self {
         let collected = Output::new(config.max_pending, Loss::NotCollected);
         Self {
-            pending: Pending::new(config.max_pending, collected),
+            pending: Pending::new(config.max_pending, Results::new(collected)),
             clock: Clock::new(period),
             completed: Vec::new(),
             reads: Vec::new(),
             outstanding: Vec::new(),
             next_batch: 0,
-            previous: Vec::new(),
+            last_values: LastValues::default(),
             device_lost: false,
             scratch: Scratch::default(),
         }
@@ -93,13 +64,14 @@ impl Collector {
         std::mem::swap(&mut settled, &mut *inbox.settled.lock());
         self.take_logs(inbox);
         self.pending
-            .ingest(&self.scratch.logs, &mut self.scratch.fresh);
+            .ingest(&mut self.scratch.logs, &mut self.scratch.fresh);
         for (_, mut log) in self.scratch.logs.drain(..) {
             log.clear();
             self.scratch.spare_logs.push(log);
         }
         for (loss, count) in inbox.losses.lock().drain(..) {
             self.pending
+                .results
                 .outputs()
                 .for_each(|output| output.trace().add_loss(loss, count));
         }
@@ -114,11 +86,12 @@ impl Collector {
                         seen,
                     });
                 }
-                Fate::Failed(reason) if !self.device_lost => self.fail(scopes, reason),
-                _ => self.fail(scopes, Timing::DeviceLost),
+                Fate::Failed(reason) if !self.device_lost => self.pending.fail(scopes, reason),
+                _ => self.pending.fail(scopes, Timing::DeviceLost),
             }
         }
         self.scratch.settled = settled;
+        self.pending.expire_surplus();
         if self.completed.is_empty() {
             inbox.backlog.store(0, Relaxed);
         }
@@ -136,38 +109,7 @@ impl Collector {
         batch.number = self.next_batch;
         self.next_batch += 1;
         self.outstanding.push(batch.number);
-        batch.runs.append(&mut self.completed);
-        batch.timestamp_values = 0;
-
-        let mut statistics = Vec::new();
-        let mut statistics_values = 0;
-        for (index, run) in batch.runs.iter().enumerate() {
-            for &scope in &run.scopes {
-                let Some(opening) = self.pending.opening(scope) else {
-                    continue;
-                };
-                let mut request = Request {
-                    scope,
-                    run: index as u32,
-                    timestamps: None,
-                    statistics: None,
-                    recorded: opening.end.unwrap_or(0).max(run.execution.submitted),
-                };
-                // A scope that never ended left slots unwritten, and reading those can hang.
-                if let (Plan::Measure { slot, stride }, Some(_)) = (opening.plan, opening.end) {
-                    request.timestamps = Some((slot, stride, batch.timestamp_values));
-                    batch.timestamp_values += 2 * stride as usize;
-                    extend(&mut batch.queries, QueryKind::Timestamp, slot, 2 * stride);
-                }
-                if let (Some(slot), Some(_)) = (opening.statistics_slot, opening.end) {
-                    request.statistics = Some(statistics_values);
-                    statistics_values += QueryKind::Statistics.values_per_slot();
-                    extend(&mut statistics, QueryKind::Statistics, slot, 1);
-                }
-                batch.requests.push(request);
-            }
-        }
-        batch.queries.append(&mut statistics);
+        batch.fill(self.completed.drain(..), &self.pending);
         Some(batch)
     }
 
@@ -186,8 +128,19 @@ impl Collector {
                     continue;
                 }
             };
-            let (batch, _) = self.reads.remove(index);
-            self.apply(batch, &values);
+            let (mut batch, _) = self.reads.remove(index);
+            batch.apply(
+                &values,
+                &mut self.clock,
+                &mut self.last_values,
+                &mut self.pending,
+            );
+            let info = self.clock.take_info();
+            for output in self.pending.results.outputs() {
+                output.trace().clock = ClockInfo::worst(output.trace().clock, info);
+            }
+            self.outstanding.retain(|&number| number != batch.number);
+            self.scratch.batch = batch;
         }
     }
 
@@ -219,114 +172,5 @@ impl Collector {
         drop(logs);
         mailboxes.retain(|mailbox| Arc::strong_count(mailbox) > 1 || mailbox.log.lock().len() > 0);
         self.scratch.spare_logs.truncate(mailboxes.len());
-    }
-
-    fn fail(&mut self, scopes: Vec<Handle>, reason: Timing) {
-        for &scope in &scopes {
-            self.pending.settle(
-                scope,
-                Outcome {
-                    failure: Some(reason),
-                    ..Outcome::default()
-                },
-            );
-        }
-        self.pending.recycle(scopes);
-    }
-
-    fn apply(&mut self, mut batch: Batch, values: &Values) {
-        let mut measurements = std::mem::take(&mut self.scratch.measurements);
-        measurements.extend(batch.requests.iter().map(|request| {
-            let (slot, stride, at) = request.timestamps?;
-            let run = &batch.runs[request.run as usize];
-            let ticks = values
-                .as_ref()
-                .map_err(|&reason| reason)
-                .and_then(|values| {
-                    let value = |at: usize| {
-                        values
-                            .get(at)
-                            .copied()
-                            .flatten()
-                            .ok_or(Timing::NotSubmitted)
-                    };
-                    Ok((value(at)?, value(at + stride as usize)?))
-                });
-            Some(ticks.and_then(|ticks| {
-                let stale = self.repeats(slot, ticks.0) | self.repeats(slot + stride, ticks.1);
-                let cpu = Interval {
-                    start: request.recorded.min(run.seen),
-                    end: run.seen,
-                };
-                let measurement = self.clock.measure(ticks, run.execution.valid_bits, cpu)?;
-                if stale {
-                    Err(Timing::Stale)
-                } else {
-                    Ok(measurement)
-                }
-            }))
-        }));
-        self.clock.observe(measurements.iter().flatten().flatten());
-
-        for (request, measurement) in batch.requests.drain(..).zip(measurements.drain(..)) {
-            let run = &batch.runs[request.run as usize];
-            let placed = measurement.map(|measurement| self.clock.place(&measurement?));
-            let failure = placed.and_then(Result::err);
-            let statistics = request.statistics.filter(|_| failure.is_none());
-            let invocations = statistics.and_then(|at| {
-                let values = values.as_ref().ok()?.get(batch.timestamp_values + at..)?;
-                let &[vertex, fragment, compute] = values.first_chunk()?;
-                Some(Invocations {
-                    vertex: vertex?,
-                    fragment: fragment?,
-                    compute: compute?,
-                })
-            });
-            let gpu = placed.and_then(Result::ok);
-            let (queue, seen_done) = (run.execution.queue, run.seen);
-            self.pending.settle(
-                request.scope,
-                Outcome {
-                    gpu,
-                    failure,
-                    queue,
-                    seen_done,
-                    invocations,
-                },
-            );
-        }
-
-        let info = self.clock.take_info();
-        for output in self.pending.outputs() {
-            output.trace().clock = crate::trace::ClockInfo::worst(output.trace().clock, info);
-        }
-        batch
-            .runs
-            .drain(..)
-            .for_each(|run| self.pending.recycle(run.scopes));
-        batch.queries.clear();
-        self.outstanding.retain(|&number| number != batch.number);
-        (self.scratch.measurements, self.scratch.batch) = (measurements, batch);
-    }
-
-    fn repeats(&mut self, slot: u32, tick: u64) -> bool {
-        let slot = slot as usize;
-        if self.previous.len() <= slot {
-            self.previous
-                .resize((slot + 1).next_multiple_of(SET_SIZE as usize), 0);
-        }
-        std::mem::replace(&mut self.previous[slot], tick) == tick
-    }
-}
-
-fn extend(list: &mut Vec<Queries>, kind: QueryKind, first: u32, count: u32) {
-    match list.last_mut() {
-        Some(last) if last.slots.end == first && !first.is_multiple_of(SET_SIZE) => {
-            last.slots.end += count
-        }
-        _ => list.push(Queries {
-            kind,
-            slots: first..first + count,
-        }),
     }
 }

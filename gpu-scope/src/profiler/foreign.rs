@@ -43,7 +43,7 @@ impl Shared {
         let info = clock.take_info();
 
         let thread_name = &Arc::from(source);
-        for output in collector.pending.outputs() {
+        for output in collector.pending.results.outputs() {
             output.trace().clock = ClockInfo::worst(output.trace().clock, info);
             for (record, scope) in records.iter().zip(scopes) {
                 let words = Words {

@@ -10,7 +10,10 @@ use std::{
     },
 };
 
-use super::run::{Fate, Run};
+use super::{
+    run::{Fate, Run},
+    tape::Stretch,
+};
 use crate::{
     Color, Timing,
     lock::Lock,
@@ -45,6 +48,10 @@ pub(crate) enum Shown {
 pub(crate) struct Opening {
     pub id: u64,
     pub parent: Option<NonZeroU64>,
+    /// The nearest ancestor that derives its time; zero for none.
+    pub heir: u64,
+    /// The key of its parent's path.
+    pub parent_path: u64,
     pub name: Range<u32>,
     pub location: &'static Location<'static>,
     pub category: Option<&'static str>,
@@ -70,6 +77,21 @@ pub(crate) struct Closing {
     pub at: u64,
     /// Why its second timestamp was not written.
     pub failure: Option<Timing>,
+    /// The scope is on a tape that its thread has left behind.
+    pub is_taped: bool,
+}
+
+/// A stretch of tape on which a run's scopes are about to be written.
+#[derive(Debug)]
+pub(crate) struct Reservation {
+    pub stretch: Stretch,
+    pub run: u64,
+    /// The heir of all its scopes; zero for none.
+    pub heir: u64,
+    /// The labelled pass that they are in; zero for none.
+    pub pass: u64,
+    /// The number of scopes on the run's previous stretch, which is now complete.
+    pub previous: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -85,13 +107,14 @@ pub(crate) struct Log {
     pub openings: Vec<Opening>,
     pub closings: Vec<Closing>,
     pub marks: Vec<Marking>,
+    pub reservations: Vec<Reservation>,
     pub text: String,
 }
 
 impl Log {
     #[inline]
     pub fn len(&self) -> usize {
-        self.openings.len() + self.closings.len() + self.marks.len()
+        self.openings.len() + self.closings.len() + self.marks.len() + self.reservations.len()
     }
 
     #[inline]
@@ -125,6 +148,7 @@ impl Log {
             self.closings.append(&mut other.closings);
             self.marks.append(&mut other.marks);
         }
+        self.reservations.append(&mut other.reservations);
         other.text.clear();
     }
 
@@ -132,6 +156,7 @@ impl Log {
         self.openings.clear();
         self.closings.clear();
         self.marks.clear();
+        self.reservations.clear();
         self.text.clear();
     }
 }

@@ -1,6 +1,7 @@
 //! The profiler: owns the query sets of one device, and hands out finished scopes.
 
 pub(crate) mod awaiting;
+mod batch;
 mod busy;
 mod capabilities;
 mod clock;
@@ -10,13 +11,18 @@ pub(crate) mod driver;
 #[cfg(feature = "wgpu-profiler")]
 pub(crate) mod foreign;
 pub(crate) mod inbox;
+mod node;
 mod outlet;
 mod output;
 mod pending;
-mod rolling;
+mod results;
+pub(crate) mod rolling;
 pub(crate) mod run;
 mod shared;
+pub(crate) mod site;
 pub(crate) mod slots;
+pub(crate) mod tape;
+mod waiting;
 
 use std::{
     fmt,
@@ -151,7 +157,13 @@ impl Profiler {
     /// ```
     pub fn stats(&self) -> Vec<PathStats> {
         self.advance();
-        self.shared().collector.lock().pending.rolling.snapshot()
+        self.shared()
+            .collector
+            .lock()
+            .pending
+            .results
+            .rolling
+            .snapshot()
     }
 
     /// Marks the end of a frame in the trace. Nothing else depends on frames.

@@ -5,51 +5,13 @@ use std::{collections::VecDeque, num::NonZeroU64, sync::Arc};
 use rustc_hash::FxHashMap;
 
 use super::{
-    busy::Busy,
     inbox::{Closing, Log, Mailbox, Opening, Plan, Shown},
-    output::{Output, Words},
-    rolling::{Path, Rolling},
+    node::{Handle, Node, Outcome},
+    results::Results,
+    rolling::hash_name,
+    waiting::{RunScopes, Taped, Waiting},
 };
-use crate::{
-    Timing,
-    trace::{Interval, Invocations, Record, Text},
-    warn::warn_once,
-};
-
-/// A pending scope. The id tells whether the index still means it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Handle {
-    index: u32,
-    id: u64,
-}
-
-/// What became of a scope's own commands.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Outcome {
-    pub gpu: Option<Interval>,
-    /// Takes the place of the reason in its plan.
-    pub failure: Option<Timing>,
-    pub queue: u32,
-    pub seen_done: u64,
-    pub invocations: Option<Invocations>,
-}
-
-#[derive(Debug)]
-struct Node {
-    opening: Opening,
-    name: String,
-    thread: u32,
-    thread_name: Arc<str>,
-    path: Path,
-    outcome: Outcome,
-    awaits_run: bool,
-    /// The nearest ancestor that derives its time.
-    heir: Option<Handle>,
-    /// The scopes that have this one as their heir, and have not finished.
-    awaited: u32,
-    busy: Busy,
-    incomplete: bool,
-}
+use crate::{Timing, trace::Invocations, warn::warn_once};
 
 #[derive(Debug)]
 pub(crate) struct Pending {
@@ -57,61 +19,39 @@ pub(crate) struct Pending {
     nodes: Vec<Node>,
     free: Vec<u32>,
     indices: FxHashMap<u64, u32>,
-    by_run: FxHashMap<u64, Vec<Handle>>,
-    spare_lists: Vec<Vec<Handle>>,
+    pub waiting: Waiting,
     /// From guards that moved to another thread before their own thread had handed over.
     early_closings: VecDeque<Closing>,
     limit: usize,
-    pub rolling: Rolling,
-    pub collected: Output,
-    pub streamed: Option<Output>,
+    pub results: Results,
 }
 
 impl Pending {
-    pub fn new(limit: usize, collected: Output) -> Self {
+    pub fn new(limit: usize, results: Results) -> Self {
         Self {
             nodes: Vec::new(),
             free: Vec::new(),
             indices: FxHashMap::default(),
-            by_run: FxHashMap::default(),
-            spare_lists: Vec::new(),
+            waiting: Waiting::default(),
             early_closings: VecDeque::new(),
             limit,
-            rolling: Rolling::default(),
-            collected,
-            streamed: None,
+            results,
         }
-    }
-
-    pub fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {
-        std::iter::once(&mut self.collected).chain(&mut self.streamed)
     }
 
     /// Takes in the logs of all threads, as they stood at one moment.
-    pub fn ingest(&mut self, logs: &[(Arc<Mailbox>, Log)], fresh: &mut Vec<Handle>) {
-        // By time, so that a parent on another thread comes before its children.
-        let mut next = vec![0; if logs.len() > 1 { logs.len() } else { 0 }];
-        if let [(mailbox, log)] = logs {
-            fresh.extend(
-                log.openings
-                    .iter()
-                    .filter_map(|opening| self.open(opening, log, mailbox)),
-            );
-        }
-        while let Some(thread) = (0..next.len())
-            .filter_map(|thread| Some((logs[thread].1.openings.get(next[thread])?.start, thread)))
-            .min()
-            .map(|(_, thread)| thread)
-        {
-            let (mailbox, log) = &logs[thread];
-            // Once under way, a thread carries on for as long as its parents are known.
-            for (taken, opening) in log.openings[next[thread]..].iter().enumerate() {
-                let known = |parent: NonZeroU64| self.indices.contains_key(&parent.get());
-                if taken > 0 && !opening.parent.is_none_or(known) {
-                    break;
-                }
-                fresh.extend(self.open(opening, log, mailbox));
-                next[thread] += 1;
+    pub fn ingest(&mut self, logs: &mut [(Arc<Mailbox>, Log)], fresh: &mut Vec<Handle>) {
+        self.open_all(logs, fresh);
+        for (mailbox, log) in &mut *logs {
+            for reservation in log.reservations.drain(..) {
+                let taped = Taped {
+                    stretch: reservation.stretch,
+                    heir: self.bequeath(reservation.heir),
+                    pass: reservation.pass,
+                    thread: mailbox.thread,
+                    thread_name: mailbox.thread_name.clone(),
+                };
+                (self.waiting).add_stretch(reservation.run, taped, reservation.previous as usize);
             }
         }
         for _ in 0..self.early_closings.len() {
@@ -119,50 +59,55 @@ impl Pending {
                 fresh.extend(self.close(closing));
             }
         }
-        for (mailbox, log) in logs {
-            fresh.extend(
-                log.closings
-                    .iter()
-                    .filter_map(|&closing| self.close(closing)),
-            );
+        for (mailbox, log) in &*logs {
+            fresh.extend((log.closings.iter()).filter_map(|&closing| self.close(closing)));
             for mark in &log.marks {
                 let thread = (mailbox.thread, &mailbox.thread_name);
                 let name = log.text(&mark.name);
-                self.outputs()
+                (self.results.outputs())
                     .for_each(|output| output.push_mark(mark.kind, name, mark.at, thread));
             }
         }
         // Only now, because a group must know all its children before it can finish.
-        fresh
-            .drain(..)
-            .for_each(|handle| self.finish_if_ready(handle));
-        if self.indices.len() > self.limit {
-            self.expire();
+        (fresh.drain(..)).for_each(|handle| self.finish_if_ready(handle));
+    }
+
+    /// The scopes that waited for this run. Give them back to `waiting.recycle`.
+    pub fn take_run(&mut self, run: u64) -> RunScopes {
+        let scopes = self.waiting.take(run);
+        for taped in scopes.stretches.iter().filter(|taped| taped.pass != 0) {
+            let end = taped
+                .stretch
+                .entries()
+                .filter_map(|entry| entry.end())
+                .max();
+            self.extend_pass(NonZeroU64::new(taped.pass), end);
         }
-    }
-
-    /// The scopes that wait for this run. Give the list back to `recycle`.
-    pub fn take_run(&mut self, run: u64) -> Vec<Handle> {
-        self.by_run.remove(&run).unwrap_or_default()
-    }
-
-    pub fn awaits_runs(&self) -> bool {
-        !self.by_run.is_empty()
-    }
-
-    pub fn recycle(&mut self, mut list: Vec<Handle>) {
-        if self.spare_lists.len() < 256 {
-            list.clear();
-            self.spare_lists.push(list);
-        }
+        scopes
     }
 
     pub fn opening(&self, handle: Handle) -> Option<&Opening> {
         Some(&self.nodes[handle.index as usize].opening).filter(|opening| opening.id == handle.id)
     }
 
+    /// An unlabelled pass gives its counts to the scope around it. So they come before any `settle`.
+    pub fn count(&mut self, handle: Handle, counted: Invocations) {
+        let owner = match self.opening(handle) {
+            Some(opening) if opening.shown == Shown::Not => opening.parent.map(NonZeroU64::get),
+            opening => opening.map(|opening| opening.id),
+        };
+        if let Some(&index) = owner.and_then(|id| self.indices.get(&id)) {
+            let sum = self.nodes[index as usize]
+                .invocations
+                .get_or_insert_default();
+            sum.vertex = sum.vertex.saturating_add(counted.vertex);
+            sum.fragment = sum.fragment.saturating_add(counted.fragment);
+            sum.compute = sum.compute.saturating_add(counted.compute);
+        }
+    }
+
     pub fn settle(&mut self, handle: Handle, outcome: Outcome) {
-        let Some(node) = self.node(handle) else {
+        let Some(node) = node_of(&mut self.nodes, handle) else {
             return;
         };
         node.awaits_run = false;
@@ -180,6 +125,39 @@ impl Pending {
         self.finish_if_ready(handle);
     }
 
+    /// Finishes up to `limit` of the scopes that are on the stretch by now. Returns their number.
+    #[inline]
+    pub fn settle_stretch(
+        &mut self,
+        taped: &Taped,
+        limit: usize,
+        mut outcome_of: impl FnMut(Plan) -> Outcome,
+    ) -> usize {
+        let mut heir = taped.heir.and_then(|heir| node_of(&mut self.nodes, heir));
+        let (thread, mut count) = ((taped.thread, &taped.thread_name), 0);
+        for written in taped.stretch.entries().take(limit) {
+            let entry = written.entry();
+            let outcome = outcome_of(entry.plan);
+            let verdict = outcome.verdict(entry.plan);
+            (self.results).add_entry((written, &entry), thread, verdict, &outcome);
+            if let Some(heir) = &mut heir {
+                heir.inherit(verdict.timing, &outcome, entry.covered);
+            }
+            count += 1;
+        }
+        if let Some((node, handle)) = heir.zip(taped.heir) {
+            node.awaited = node.awaited.saturating_sub(1);
+            self.finish_if_ready(handle);
+        }
+        count
+    }
+
+    pub fn fail(&mut self, scopes: RunScopes, reason: Timing) {
+        (scopes.nodes.iter()).for_each(|&node| self.settle(node, Outcome::failed(reason)));
+        (scopes.stretches.iter()).for_each(|taped| _ = self.fail_stretch(taped, reason));
+        self.waiting.recycle(scopes);
+    }
+
     /// Puts a scope beneath a measured one that another profiler opened.
     #[cfg(feature = "wgpu-profiler")]
     pub fn adopt(&mut self, id: u64, parent: u64) {
@@ -191,16 +169,23 @@ impl Pending {
 
     /// Gives up on every run, as when the device is lost. Groups stay open.
     pub fn fail_runs(&mut self, reason: Timing) {
-        let mut handles: Vec<Handle> = self.by_run.drain().flat_map(|(_, list)| list).collect();
-        handles.sort_unstable_by_key(|handle| handle.id);
-        for handle in handles {
-            self.settle(
-                handle,
-                Outcome {
-                    failure: Some(reason),
-                    ..Outcome::default()
-                },
-            );
+        for run in self.waiting.runs() {
+            let mut scopes = self.take_run(run);
+            let last = scopes.stretches.pop();
+            self.fail(scopes, reason);
+            // Its thread may write more scopes to it.
+            if let Some(mut taped) = last {
+                let count = self.fail_stretch(&taped, reason);
+                taped.stretch.skip(count);
+                (self.waiting).add_stretch(
+                    run,
+                    Taped {
+                        heir: None,
+                        ..taped
+                    },
+                    0,
+                );
+            }
         }
     }
 
@@ -212,49 +197,101 @@ impl Pending {
         }
     }
 
-    fn node(&mut self, handle: Handle) -> Option<&mut Node> {
-        Some(&mut self.nodes[handle.index as usize]).filter(|node| node.opening.id == handle.id)
+    /// Past the limit, makes room for a quarter of it. Scopes that are still open go last.
+    pub fn expire_surplus(&mut self) {
+        let len = |this: &Self| this.indices.len() + this.waiting.taped();
+        if len(self) <= self.limit {
+            return;
+        }
+        warn_once!(
+            "more than {} scopes are unfinished, so the oldest get no time; \
+             see Config::max_pending_scopes",
+            self.limit
+        );
+        let mut runs: Vec<_> = self.waiting.taped_since().collect();
+        runs.sort_unstable();
+        let mut runs = runs.into_iter().peekable();
+        let mut handles = self.oldest_first().into_iter().peekable();
+        while len(self) > self.limit - self.limit / 4 {
+            let next = handles.peek().map(|handle| self.age(*handle));
+            let is_older = |&(start, _): &(u64, u64)| next.is_none_or(|next| (false, start) < next);
+            if let Some((_, run)) = runs.next_if(is_older) {
+                for taped in self.waiting.take_complete(run) {
+                    self.fail_stretch(&taped, Timing::Expired);
+                }
+            } else if let Some(handle) = handles.next() {
+                self.abandon(handle, Timing::Expired, None);
+            } else {
+                break;
+            }
+        }
+        let nodes = &self.nodes;
+        (self.waiting).retain_nodes(|handle| nodes[handle.index as usize].opening.id == handle.id);
+    }
+
+    fn fail_stretch(&mut self, taped: &Taped, reason: Timing) -> usize {
+        self.settle_stretch(taped, usize::MAX, |_| Outcome::failed(reason))
+    }
+
+    /// By time, so that an heir on another thread comes before the scopes inside it.
+    fn open_all(&mut self, logs: &[(Arc<Mailbox>, Log)], fresh: &mut Vec<Handle>) {
+        if let [(mailbox, log)] = logs {
+            let openings = log.openings.iter();
+            return fresh.extend(openings.filter_map(|opening| self.open(opening, log, mailbox)));
+        }
+        let mut next = vec![0; logs.len()];
+        while let Some((_, thread)) = (0..next.len())
+            .filter_map(|thread| Some((logs[thread].1.openings.get(next[thread])?.start, thread)))
+            .min()
+        {
+            let (mailbox, log) = &logs[thread];
+            // Once under way, a thread carries on for as long as its heirs are known.
+            for (taken, opening) in log.openings[next[thread]..].iter().enumerate() {
+                if taken > 0 && opening.heir != 0 && !self.indices.contains_key(&opening.heir) {
+                    break;
+                }
+                fresh.extend(self.open(opening, log, mailbox));
+                next[thread] += 1;
+            }
+        }
+    }
+
+    /// Has the scope with this id wait for one more.
+    fn bequeath(&mut self, id: u64) -> Option<Handle> {
+        let &index = self.indices.get(&NonZeroU64::new(id)?.get())?;
+        self.nodes[index as usize].awaited += 1;
+        Some(Handle { index, id })
+    }
+
+    /// Nobody sees a pass end, so its recording lasts as long as that of the scopes in it.
+    fn extend_pass(&mut self, id: Option<NonZeroU64>, end: Option<u64>) {
+        if let Some(&index) = id.and_then(|id| self.indices.get(&id.get())) {
+            let opening = &mut self.nodes[index as usize].opening;
+            if opening.is_pass {
+                opening.end = opening.end.max(end);
+            }
+        }
     }
 
     /// Returns the scope if it may be ready at once.
     fn open(&mut self, opening: &Opening, log: &Log, mailbox: &Mailbox) -> Option<Handle> {
-        let (mut heir, mut path) = (None, Path::default());
-        if let Some(&index) = opening
-            .parent
-            .and_then(|parent| self.indices.get(&parent.get()))
-        {
-            let parent = &mut self.nodes[index as usize];
-            path = parent.path;
-            heir = match parent.opening.plan {
-                Plan::Derive(_) => Some(Handle {
-                    index,
-                    id: parent.opening.id,
-                }),
-                _ => parent.heir,
-            };
-            if parent.opening.is_pass {
-                parent.opening.end = parent.opening.end.max(opening.end);
-            }
-        }
-        if let Some(heir) = heir.and_then(|heir| self.node(heir)) {
-            heir.awaited += 1;
-        }
-        let name = log.text(&opening.name);
-        if opening.shown != Shown::Not {
-            path = self.rolling.path(path, name, opening.start);
-        }
-
+        self.extend_pass(opening.parent, opening.end);
+        let heir = self.bequeath(opening.heir);
         let index = self.free.pop().unwrap_or(self.nodes.len() as u32);
         if index as usize == self.nodes.len() {
             self.nodes.push(Node::blank(opening, mailbox));
         }
-        let node = &mut self.nodes[index as usize];
+        let (node, name) = (&mut self.nodes[index as usize], log.text(&opening.name));
         node.opening = opening.clone();
         name.clone_into(&mut node.name);
+        if opening.shown != Shown::Not {
+            let rolling = &mut self.results.rolling;
+            node.path = rolling.path(opening.parent_path, (name, hash_name(name)), opening.start);
+        }
         if node.thread != mailbox.thread {
             (node.thread, node.thread_name) = (mailbox.thread, mailbox.thread_name.clone());
         }
-        (node.path, node.heir, node.awaited, node.incomplete) = (path, heir, 0, false);
+        (node.heir, node.awaited, node.incomplete, node.invocations) = (heir, 0, false, None);
         (node.outcome, node.awaits_run) = (Outcome::default(), opening.run.is_some());
         self.indices.insert(opening.id, index);
 
@@ -265,15 +302,15 @@ impl Pending {
         let Some(run) = opening.run else {
             return Some(handle);
         };
-        let spare = || self.spare_lists.pop().unwrap_or_default();
-        self.by_run
-            .entry(run.get())
-            .or_insert_with(spare)
-            .push(handle);
+        self.waiting.of(run.get()).nodes.push(handle);
         None
     }
 
     fn close(&mut self, closing: Closing) -> Option<Handle> {
+        if closing.is_taped {
+            self.waiting.add_closing(closing);
+            return None;
+        }
         let Some(&index) = self.indices.get(&closing.id) else {
             if self.early_closings.len() == 64 {
                 self.early_closings.pop_front();
@@ -286,15 +323,8 @@ impl Pending {
         if let Some(reason) = closing.failure {
             (opening.plan, opening.statistics_slot) = (Plan::Untimed(reason), None);
         }
-        if let Some(&parent) = opening
-            .parent
-            .and_then(|parent| self.indices.get(&parent.get()))
-        {
-            let parent = &mut self.nodes[parent as usize].opening;
-            if parent.is_pass {
-                parent.end = parent.end.max(Some(closing.at));
-            }
-        }
+        let parent = opening.parent;
+        self.extend_pass(parent, Some(closing.at));
         Some(Handle {
             index,
             id: closing.id,
@@ -304,13 +334,9 @@ impl Pending {
     /// A loop, since a long chain of heirs can become ready at once.
     fn finish_if_ready(&mut self, handle: Handle) {
         let mut next = Some(handle);
-        while let Some(handle) = next {
-            let ready = |node: &mut Node| {
-                node.opening.end.is_some() && !node.awaits_run && node.awaited == 0
-            };
-            if !self.node(handle).is_some_and(ready) {
-                return;
-            }
+        while let Some(handle) = next
+            && node_of(&mut self.nodes, handle).is_some_and(|node| node.is_ready())
+        {
             next = self.finish(handle);
         }
     }
@@ -318,33 +344,18 @@ impl Pending {
     /// Returns its heir.
     fn finish(&mut self, handle: Handle) -> Option<Handle> {
         let node = &mut self.nodes[handle.index as usize];
-        let (timing, time) = node.result();
-        if node.opening.shown != Shown::Not {
-            let record = match node.opening.shown {
-                Shown::WithoutTime => node.record(Timing::BelowTimerDepth, None),
-                _ => node.record(timing, time),
-            };
-            if record.gpu.is_some() {
-                self.rolling.record(node.path, record.busy);
-            }
-            let words = Words {
-                name: &node.name,
-                category: node.opening.category,
-                file: node.opening.location.file(),
-                thread_name: &node.thread_name,
-            };
-            self.collected.push(&record, words);
-            if let Some(streamed) = &mut self.streamed {
-                streamed.push(&record, words);
-            }
-        }
+        let (verdict, heir) = (node.verdict(), node.heir);
+        self.results.add_node(node, verdict);
 
-        let heir = node.heir;
         let pair = heir.map(|heir| [handle.index as usize, heir.index as usize]);
         if let Some(Ok([node, above])) = pair.map(|pair| self.nodes.get_disjoint_mut(pair))
             && heir.is_some_and(|heir| heir.id == above.opening.id)
         {
-            above.inherit(node, timing);
+            above.awaited = above.awaited.saturating_sub(1);
+            above.inherit(verdict.timing, &node.outcome, node.opening.covered);
+            if verdict.timing == Timing::Derived {
+                above.busy.add_all(&node.busy);
+            }
         }
         let node = &mut self.nodes[handle.index as usize];
         node.opening.id = 0;
@@ -354,42 +365,21 @@ impl Pending {
         heir
     }
 
-    /// Makes room for a quarter of the limit. Scopes that are still open go last.
-    #[cold]
-    fn expire(&mut self) {
-        warn_once!(
-            "more than {} scopes are unfinished, so the oldest get no time; \
-             see Config::max_pending_scopes",
-            self.limit
-        );
-        for handle in self.oldest_first() {
-            if self.indices.len() <= self.limit - self.limit / 4 {
-                break;
-            }
-            self.abandon(handle, Timing::Expired, None);
-        }
-        let nodes = &self.nodes;
-        self.by_run.retain(|_, list| {
-            list.retain(|handle| nodes[handle.index as usize].opening.id == handle.id);
-            !list.is_empty()
-        });
+    /// Sorts the closed before the open, and each by their start.
+    fn age(&self, handle: Handle) -> (bool, u64) {
+        let opening = &self.nodes[handle.index as usize].opening;
+        (opening.end.is_none(), opening.start)
     }
 
     fn oldest_first(&self) -> Vec<Handle> {
-        let mut handles: Vec<_> = self
-            .indices
-            .iter()
-            .map(|(&id, &index)| Handle { index, id })
-            .collect();
-        handles.sort_unstable_by_key(|handle| {
-            let opening = &self.nodes[handle.index as usize].opening;
-            (opening.end.is_none(), opening.start, opening.id)
-        });
+        let handle = |(&id, &index): (&u64, &u32)| Handle { index, id };
+        let mut handles: Vec<_> = self.indices.iter().map(handle).collect();
+        handles.sort_unstable_by_key(|&handle| (self.age(handle), handle.id));
         handles
     }
 
     fn abandon(&mut self, handle: Handle, reason: Timing, end: Option<u64>) {
-        let Some(node) = self.node(handle) else {
+        let Some(node) = node_of(&mut self.nodes, handle) else {
             return;
         };
         node.opening.end = node.opening.end.or(end).or(Some(node.opening.start));
@@ -399,78 +389,7 @@ impl Pending {
     }
 }
 
-impl Node {
-    fn blank(opening: &Opening, mailbox: &Mailbox) -> Self {
-        Self {
-            opening: opening.clone(),
-            // Room for most names, so that a node seldom grows when it is used again.
-            name: String::with_capacity(40),
-            thread: mailbox.thread,
-            thread_name: mailbox.thread_name.clone(),
-            path: Path::default(),
-            outcome: Outcome::default(),
-            awaits_run: false,
-            heir: None,
-            awaited: 0,
-            busy: Busy::default(),
-            incomplete: false,
-        }
-    }
-
-    /// Its timing, and its span and busy time if it has them.
-    fn result(&mut self) -> (Timing, Option<(Interval, u64)>) {
-        let planned = match (self.opening.plan, self.outcome.gpu) {
-            (Plan::Measure { .. }, Some(gpu)) => return (Timing::Measured, Some((gpu, gpu.len()))),
-            (Plan::Measure { .. }, None) => Timing::Unreadable,
-            (Plan::Derive(reason), _) => match self.busy.total() {
-                Some(_) if self.incomplete => return (Timing::Incomplete, None),
-                Some(total) => return (Timing::Derived, Some(total)),
-                None => reason,
-            },
-            (Plan::Untimed(reason), _) => reason,
-        };
-        (self.outcome.failure.unwrap_or(planned), None)
-    }
-
-    fn inherit(&mut self, child: &Node, timing: Timing) {
-        self.awaited -= 1;
-        self.outcome.seen_done = self.outcome.seen_done.max(child.outcome.seen_done);
-        if timing.has_time() {
-            self.outcome.queue = child.outcome.queue;
-            match child.outcome.gpu {
-                Some(gpu) => self.busy.add(gpu),
-                None => self.busy.add_all(&child.busy),
-            }
-        } else if !child.opening.covered && timing != Timing::NothingTimed {
-            // Work that ran untimed is missing from the sum. Work that never ran is not, nor is
-            // work that this device can never time.
-            self.incomplete |= !matches!(timing, Timing::NotSubmitted | Timing::Unsupported);
-            self.outcome.failure.get_or_insert(timing);
-        }
-    }
-
-    fn record(&self, timing: Timing, time: Option<(Interval, u64)>) -> Record {
-        let opening = &self.opening;
-        let cpu = Interval {
-            start: opening.start,
-            end: opening.end.unwrap_or(0).max(opening.start),
-        };
-        let wall = self.outcome.seen_done.saturating_sub(opening.start);
-        Record {
-            parent: opening.parent,
-            line: opening.location.line(),
-            color: Some(opening.color),
-            outermost: timing == Timing::Measured && !opening.covered,
-            thread: self.thread,
-            queue: self.outcome.queue,
-            cpu: Some(cpu),
-            gpu: time.map(|(span, _)| span),
-            busy: time.map_or(0, |(_, busy)| busy),
-            wall: NonZeroU64::new(wall).filter(|_| timing == Timing::Unsupported),
-            bytes: opening.bytes,
-            items: opening.items,
-            invocations: self.outcome.invocations,
-            ..Record::new(opening.id, Text::default(), timing)
-        }
-    }
+#[inline]
+fn node_of(nodes: &mut [Node], handle: Handle) -> Option<&mut Node> {
+    (nodes.get_mut(handle.index as usize)).filter(|node| node.opening.id == handle.id)
 }

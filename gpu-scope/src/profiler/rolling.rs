@@ -32,9 +32,21 @@ pub struct PathStats {
     pub max: Option<Duration>,
 }
 
+#[inline]
+pub(crate) fn hash_name(name: &str) -> u64 {
+    FxBuildHasher.hash_one(name)
+}
+
+/// A path is known by a hash of all its names, which is zero only above the roots.
+#[inline]
+pub(crate) fn path_key(parent: u64, name_hash: u64) -> u64 {
+    let product = u128::from(parent.rotate_left(29) ^ name_hash) * 0x9e37_79b9_7f4a_7c15;
+    (product as u64 ^ (product >> 64) as u64) | 1
+}
+
+/// Where a path's statistics are, unless it has had to make room since.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Path {
-    /// A hash of all its names; zero above the roots.
     key: u64,
     index: u32,
 }
@@ -45,6 +57,8 @@ struct Entry {
     parent: u64,
     name: String,
     count: u64,
+    /// When it was first and last recorded.
+    first: u64,
     used: u64,
 }
 
@@ -59,18 +73,20 @@ pub(crate) struct Rolling {
 }
 
 impl Rolling {
-    pub fn path(&mut self, parent: Path, name: &str, now: u64) -> Path {
-        let key = FxBuildHasher.hash_one((parent.key, name)) | 1;
+    #[inline]
+    pub fn path(&mut self, parent: u64, (name, hash): (&str, u64), now: u64) -> Path {
+        let key = path_key(parent, hash);
         let index = match self.indices.get(&key) {
             Some(&index) => index,
-            None => self.add(key, parent.key, name, now).unwrap_or(u32::MAX),
+            None => self.add(key, parent, name, now).unwrap_or(u32::MAX),
         };
         if let Some(entry) = self.entries.get_mut(index as usize) {
-            entry.used = now;
+            (entry.first, entry.used) = (entry.first.min(now), now);
         }
         Path { key, index }
     }
 
+    #[inline]
     pub fn record(&mut self, path: Path, nanos: u64) {
         let index = path.index as usize;
         if let Some(entry) = self
@@ -86,7 +102,9 @@ impl Rolling {
     /// Depth first, with siblings in the order of their first appearance.
     pub fn snapshot(&self) -> Vec<PathStats> {
         let mut children: FxHashMap<u64, Vec<usize>> = FxHashMap::default();
-        for (index, entry) in self.entries.iter().enumerate().rev() {
+        let mut order: Vec<_> = self.entries.iter().enumerate().collect();
+        order.sort_by_key(|(_, entry)| entry.first);
+        for (index, entry) in order.into_iter().rev() {
             if entry.key != 0 {
                 let known = self.indices.contains_key(&entry.parent);
                 children
@@ -134,6 +152,7 @@ impl Rolling {
         }
     }
 
+    #[cold]
     fn add(&mut self, key: u64, parent: u64, name: &str, now: u64) -> Option<u32> {
         if self.entries.len() < MAX_PATHS {
             self.free.push(self.entries.len() as u32);
@@ -144,7 +163,7 @@ impl Rolling {
         }
         let index = self.free.pop()?;
         let entry = &mut self.entries[index as usize];
-        (entry.key, entry.parent, entry.count) = (key, parent, 0);
+        (entry.key, entry.parent, entry.count, entry.first) = (key, parent, 0, now);
         name.clone_into(&mut entry.name);
         self.indices.insert(key, index);
         Some(index)

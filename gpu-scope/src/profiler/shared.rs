@@ -111,7 +111,7 @@ impl Shared {
             collector.await_read(batch, read);
         }
         collector.apply_finished_reads();
-        if collector.pending.collected.is_full() && !self.streaming.load(Relaxed) {
+        if collector.pending.results.collected.is_full() && !self.streaming.load(Relaxed) {
             warn_once!(
                 "{} finished scopes have not been collected, so further ones are only counted; \
                  call Profiler::collect or see Config::max_pending_scopes",
@@ -120,6 +120,7 @@ impl Shared {
         }
         let streamed = collector
             .pending
+            .results
             .streamed
             .as_mut()
             .map_or(0, |output| output.trace().len());
@@ -163,7 +164,7 @@ impl Shared {
         self.pump(Reach::Submit);
         // Another thread's poll may have taken tokens that it has yet to complete. They cannot be
         // told from those of unsubmitted work, so they get a moment and no more.
-        if self.collector.lock().pending.awaits_runs() {
+        if !self.collector.lock().pending.waiting.is_empty() {
             std::thread::sleep(Duration::from_millis(2));
             self.pump(Reach::Submit);
         }
@@ -215,8 +216,8 @@ impl Shared {
 
     pub fn take_collected(&self) -> Trace {
         let mut collector = self.collector.lock();
-        collector.pending.rolling.warn_if_full();
-        self.describe(collector.pending.collected.take())
+        collector.pending.results.rolling.warn_if_full();
+        self.describe(collector.pending.results.collected.take())
     }
 
     pub fn start_streaming(&self) {
@@ -224,6 +225,7 @@ impl Shared {
         self.collector
             .lock()
             .pending
+            .results
             .streamed
             .get_or_insert_with(output);
         self.streaming.store(true, Relaxed);
@@ -231,7 +233,7 @@ impl Shared {
 
     pub fn take_streamed(&self) -> Option<Trace> {
         let mut collector = self.collector.lock();
-        let output = collector.pending.streamed.as_mut()?;
+        let output = collector.pending.results.streamed.as_mut()?;
         (!output.trace().is_blank()).then(|| self.describe(output.take()))
     }
 

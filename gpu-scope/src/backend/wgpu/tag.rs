@@ -1,39 +1,42 @@
 //! Carries colours through wgpu's labels, which have none, to the Vulkan hook.
 //!
-//! A tagged label is a name and its colour, written as six variation selectors. These are
-//! invisible, should the text reach an error message. A pass label can hold a whole path: each
-//! further name is followed by its colour, its length in the same code, and a mark.
+//! A tagged label is a name, its colour and a mark. A number is two characters of 12 bits each, from
+//! the block U+E0000 to U+E0FFF. Like the marks they are invisible, should the text reach an error
+//! message. A pass label can hold a whole path: each further name is followed by its colour, its
+//! length and a mark of another kind.
 
 use crate::Color;
 
+const ONLY: &str = "\u{2062}";
 const MORE: &str = "\u{2063}";
-/// Six hexadecimal digits of three bytes each.
-#[cfg(wgpu_vulkan)]
-const NUMBER_LEN: usize = 18;
 
 #[inline]
 pub(super) fn push_color(text: &mut String, color: Color) {
-    let [red, green, blue] = color.to_rgb();
-    push_number(text, u32::from_be_bytes([0, red, green, blue]));
+    push_number(text, number_of(color));
+    text.push_str(ONLY);
 }
 
 pub(super) fn push_label(path: &mut String, name: &str, color: Color) {
     let is_first = path.is_empty();
     path.push_str(name);
-    push_color(path, color);
-    if !is_first {
-        push_number(path, name.len() as u32);
-        path.push_str(MORE);
+    if is_first {
+        return push_color(path, color);
     }
+    push_number(path, number_of(color));
+    push_number(path, name.len() as u32);
+    path.push_str(MORE);
+}
+
+#[inline]
+fn number_of(color: Color) -> u32 {
+    let [red, green, blue] = color.to_rgb();
+    u32::from_be_bytes([0, red, green, blue])
 }
 
 #[inline]
 fn push_number(text: &mut String, number: u32) {
-    const DIGITS: &str = "\u{FE00}\u{FE01}\u{FE02}\u{FE03}\u{FE04}\u{FE05}\u{FE06}\u{FE07}\
-                          \u{FE08}\u{FE09}\u{FE0A}\u{FE0B}\u{FE0C}\u{FE0D}\u{FE0E}\u{FE0F}";
-    for shift in [20, 16, 12, 8, 4, 0] {
-        let at = 3 * (number >> shift & 15) as usize;
-        text.push_str(&DIGITS[at..at + 3]);
+    for digit in [number >> 12, number] {
+        text.push(char::from_u32(0xE0000 | digit & 0xFFF).unwrap_or_default());
     }
 }
 
@@ -43,7 +46,7 @@ fn push_number(text: &mut String, number: u32) {
 pub(crate) fn split_last(text: &[u8]) -> Option<(&[u8], &[u8], Color)> {
     let (text, name_len) = match text.strip_suffix(MORE.as_bytes()) {
         Some(text) => split_number(text).map(|(text, len)| (text, Some(len as usize)))?,
-        None => (text, None),
+        None => (text.strip_suffix(ONLY.as_bytes())?, None),
     };
     let (text, color) = split_number(text)?;
     let (before, name) = text.split_at(text.len().checked_sub(name_len.unwrap_or(text.len()))?);
@@ -58,6 +61,10 @@ pub(crate) fn for_each(text: &[u8], mut visit: impl FnMut(&[u8], Color)) -> u32 
     let Some((mut before, name, color)) = split_last(text) else {
         return 0;
     };
+    if before.is_empty() {
+        visit(name, color);
+        return 1;
+    }
     let mut outer = Vec::new();
     while let Some((rest, name, color)) = split_last(before) {
         outer.push((name, color));
@@ -74,13 +81,14 @@ pub(crate) fn for_each(text: &[u8], mut visit: impl FnMut(&[u8], Color)) -> u32 
 #[cfg(wgpu_vulkan)]
 #[inline]
 fn split_number(text: &[u8]) -> Option<(&[u8], u32)> {
-    let (text, digits) = text.split_last_chunk::<NUMBER_LEN>()?;
-    let number = digits
-        .chunks_exact(3)
-        .try_fold(0, |number, digit| match *digit {
-            [0xEF, 0xB8, last @ 0x80..=0x8F] => Some(number << 4 | u32::from(last & 15)),
-            _ => None,
-        })?;
+    // In UTF-8 each digit is F3 A0, and then two bytes with six bits each.
+    let (text, &digits) = text.split_last_chunk()?;
+    let digits = u64::from_be_bytes(digits);
+    if digits & 0xFFFF_C0C0_FFFF_C0C0 != 0xF3A0_8080_F3A0_8080 {
+        return None;
+    }
+    let digit = |bytes: u64| (bytes >> 2 & 0xFC0 | bytes & 0x3F) as u32;
+    let number = digit(digits >> 32) << 12 | digit(digits);
     Some((text, number))
 }
 
@@ -105,7 +113,7 @@ fn any_path_comes_back_as_it_went_in() {
         path.map(|(name, color)| (name.as_bytes().to_vec(), color))
     );
     assert_eq!(
-        for_each("a user's ❤\u{FE0F}".as_bytes(), |_, _| panic!(
+        for_each("a user's 🏴\u{E0067}\u{E007F}".as_bytes(), |_, _| panic!(
             "not tagged"
         )),
         0

@@ -298,6 +298,10 @@ impl Driver for WgpuDriver {
     }
 
     fn read(&self, queries: &[Queries]) -> Box<dyn Read> {
+        // A lost device reports its work as done, and here no timestamp would tell otherwise.
+        if !self.facts.capabilities.pass_timers.is_available() && self.gpu.is_lost() {
+            return Box::new(Values::Err(Timing::DeviceLost));
+        }
         if let Some(engine) = &self.engine {
             return Box::new(engine.read(queries));
         }
