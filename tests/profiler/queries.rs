@@ -170,9 +170,13 @@ fn compute(encoder: &mut wgpu::CommandEncoder, gpu: &Gpu) {
         timestamp_writes: None,
     });
     gpu.dispatch(&mut pass, 2);
-    for _ in 0..2 {
+    {
         scope!(pass, "dispatch");
         gpu.dispatch(&mut pass, 5);
+    }
+    drop(pass);
+    for _ in 0..2 {
+        gpu.dispatch(&mut encoder.begin_compute_pass(&Default::default()), 3);
     }
 }
 
@@ -193,12 +197,18 @@ fn invocations_are_counted_on_request() {
                 let counts = |name| tree::scope(&trace, name).invocations();
                 let counted =
                     |name| counts(name).map(|all| (all.vertex, all.fragment >= 64, all.compute));
-                assert_eq!(
-                    counted("compute pass"),
-                    is_on.then_some((0, false, 12 * 64)),
-                    "{tier:?}"
-                );
-                assert_eq!(counted("pass"), is_on.then_some((3, true, 0)), "{tier:?}");
+                let (whole, inside) =
+                    (is_on && tier == Tier::Hooked, is_on && tier != Tier::Hooked);
+                let expected = [
+                    ("compute pass", whole.then_some((0, false, 7 * 64))),
+                    ("dispatch", inside.then_some((0, false, 5 * 64))),
+                    ("compute", whole.then_some((0, false, 6 * 64))),
+                    ("pass", whole.then_some((3, true, 0))),
+                    ("draw", inside.then_some((3, true, 0))),
+                ];
+                for (name, expected) in expected {
+                    assert_eq!(counted(name), expected, "{name} on {tier:?}");
+                }
             }
         }
     });

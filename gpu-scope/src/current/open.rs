@@ -141,7 +141,7 @@ impl Current {
         if (capture.is_some() || setting.above.captured && !setting.kin.nested)
             && let Some(capture) = Capture::active()
         {
-            commands.watch(Token::for_capture(capture));
+            commands.watch(Token::keeping(capture));
         }
 
         (opened.id, opened.place) = (id, place);

@@ -53,6 +53,7 @@ struct Beginning {
     entry: Option<Entry>,
     run_token: Option<Token>,
     capture_token: Option<Token>,
+    count_token: Option<Token>,
 }
 
 #[derive(Default)]
@@ -88,6 +89,16 @@ pub(crate) trait Filler {
     fn add_label(&mut self, driver: Option<&Self::Driver>, name: &str, color: Color);
 
     fn set_timestamps(&mut self, driver: &Self::Driver, slot: u32);
+
+    /// Whether pipeline statistics can be had for a whole pass.
+    fn can_count(_driver: &Self::Driver) -> bool {
+        false
+    }
+
+    /// Has the pass with this first timestamp counted, while the result lives.
+    fn count(_: &Self::Driver, _timestamp: u32, _statistics: u32) -> Option<Box<dyn Send + Sync>> {
+        None
+    }
 }
 
 pub(crate) fn expect_on(encoder: &impl Commands) {
@@ -107,9 +118,13 @@ pub(crate) fn begin<C: Commands>(pass: &mut C) {
         let Some(beginning) = current.passes.beginning.take() else {
             return;
         };
-        for token in [beginning.run_token, beginning.capture_token]
-            .into_iter()
-            .flatten()
+        for token in [
+            beginning.run_token,
+            beginning.capture_token,
+            beginning.count_token,
+        ]
+        .into_iter()
+        .flatten()
         {
             pass.watch(token);
         }
@@ -161,7 +176,7 @@ impl Current {
         let label = request.label.filter(|label| !label.is_empty());
         // The usual case: an unlabelled pass in a labelled scope that has no use for its time.
         if let Some(top) = self.stack.last().filter(|top| {
-            let is_plain = top.labelled && !top.lineage.captured;
+            let is_plain = top.labelled && !top.lineage.captured && !self.sessions.any_counts();
             let is_on_encoder = top.place.kind == Kind::Encoder && Some(top.place.key) == encoder;
             label.is_none() && is_on_encoder && is_plain && (top.covers || top.lineage.heir == 0)
         }) {
@@ -204,6 +219,10 @@ impl Current {
             false => plan::<F>(session, &setting, request, shown, run_key, &mut run_token),
         });
 
+        let counted =
+            (session.as_mut().zip(timer)).and_then(|(session, timer)| count::<F>(session, timer));
+        let (statistics_slot, count_token) = counted.unzip();
+
         let session = session.as_deref();
         let profiler = session.and_then(|session| session.profiler.as_deref());
         let driver = profiler.and_then(Shared::driver_as::<F::Driver>);
@@ -225,10 +244,7 @@ impl Current {
             capture = Capture::start_if_named(&name);
         }
         let captured = setting.above.captured || capture.is_some();
-        let capture_token = captured
-            .then(Capture::active)
-            .flatten()
-            .map(Token::for_capture);
+        let capture_token = captured.then(Capture::active).flatten().map(Token::keeping);
         if profiler.is_some_and(Shared::announces) {
             announce(session, &self.stack, &setting, (id, &name), timer);
         }
@@ -267,7 +283,7 @@ impl Current {
                 end: None,
                 run: timer.run.and_then(|index| session.runs[index].id),
                 plan: timer.plan,
-                statistics_slot: None,
+                statistics_slot,
                 shown: timer.shown,
                 covered: setting.covered,
                 is_pass: true,
@@ -293,6 +309,7 @@ impl Current {
             entry,
             run_token,
             capture_token,
+            count_token,
         });
         Some(())
     }
@@ -325,6 +342,11 @@ fn plan<F: Filler>(
     };
     let shown = match wants_time(&setting.above, setting.covered, profiler, shown) {
         Ok(shown) => shown,
+        Err(Timing::BelowTimerDepth)
+            if profiler.driver_as().is_some_and(F::can_count) && shown == Shown::Not =>
+        {
+            shown
+        }
         Err(reason) => return Timer::none(reason, shown),
     };
     if profiler.driver_as::<F::Driver>().is_none() {
@@ -349,4 +371,18 @@ fn plan<F: Filler>(
         _ => Plan::Untimed(Timing::Unsupported),
     };
     Timer { plan, shown, run }
+}
+
+/// The slot for its statistics, and what the pass has to keep for them.
+fn count<F: Filler>(session: &mut Session, timer: Timer) -> Option<(u32, Token)> {
+    let profiler = session.profiler.as_deref()?;
+    let driver = profiler.driver_as().filter(|driver| F::can_count(driver))?;
+    let Plan::Measure { slot, .. } = timer.plan else {
+        return None;
+    };
+    let run = &mut session.runs[timer.run?];
+    let statistics = run.take_slots(profiler, QueryKind::Statistics, 1).ok()?;
+    // The run last, so that its slots are lent again only when the count has let go of them.
+    let kept = (F::count(driver, slot, statistics)?, run.run.upgrade()?);
+    Some((statistics, Token::keeping(kept)))
 }

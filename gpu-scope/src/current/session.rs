@@ -33,7 +33,7 @@ const MAX_RUNS: usize = 8;
 pub(super) struct OpenRun {
     pub key: u64,
     pub id: Option<NonZeroU64>,
-    run: Weak<Run>,
+    pub run: Weak<Run>,
     _pin: KeyPin,
     /// For each kind of query: the slots that are left, and the size of the last lease.
     leases: [(Range<u32>, u32); 2],
@@ -202,6 +202,16 @@ impl Sessions {
             .last()
             .map(|&(_, index)| index)
             .or(self.installed)
+    }
+
+    /// Whether any of its profilers takes pipeline statistics.
+    #[inline]
+    pub fn any_counts(&self) -> bool {
+        let mut profilers = self
+            .all
+            .iter()
+            .filter_map(|session| session.profiler.as_ref());
+        profilers.any(|profiler| profiler.config.pipeline_statistics)
     }
 
     pub fn entered_profiler(&self) -> Option<Arc<Shared>> {

@@ -86,7 +86,11 @@ impl Config {
         self
     }
 
-    /// Counts shader invocations for each outermost scope on a wgpu pass. Off by default.
+    /// Counts shader invocations in wgpu passes. Off by default.
+    ///
+    /// On a Vulkan device from [`request_device`](crate::request_device), each pass that an
+    /// annotated function begins is counted whole; an unlabelled one adds to the scope around it.
+    /// In all other passes, each outermost scope is counted.
     ///
     /// The device needs `Features::PIPELINE_STATISTICS_QUERY`. A pass can run only one statistics
     /// query at a time, so leave this off if the program has its own.

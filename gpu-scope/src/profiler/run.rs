@@ -13,7 +13,7 @@ use super::{
     driver::{Driver, Queries, QueryKind},
     slots::Slots,
 };
-use crate::{Timing, capture::Capture, current, lock::Lock, time, warn::warn_once};
+use crate::{Timing, current, lock::Lock, time, warn::warn_once};
 
 /// A profiler's query slots of both kinds.
 #[derive(Debug, Default)]
@@ -133,25 +133,25 @@ pub(crate) enum Fate {
 }
 
 /// Travels with a recorder's commands. Dropping it says that they will never run.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Token {
     run: Option<(Arc<Run>, Weak<Shared>)>,
-    /// Keeps a debugger capture going until these commands are in it.
-    _capture: Option<Arc<Capture>>,
+    /// What has to last until these commands have run, such as a debugger capture.
+    _kept: Option<Box<dyn Send + Sync>>,
 }
 
 impl Token {
     pub fn for_run(run: Arc<Run>, profiler: &Arc<Shared>) -> Self {
         Self {
             run: Some((run, Arc::downgrade(profiler))),
-            _capture: None,
+            _kept: None,
         }
     }
 
-    pub fn for_capture(capture: Arc<Capture>) -> Self {
+    pub fn keeping(kept: impl Send + Sync + 'static) -> Self {
         Self {
             run: None,
-            _capture: Some(capture),
+            _kept: Some(Box::new(kept)),
         }
     }
 

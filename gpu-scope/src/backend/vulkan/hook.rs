@@ -1,7 +1,8 @@
 //! The Vulkan functions that wgpu calls in place of the driver's, on devices from `request_device`.
 //!
 //! They turn tagged labels into coloured ones, and drop wgpu's reset before each of our timestamps,
-//! since those queries are reset from the host. All else passes through.
+//! since those queries are reset from the host. Those in `counting` add pipeline
+//! statistics. All else passes through.
 
 use std::{
     cell::Cell,
@@ -15,7 +16,7 @@ use std::{
 
 use ash::vk::{self, Handle};
 
-use super::{dispatch_table, label_color};
+use super::{counting, dispatch_table, label_color};
 use crate::{backend::wgpu::tag, lock::Lock};
 
 /// The loader's own entry points. They dispatch on the handle, so one copy serves every device.
@@ -130,6 +131,9 @@ unsafe extern "system" fn get_device_proc_addr(
         let real = (LOADER.get()?.get_device_proc_addr)(device, name)?;
         let hook: *const () = match CStr::from_ptr(name).to_bytes() {
             b"vkCmdResetQueryPool" => RESET_HOOK as _,
+            b"vkCmdWriteTimestamp" => counting::write_timestamp as vk::PFN_vkCmdWriteTimestamp as _,
+            b"vkCmdBeginQuery" => counting::begin_query as vk::PFN_vkCmdBeginQuery as _,
+            b"vkCmdEndQuery" => counting::end_query as vk::PFN_vkCmdEndQuery as _,
             b"vkCreateQueryPool" => create_query_pool as vk::PFN_vkCreateQueryPool as _,
             b"vkBeginCommandBuffer" => begin_command_buffer as vk::PFN_vkBeginCommandBuffer as _,
             b"vkCmdBeginDebugUtilsLabelEXT" => {
@@ -173,7 +177,22 @@ unsafe extern "system" fn cmd_reset_query_pool(
     first: u32,
     count: u32,
 ) {
-    // SAFETY: the caller is recording into the command buffer.
+    // SAFETY: the arguments are the caller's.
+    unsafe {
+        if !is_own_pool(commands, pool)
+            && let Some(real) = loader_functions()
+        {
+            (real.cmd_reset_query_pool)(commands, pool, first, count);
+        }
+    }
+}
+
+/// # Safety
+///
+/// The command buffer is alive.
+#[inline]
+pub(super) unsafe fn is_own_pool(commands: vk::CommandBuffer, pool: vk::QueryPool) -> bool {
+    // SAFETY: by the caller's promise.
     let key = (unsafe { dispatch_table(commands) }, pool);
     let version = OWN_POOLS_VERSION.load(Ordering::Acquire);
     let (known_version, known_key, mut is_own) = LAST_LOOKUP.get();
@@ -181,10 +200,12 @@ unsafe extern "system" fn cmd_reset_query_pool(
         is_own = OWN_POOLS.lock().contains(&key);
         LAST_LOOKUP.set((version, key, is_own));
     }
-    if let Some(loader) = LOADER.get().filter(|_| !is_own) {
-        // SAFETY: the arguments are the caller's.
-        unsafe { (loader.device.cmd_reset_query_pool)(commands, pool, first, count) }
-    }
+    is_own
+}
+
+#[inline]
+pub(super) fn loader_functions() -> Option<&'static ash::DeviceFnV1_0> {
+    Some(&LOADER.get()?.device)
 }
 
 unsafe extern "system" fn begin_command_buffer(
@@ -193,6 +214,7 @@ unsafe extern "system" fn begin_command_buffer(
 ) -> vk::Result {
     // Left over from a pass that failed validation halfway.
     OPEN_PATH.set(OPEN_PATH.get().filter(|path| path.commands != commands));
+    counting::start_afresh(commands);
     let Some(loader) = LOADER.get() else {
         return vk::Result::ERROR_UNKNOWN;
     };

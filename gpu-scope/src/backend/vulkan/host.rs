@@ -7,7 +7,7 @@ use ash::vk;
 use crate::{
     Timing,
     backend::sets::Sets,
-    profiler::driver::{ClockSample, Queries, Values},
+    profiler::driver::{ClockSample, Queries, QueryKind, Values},
     time,
 };
 
@@ -83,6 +83,8 @@ impl Host {
             while left > 0 {
                 let count = left.min(raw.len() / width);
                 let raw = &mut raw[..count * width];
+                // Lavapipe misplaces the availability of statistics that were never written.
+                raw.fill(0);
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
                 let (size, data, stride) =
                     (size_of_val(raw), raw.as_mut_ptr().cast(), 8 * width as u64);
@@ -103,13 +105,20 @@ impl Host {
                     vk::Result::ERROR_DEVICE_LOST => return Err(Timing::DeviceLost),
                     _ => return Err(Timing::Unreadable),
                 }
-                for slot in raw.chunks_exact(width) {
-                    let available = slot[width - 1] != 0;
-                    values.extend(
-                        slot[..width - 1]
-                            .iter()
-                            .map(|&value| available.then_some(value)),
-                    );
+                match queries.kind {
+                    QueryKind::Timestamp => {
+                        let (slots, _) = raw.as_chunks();
+                        values.extend(
+                            slots
+                                .iter()
+                                .map(|&[tick, is_there]| (is_there != 0).then_some(tick)),
+                        );
+                    }
+                    QueryKind::Statistics => {
+                        for [counts @ .., is_there] in raw.as_chunks::<4>().0 {
+                            values.extend(counts.map(|count| (*is_there != 0).then_some(count)));
+                        }
+                    }
                 }
                 (first, left) = (first + count as u32, left - count);
             }

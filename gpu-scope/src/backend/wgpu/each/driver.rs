@@ -94,7 +94,7 @@ impl Gpu {
 pub struct WgpuDriver {
     /// Before `sets`, which have to outlive it.
     #[cfg(wgpu_vulkan)]
-    direct: Option<Direct>,
+    pub direct: Option<Direct>,
     pub sets: Sets<AnyThread<wgpu::QuerySet>>,
     /// With one, there are no `sets`.
     pub engine: Option<Arc<dyn Engine>>,

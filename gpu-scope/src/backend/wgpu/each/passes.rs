@@ -58,6 +58,18 @@ impl Filler for Storage {
         self.label.push_str(name);
     }
 
+    #[cfg(wgpu_vulkan)]
+    fn can_count(driver: &WgpuDriver) -> bool {
+        driver.direct.is_some() && driver.facts.capabilities.pipeline_statistics.is_available()
+    }
+
+    #[cfg(wgpu_vulkan)]
+    fn count(driver: &WgpuDriver, timestamp: u32, statistics: u32) -> Option<Box<dyn Send + Sync>> {
+        let (set, _) = driver.sets.locate(QueryKind::Statistics, statistics)?;
+        let counted = driver.direct.as_ref()?.count_pass(timestamp, statistics)?;
+        Some(Box::new((counted, set.clone())))
+    }
+
     fn set_timestamps(&mut self, driver: &WgpuDriver, slot: u32) {
         let located = driver.sets.locate(QueryKind::Timestamp, slot);
         self.timestamps = located

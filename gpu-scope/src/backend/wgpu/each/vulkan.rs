@@ -16,7 +16,7 @@ use crate::{
     Support, Timing,
     backend::{
         sets::Sets,
-        vulkan::{PhysicalDevice, dispatch_table, hook, host::Host, mesa},
+        vulkan::{PhysicalDevice, counting::CountedPass, dispatch_table, hook, host::Host, mesa},
         wgpu::seen,
     },
     capture,
@@ -225,6 +225,20 @@ impl Direct {
                 Err(Timing::OutOfQueries)
             }
         }
+    }
+
+    /// The run holds both slots. The pass has to keep the result, with the run and the set of the
+    /// statistics query, for as long as its commands can run.
+    pub fn count_pass(&self, timestamp: u32, statistics: u32) -> Option<CountedPass> {
+        let locate = |kind, slot| {
+            self.pools
+                .locate(kind, slot)
+                .map(|(&pool, index)| (pool, index))
+        };
+        let timestamp = locate(QueryKind::Timestamp, timestamp)?;
+        let statistics = locate(QueryKind::Statistics, statistics)?;
+        // SAFETY: `self` keeps the device alive, and leased slots have been reset.
+        Some(unsafe { CountedPass::new(self.raw.handle(), timestamp, statistics) })
     }
 
     pub fn reset(&self, queries: &Queries) {
