@@ -22,6 +22,8 @@ mod shared;
 pub(crate) mod site;
 pub(crate) mod slots;
 pub(crate) mod tape;
+#[cfg(test)]
+mod tests;
 mod waiting;
 
 use std::{
