@@ -16,7 +16,7 @@ fn gpu_with_pool(tier: Tier, recycled: bool) -> Gpu {
         Config::default().max_query_sets(1),
     );
     for _ in 0..if recycled { 3 } else { 0 } {
-        let trace = gpu.trace(|| drop(gpu.queue.submit([recorded_many(&gpu, 800)])));
+        let trace = gpu.trace(|| _ = gpu.queue.submit([recorded_many(&gpu, 800)]));
         assert_eq!(count(&trace, Timing::Measured), 800);
     }
     gpu

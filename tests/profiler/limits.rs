@@ -65,7 +65,7 @@ fn a_hundred_thousand_scopes_fit_in_one_submission() {
     let mut command = child(|| {
         for tier in Tier::READERS {
             let gpu = Gpu::new(tier);
-            let trace = gpu.trace(|| drop(gpu.queue.submit([recorded_many(&gpu, 100_000)])));
+            let trace = gpu.trace(|| _ = gpu.queue.submit([recorded_many(&gpu, 100_000)]));
             assert_eq!(count(&trace, Timing::Measured), 100_000);
         }
     });
@@ -89,7 +89,7 @@ fn surplus_scopes_go_untimed_until_queries_are_free_again() {
             assert!((2000..=2048).contains(&measured), "{measured}");
             assert_eq!(count(&trace, Timing::OutOfQueries), 3000 - measured);
 
-            let trace = gpu.trace(|| drop(gpu.queue.submit([recorded_many(&gpu, 1000)])));
+            let trace = gpu.trace(|| _ = gpu.queue.submit([recorded_many(&gpu, 1000)]));
             assert_eq!(count(&trace, Timing::Measured), 1000);
         }
     });

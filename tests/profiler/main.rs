@@ -42,7 +42,7 @@ fn recorded(gpu: &Gpu, name: &str) -> wgpu::CommandBuffer {
     let mut encoder = gpu.encoder();
     {
         scope!(encoder, "{name}");
-        gpu.work(&mut encoder);
+        gpu.work(encoder);
     }
     encoder.finish()
 }

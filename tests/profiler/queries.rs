@@ -172,7 +172,7 @@ fn compute(encoder: &mut wgpu::CommandEncoder, gpu: &Gpu) {
     gpu.dispatch(&mut pass, 2);
     {
         scope!(pass, "dispatch");
-        gpu.dispatch(&mut pass, 5);
+        gpu.dispatch(pass, 5);
     }
     drop(pass);
     for _ in 0..2 {

@@ -90,7 +90,7 @@ fn a_full_disk_or_a_bad_path_is_reported_once_and_harms_nothing() {
     let mut command = child(|| {
         let gpu = Gpu::new(Tier::Hooked);
         for _ in 0..5 {
-            let trace = gpu.trace(|| drop(gpu.queue.submit([recorded(&gpu, "work")])));
+            let trace = gpu.trace(|| _ = gpu.queue.submit([recorded(&gpu, "work")]));
             assert_eq!(tree::timings(&trace), "work: measured\n");
         }
     });
@@ -123,7 +123,7 @@ fn sinks_run_on_their_own_thread_and_a_panic_stops_only_one() {
             .add_sink(Relay(bad, || panic!("a bug in a sink")));
         gpu.profiler.add_sink(Relay(good, || {}));
         for name in ["first", "second"] {
-            let collected = gpu.trace(|| drop(gpu.queue.submit([recorded(&gpu, name)])));
+            let collected = gpu.trace(|| _ = gpu.queue.submit([recorded(&gpu, name)]));
             let (batch, thread) = from_good.try_recv().unwrap();
             assert_eq!(tree::timings(&batch), tree::timings(&collected));
             assert_eq!(thread, "gpu-scope sinks");

@@ -14,7 +14,7 @@ use crate::{assert_warned, recorded, tiers::frame, validated, warnings};
 fn the_variable_sets_how_much_is_recorded() {
     let mut command = child(|| {
         let gpu = Gpu::new(Tier::Hooked);
-        let trace = gpu.trace(|| drop(gpu.queue.submit([recorded(&gpu, "work")])));
+        let trace = gpu.trace(|| _ = gpu.queue.submit([recorded(&gpu, "work")]));
         println!("[{}]", tree::timings(&trace).trim());
     });
     for (value, tree, warned) in [

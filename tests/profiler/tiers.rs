@@ -27,7 +27,7 @@ fn simulate(encoder: &mut wgpu::CommandEncoder, gpu: &Gpu) {
             timestamp_writes: None,
         });
         scope!(pass, "batch");
-        gpu.dispatch(&mut pass, 16);
+        gpu.dispatch(pass, 16);
     }
 }
 
