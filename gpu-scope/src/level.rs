@@ -6,6 +6,12 @@ use crate::warn::warn_once;
 
 /// How much is recorded. It starts as `GPU_SCOPE` says (`off`, `labels` or `timers`), or as
 /// [`Timers`](Self::Timers).
+///
+/// ```
+/// if gpu_scope::level() == gpu_scope::Level::Timers {
+///     gpu_scope::set_level(gpu_scope::Level::Labels);
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Level {

@@ -195,6 +195,15 @@ pub(crate) fn close_on<R: Recorder + ?Sized>(recorder: &mut R, opened: &mut Open
 }
 
 /// An open scope on a recorder, to which it dereferences. The scope ends when this is dropped.
+///
+/// ```
+/// # #[cfg(feature = "wgpu-30")]
+/// # fn record(encoder: &mut wgpu_30::CommandEncoder, buffer: &wgpu_30::Buffer) {
+/// let mut clear = gpu_scope::Scope::new("clear").begin(encoder);
+/// clear.clear_buffer(buffer, 0, None);
+/// clear.end();
+/// # }
+/// ```
 #[must_use = "the scope ends when this is dropped"]
 pub struct Guard<'a, R: ?Sized> {
     recorder: &'a mut R,
@@ -259,6 +268,12 @@ impl<R: ?Sized> fmt::Debug for Guard<'_, R> {
 }
 
 /// An open grouping scope. It ends when this is dropped.
+///
+/// ```
+/// let loading = gpu_scope::Scope::new("load level").begin_group();
+/// // Make, record and submit any number of encoders.
+/// loading.end();
+/// ```
 #[derive(Debug)]
 #[must_use = "the scope ends when this is dropped"]
 pub struct GroupGuard(#[expect(dead_code, reason = "held for its drop")] pub(crate) Opened);

@@ -39,6 +39,14 @@ impl fmt::Display for Support {
 }
 
 /// What a profiler's device gives. It prints as one line for each field.
+///
+/// ```
+/// # fn explain(profiler: &gpu_scope::Profiler) {
+/// if let Some(reason) = profiler.capabilities().colors.why_not() {
+///     println!("labels have no colours: {reason}");
+/// }
+/// # }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Capabilities {

@@ -9,7 +9,7 @@ use std::ffi::CStr;
 
 use ash::vk;
 use wgpu::hal::{Api, ExposedAdapter, api::Noop};
-pub use wgpu::hal::{DropCallback, OpenDevice, noop::Context as StandIn};
+pub use wgpu::hal::{OpenDevice, noop::Context as StandIn};
 
 use super::wgpu;
 
@@ -18,6 +18,7 @@ pub type Adapter = <Vulkan as Api>::Adapter;
 pub type Instance = <Vulkan as Api>::Instance;
 pub type InstanceShared = <() as Found>::InstanceShared;
 pub type CreateDeviceCallback<'this> = <() as Found>::Callback<'this>;
+pub type DropCallback = Box<dyn FnOnce() + Send + Sync>;
 
 /// While this is false, no `Vulkan` object may be asked for.
 pub const HAS_VULKAN: bool = matches!(Vulkan::VARIANT, wgpu::Backend::Vulkan);
