@@ -15,4 +15,7 @@ mod manual {
     #[cfg(feature = "puffin-bridge")]
     #[doc = include_str!("../../docs/wgpu-profiler.md")]
     struct WgpuProfiler;
+
+    #[doc = include_str!("../../docs/browser.md")]
+    struct Browser;
 }
