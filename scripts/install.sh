@@ -8,6 +8,18 @@ wasm_target=wasm32-unknown-unknown
 say() { printf '==> %s\n' "$*" >&2; }
 fail() { printf 'error: %s\n' "$*" >&2; exit 1; }
 
+check() {
+  say "$*"
+  "$@"
+}
+
+# Runs a Cargo command, and fails if it warns. Unlike RUSTFLAGS, this rebuilds nothing.
+without_warnings() {
+  local output
+  output=$("$@" --quiet 2>&1) || fail "$output"
+  [[ -z $output ]] || fail "$output"
+}
+
 has_command() { command -v "$1" >/dev/null; }
 has_file() { compgen -G "$1" >/dev/null; }
 has_library() { [[ $(PATH=$PATH:/sbin ldconfig -p) == *"$1"* ]]; }

@@ -14,5 +14,7 @@ need_validation_layer
 need_renderdoc
 need_renderdoc_replay
 need_chromium
+need_wasm
 
-cargo test --workspace "$@"
+# Every wgpu version in one build.
+cargo test --workspace --features ecosystem/all "$@"
