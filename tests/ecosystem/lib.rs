@@ -7,6 +7,8 @@ mod engine;
 #[cfg(test)]
 mod lockfile;
 #[cfg(test)]
+mod puffin_sink;
+#[cfg(test)]
 mod versions;
 
 /// The code in the manual compiles.

@@ -36,6 +36,7 @@ pub struct Puffin {
     /// For each queue: where the last scope on each of its lanes ended.
     lane_ends: FxHashMap<u32, Vec<i64>>,
     ids: FxHashMap<Box<str>, ScopeId>,
+    has_new_names: bool,
     /// What to add to our times to get puffin's. Both clocks are monotonic, so it stays true.
     offset: Option<i64>,
 }
@@ -62,6 +63,7 @@ impl Puffin {
             .with_line_nr(record.line);
         let id = GlobalProfiler::lock().register_user_scopes(&[details])[0];
         self.ids.insert(key.into(), id);
+        self.has_new_names = true;
         (id, data)
     }
 
@@ -123,7 +125,12 @@ impl Sink for Puffin {
         for on_lane in sorted.chunk_by(|a, b| a.0 == b.0) {
             let stream = self.stream(batch, on_lane.iter().map(|(_, record)| *record));
             let thread = self.thread_for(batch, on_lane[0].1.queue, stream.range_ns);
-            GlobalProfiler::lock().report_user_scopes(thread, &stream.as_stream_into_ref());
+            let mut puffin = GlobalProfiler::lock();
+            puffin.report_user_scopes(thread, &stream.as_stream_into_ref());
+            // If an empty frame has ended since they were registered, puffin dropped them with it.
+            if std::mem::take(&mut self.has_new_names) {
+                puffin.emit_scope_snapshot();
+            }
         }
         Ok(())
     }
@@ -175,6 +182,8 @@ mod tests {
         batch.sketch(3, 9, "copy").ran(now + 50, now + 150);
         batch.sketch(4, 9, "untimed");
         sink.write(&batch).unwrap();
+        // This name has to outlive the empty frame.
+        sink.identify(&batch, &batch.records[0]);
         GlobalProfiler::lock().new_frame();
         assert!(view.lock().latest_frame().is_none());
 
