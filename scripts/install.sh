@@ -95,6 +95,13 @@ need_wasm() {
   fi
 }
 
+need_clippy() {
+  cargo clippy --version >/dev/null 2>&1 && return
+  has_command rustup || fail "please install Clippy, which your Rust came without"
+  say "Installing Clippy with rustup"
+  rustup component add clippy
+}
+
 need_system_lavapipe() {
   has_file '/usr/share/vulkan/icd.d/lvp_icd*.json' ||
     apt_install "Mesa's Vulkan drivers" mesa-vulkan-drivers

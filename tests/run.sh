@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 source scripts/install.sh
 
 need_rust
+need_clippy
 need_vulkan
 # Some tests run on it too: Debian 12's crashes on labels that other drivers take.
 need_system_lavapipe

@@ -5,7 +5,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::Block;
 
 use crate::{
-    expand::{Writer, mention},
+    expand::Writer,
     opening::hold,
     parameters::Passing,
     probes::{feature_check, kind_of},
@@ -22,9 +22,11 @@ pub(crate) fn body(
     for (index, candidate) in candidates.iter().enumerate() {
         let kind = format_ident!("kind{index}", span = span);
         let (value, method) = match candidate {
-            Candidate::Lent(parameter, need) => (mention(parameter), need.method()),
-            Candidate::Handle(parameter) => (mention(parameter), "maybe_handle"),
-            Candidate::NamedHandle(value) => (value.to_token_stream(), "maybe_any_handle"),
+            Candidate::Lent(parameter, need) => {
+                (parameter.first_name().into_token_stream(), need.method())
+            }
+            Candidate::Handle(parameter) => (parameter.name.to_token_stream(), "maybe_handle"),
+            Candidate::NamedHandle(value) => (quote!((#value)), "maybe_any_handle"),
         };
         let probe = kind_of(&value, method, root);
         before.push(quote!(let #kind = #probe;));
@@ -33,11 +35,10 @@ pub(crate) fn body(
         let mut place = quote!(&#value);
         let mut at = span;
         if let Candidate::Lent(parameter, need) = candidate {
-            let name = &parameter.name;
             match parameter.passing {
                 Passing::Mutable => place = quote!(&mut *#value),
                 Passing::Optional | Passing::Unknown => {
-                    before.push(quote!(let mut #name = #value;));
+                    before.push(quote!(let mut #value = #value;));
                     place = value.clone();
                 }
                 Passing::Shared | Passing::Owned => {}
@@ -46,7 +47,7 @@ pub(crate) fn body(
                 before.extend(feature_check(parameter, root));
             }
             // A missing trait is then reported once, at the parameter.
-            at = span.located_at(name.span());
+            at = span.located_at(parameter.name.span());
             let loan = format_ident!("loan{index}", span = span);
             let lent = quote_spanned!(at=> #kind.lend(#value, &mut #loan, &mut held));
             let rebinding = writer.rebind(parameter, &lent);
@@ -68,7 +69,7 @@ pub(crate) fn body(
             }
         },
     };
-    let hold = hold(writer.scope, &open, root);
+    let hold = hold(writer.scope, &open, span, root);
     // Temporaries at the end of the body are dropped at the end of the arm, before the guards.
     quote_spanned!(span=> #(#before)* #hold #(#loans)* match () { () => #body })
 }

@@ -100,6 +100,13 @@ impl Args {
                 "bytes" | "items" if is_untyped_integer(value) => {
                     quote!(#scope.#method(::core::convert::identity::<::core::primitive::u64>(#value)))
                 }
+                "bytes" | "items" => {
+                    quote_spanned!(span=> #root::__expansion::Amount::#method(#value, #scope))
+                }
+                "category" => {
+                    let category = quote_spanned!(span=> ::core::convert::identity::<&'static ::core::primitive::str>(#value));
+                    quote!(#scope.category(#category))
+                }
                 _ => quote!(#scope.#method(#value)),
             };
         }

@@ -3,12 +3,13 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{
-    Block, Expr, Item,
+    Block, Expr, ExprAssign, ExprAwait, ExprField, ExprReference, ExprUnary, Item,
+    spanned::Spanned,
     visit_mut::{self, VisitMut},
 };
 
 use crate::{
-    expand::{Writer, mention},
+    expand::Writer,
     opening::hold,
     parameters::{Parameter, Passing},
     probes::{call_on, feature_check},
@@ -40,18 +41,28 @@ pub(crate) fn body(
         (on.owner.filter(|_| on.need == Need::Maybe)).and_then(|it| feature_check(it, root));
     let detach = (enclosure != Enclosure::Closure)
         .then(|| quote_spanned!(span=> #root::__expansion::detach(scope);));
-    let hold = hold(writer.scope, &quote!(#detach #open), root);
+    let hold = hold(
+        writer.scope,
+        &quote!(#detach #open),
+        on.recorder.span(),
+        root,
+    );
     let reborrow = on.owner.map(|owner| reborrow(owner, &mut body, writer));
 
     let output = writer.output.clone();
+    // With the old body's span, lints look into a closure or an async block.
+    let users = body.brace_token.span.join();
+    let body = quote!(#reborrow match () { () => #body });
     let result = match enclosure {
         Enclosure::Closure => {
+            let close = quote_spanned!(span.located_at(on.recorder.span())=> || #close);
+            let closure = quote_spanned!(users=> || -> #output { #body });
             return quote_spanned! {span=>
                 #check
                 #hold
-                let body = #root::__expansion::once(|| -> #output { #reborrow match () { () => #body } });
+                let body = #root::__expansion::once(#closure);
                 if held.needs_recorder() {
-                    #root::__expansion::end_then(#root::__expansion::run_body(body), || #close)
+                    #root::__expansion::end_then(#root::__expansion::run_body(body), #close)
                 } else {
                     body()
                 }
@@ -60,11 +71,12 @@ pub(crate) fn body(
         Enclosure::Future => {
             let hint = writer.return_type_hint();
             let (before, inside) = captures(on, writer);
-            quote!({ #before async { #hint #inside #reborrow match () { () => #body } } }.await)
+            let future = quote_spanned!(users=> async { #hint #inside #body });
+            quote!({ #before #future }.await)
         }
         // The other branch keeps the closing reachable, for the lint, after a body that never ends.
         Enclosure::Block => {
-            quote!(if true { #reborrow match () { () => #body } } else { #root::__expansion::type_hint() })
+            quote!(if true { #body } else { #root::__expansion::type_hint() })
         }
     };
     quote_spanned! {span=>
@@ -77,15 +89,16 @@ pub(crate) fn body(
 }
 
 /// Keeps the body from moving the `&mut` that is needed again after it.
-fn reborrow(owner: &Parameter, body: &mut Block, writer: &Writer<'_>) -> TokenStream {
-    let (name, value) = (&owner.name, mention(owner));
-    if owner.passing != Passing::Mutable || owner.is_mut {
+fn reborrow(owner: &Parameter, body: &mut Block, writer: &mut Writer<'_>) -> TokenStream {
+    let name = &owner.name;
+    if owner.passing != Passing::Mutable {
         return TokenStream::new();
     }
     if name == "self" {
         ReborrowSelf.visit_block_mut(body);
     } else if writer.words.is_used(&name.to_string()) {
-        return quote!(let #name = &mut *#value;);
+        let first_name = owner.first_name();
+        return writer.rebind(owner, &quote!(&mut *#first_name));
     }
     TokenStream::new()
 }
@@ -96,28 +109,29 @@ struct ReborrowSelf;
 impl VisitMut for ReborrowSelf {
     fn visit_item_mut(&mut self, _: &mut Item) {}
 
-    fn visit_local_init_mut(&mut self, init: &mut syn::LocalInit) {
-        visit_mut::visit_local_init_mut(self, init);
-        reborrow_self(&mut init.expr);
-    }
-
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
-        visit_mut::visit_expr_mut(self, expression);
         match expression {
-            Expr::Call(it) => it.args.iter_mut().for_each(reborrow_self),
-            Expr::MethodCall(it) => it.args.iter_mut().for_each(reborrow_self),
-            Expr::Tuple(it) => it.elems.iter_mut().for_each(reborrow_self),
-            Expr::Array(it) => it.elems.iter_mut().for_each(reborrow_self),
-            Expr::Struct(it) => (it.fields.iter_mut()).for_each(|it| reborrow_self(&mut it.expr)),
-            Expr::ForLoop(it) => reborrow_self(&mut it.expr),
-            _ => {}
+            it if is_self(it) => *it = Expr::Verbatim(quote!(&mut *#it)),
+            Expr::MethodCall(call) if is_self(&call.receiver) => {
+                call.args.iter_mut().for_each(|it| self.visit_expr_mut(it));
+            }
+            Expr::Index(it) if is_self(&it.expr) => self.visit_expr_mut(&mut it.index),
+            Expr::Field(ExprField { base: inner, .. })
+            | Expr::Await(ExprAwait { base: inner, .. })
+            | Expr::Unary(ExprUnary { expr: inner, .. })
+            | Expr::Reference(ExprReference { expr: inner, .. })
+            | Expr::Assign(ExprAssign { left: inner, .. })
+                if is_self(inner) => {}
+            _ => visit_mut::visit_expr_mut(self, expression),
         }
     }
 }
 
-fn reborrow_self(expression: &mut Expr) {
-    if matches!(expression, Expr::Path(it) if it.path.is_ident("self")) {
-        *expression = Expr::Verbatim(quote!(&mut *#expression));
+fn is_self(expression: &Expr) -> bool {
+    match expression {
+        Expr::Path(it) => it.path.is_ident("self"),
+        Expr::Group(it) => is_self(&it.expr),
+        _ => false,
     }
 }
 
@@ -127,7 +141,7 @@ fn captures(on: &On<'_>, writer: &mut Writer<'_>) -> (TokenStream, TokenStream) 
     let (root, needed_again) = (writer.root, Words::of(&on.recorder));
     let (mut before, mut inside) = (TokenStream::new(), TokenStream::new());
     for (index, parameter) in writer.parameters.iter().enumerate() {
-        let (name, value) = (parameter.name.to_string(), mention(parameter));
+        let (name, value) = (parameter.name.to_string(), &parameter.name);
         if !writer.words.is_used(&name) {
             continue;
         }
@@ -139,6 +153,7 @@ fn captures(on: &On<'_>, writer: &mut Writer<'_>) -> (TokenStream, TokenStream) 
             });
         } else {
             let moved = quote::format_ident!("moved{index}", span = Span::mixed_site());
+            let value = parameter.first_name();
             before.extend(quote!(let #moved = #root::__expansion::Moved(#value);));
             inside.extend(writer.rebind(parameter, &quote!(#moved.into_inner())));
         }

@@ -81,7 +81,7 @@ pub(crate) fn function(
         Target::On(on) => around::body(on, old, enclosure, &mut writer),
     };
     if suspends {
-        new = futures::in_own_task(&quote!(#hint #new), root);
+        new = futures::in_own_task(&quote!(#hint #new), body.brace_token.span.join(), root);
     }
     body.stmts = vec![Stmt::Expr(Expr::Verbatim(new), None)];
     Ok(())
@@ -109,15 +109,9 @@ impl Writer<'_> {
 
     /// A statement that binds a parameter's name again.
     pub fn rebind(&mut self, parameter: &Parameter, value: &TokenStream) -> TokenStream {
-        let (attributes, binding) = parameters::rebind(self.signature, &parameter.name);
+        let (attributes, binding) = parameters::rebind(self.signature, parameter);
         quote!(#(#attributes)* let #binding = #value;)
     }
-}
-
-/// The parameter as an expression of ours, about which lints have nothing to say.
-pub(crate) fn mention(parameter: &Parameter) -> TokenStream {
-    let name = &parameter.name;
-    quote!((#name))
 }
 
 /// The return type, with each `impl Trait` left to inference.

@@ -10,10 +10,12 @@ use syn::{
 use crate::words::Words;
 
 /// Gives the statements a stack of open scopes that stays theirs across `.await`.
-pub(crate) fn in_own_task(statements: &TokenStream, root: &TokenStream) -> TokenStream {
+pub(crate) fn in_own_task(statements: &TokenStream, body: Span, root: &TokenStream) -> TokenStream {
+    // With the old body's span, lints look into it.
+    let future = quote_spanned!(body=> async move { #statements });
     // Pinned here: each function that it was passed to by value would hold one more copy.
     quote_spanned! {Span::mixed_site()=>
-        let body = ::core::pin::pin!(::core::option::Option::Some(async move { #statements }));
+        let body = ::core::pin::pin!(::core::option::Option::Some(#future));
         #root::__expansion::in_own_task(#root::__expansion::Pinned(body)).await
     }
 }

@@ -6,20 +6,27 @@ use quote::{quote, quote_spanned};
 use crate::words::Words;
 
 /// A statement that declares `held`. `open` makes its value from `scope`, which is a `&mut Scope`.
-pub(crate) fn hold(scope: &TokenStream, open: &TokenStream, root: &TokenStream) -> TokenStream {
+pub(crate) fn hold(
+    scope: &TokenStream,
+    open: &TokenStream,
+    at: Span,
+    root: &TokenStream,
+) -> TokenStream {
     let span = Span::mixed_site();
     let code = quote_spanned!(span=> let scope = &mut #scope; #open);
-    let opening = if_enabled(&code, root);
+    let opening = if_enabled(&code, at, root);
     quote_spanned!(span=> let mut held = #opening else { #root::__expansion::Held::NONE };)
 }
 
 /// An `if` with no `else`. The statements go into a closure, unless they may leave or suspend the
-/// function.
-pub(crate) fn if_enabled(statements: &TokenStream, root: &TokenStream) -> TokenStream {
+/// function. What the closure cannot borrow is reported at `at`.
+pub(crate) fn if_enabled(statements: &TokenStream, at: Span, root: &TokenStream) -> TokenStream {
     let words = Words::of(statements);
     let statements = match words.has("await") || words.has("?") || words.has("return") {
         true => statements.clone(),
-        false => quote!(#root::__expansion::outlined(|| { #statements })),
+        false => {
+            quote_spanned!(Span::mixed_site().located_at(at)=> #root::__expansion::outlined(|| { #statements }))
+        }
     };
     quote!(if #root::__expansion::COMPILED_IN && #root::__expansion::enabled() { #statements })
 }

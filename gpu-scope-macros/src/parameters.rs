@@ -54,6 +54,15 @@ pub(crate) enum Api {
 }
 
 impl Parameter {
+    /// Its name until it is bound again. Clippy would object to a use of the user's `_name`.
+    pub fn first_name(&self) -> Ident {
+        let mut name = self.name.clone();
+        if name.to_string().starts_with('_') {
+            name.set_span(Span::call_site().located_at(name.span()));
+        }
+        name
+    }
+
     pub fn api(&self) -> Option<Api> {
         match self.nature {
             Nature::Evident(api, _) => Some(api),
@@ -189,13 +198,15 @@ impl Reader {
 /// Readies a parameter to be bound again, and gives what stands between `let` and `=` for that.
 ///
 /// Its `mut` and its lint attributes move to the new binding, which lints then treat as the old.
-pub(crate) fn rebind(signature: &mut Signature, name: &Ident) -> (Vec<Attribute>, Pat) {
+pub(crate) fn rebind(signature: &mut Signature, parameter: &Parameter) -> (Vec<Attribute>, Pat) {
+    let name = &parameter.name;
     let (mut attributes, mut mutability) = (Vec::new(), None);
     for input in &mut signature.inputs {
         let FnArg::Typed(typed) = input else { continue };
         let is_alone = bindings(&typed.pat).len() == 1;
         for_each_binding(&mut typed.pat, |binding| {
             if binding.ident == *name {
+                binding.ident = parameter.first_name();
                 mutability = binding.mutability.take_if(|_| binding.by_ref.is_none());
                 attributes = match is_alone {
                     true => std::mem::take(&mut typed.attrs),

@@ -7,6 +7,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{
     Block, Expr, Ident, Item, UnOp,
+    spanned::Spanned,
     visit_mut::{self, VisitMut},
 };
 
@@ -57,7 +58,10 @@ fn parts(call: &mut Expr) -> Option<(&Ident, &Expr, &mut Expr)> {
 
 impl Wrapper<'_> {
     fn wrap(&self, call: &mut Expr) -> Option<Expr> {
+        let start = call.span();
         let (method, encoder, argument) = parts(call)?;
+        // A descriptor of the wrong type is then reported at the user's argument.
+        let at_argument = Span::mixed_site().located_at(argument.span());
         let root = self.root;
         let kind = |method: TokenStream, value: TokenStream| {
             quote!({
@@ -77,10 +81,7 @@ impl Wrapper<'_> {
             | Expr::Match(_)
             | Expr::Try(_)
             | Expr::Group(_)
-            | Expr::Paren(_) => (
-                quote!(#argument),
-                quote_spanned!(Span::mixed_site()=> descriptor),
-            ),
+            | Expr::Paren(_) => (quote!(#argument), quote_spanned!(at_argument=> descriptor)),
             _ => return None,
         };
         let binding = if is_place(argument) {
@@ -93,7 +94,7 @@ impl Wrapper<'_> {
             caller(method.span()),
         );
         // The first branch tells the compiler the type of `&Default::default()`.
-        *argument = Expr::Verbatim(quote_spanned! {Span::mixed_site()=>
+        *argument = Expr::Verbatim(quote_spanned! {at_argument=>
             match (#evaluated, &mut ::core::default::Default::default(), &mut ::core::option::Option::None) {
                 (#binding, storage, filled) => if false {
                     #descriptor
@@ -114,14 +115,17 @@ impl Wrapper<'_> {
             false => quote!(()),
         };
         let pass_kind = kind(quote!(pass), quote_spanned!(Span::mixed_site()=> pass));
-        Some(Expr::Verbatim(quote_spanned! {Span::mixed_site()=>
-            (match (#note_encoder, #call) {
+        let pass = quote_spanned! {Span::mixed_site().located_at(start)=>
+            match (#note_encoder, #call) {
                 ((), mut pass) => {
                     (#pass_kind).began(&mut pass);
                     pass
                 }
-            })
-        }))
+            }
+        };
+        // To lints, the whole is still a call that the user wrote.
+        let pass = quote_spanned!(start=> ::core::convert::identity(#pass));
+        Some(Expr::Verbatim(pass))
     }
 }
 

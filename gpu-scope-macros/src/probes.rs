@@ -49,7 +49,7 @@ pub(crate) fn call_on(
     let kind = kind_of(&recorder, need.method(), root);
     let mut on = on.clone();
     IgnorePoison { root }.visit_expr_mut(&mut on);
-    quote_spanned! {Span::mixed_site()=> {
+    quote_spanned! {span=> {
         use #root::__expansion::recorders::methods::{CopyHandle as _, Reborrow as _};
         let result = match (#on).__gpu_scope_recorder() {
             #recorder => (#kind).#method(#recorder, #arguments),

@@ -79,18 +79,18 @@ pub(crate) fn scope(input: TokenStream) -> Result<TokenStream> {
             }
             None => quote!(#root::__expansion::Held::group(#scope_variable)),
         };
-        return Ok(hold(&scope, &open, &root));
+        return Ok(hold(&scope, &open, span, &root));
     };
     let variable = syn::parse_quote!(#name);
     let call = |method, arguments| call_on(&variable, Need::Required, method, &arguments, &root);
-    let hold = hold(&scope, &call("open", scope_variable), &root);
+    let hold = hold(&scope, &call("open", scope_variable), name.span(), &root);
     let lend = call("lend", quote_spanned!(span=> &mut loan, &mut held));
     // The last line spares an `allow`, which a `forbid` would turn into an error.
     Ok(quote_spanned! {span=>
         #hold
         let mut loan = ::core::option::Option::None;
         let mut #name = #lend;
-        let _ = &mut (#name);
+        let _ = &mut #name;
     })
 }
 
@@ -108,7 +108,11 @@ pub(crate) fn marker(input: TokenStream) -> Result<TokenStream> {
     })?;
     let name = quote_spanned!(Span::mixed_site()=> scope);
     let mark = call_on(&recorder, Need::Required, "mark", &name, &root);
-    Ok(if_enabled(&quote!(let #name = #scope; #mark), &root))
+    Ok(if_enabled(
+        &quote!(let #name = #scope; #mark),
+        recorder.span(),
+        &root,
+    ))
 }
 
 /// The variable in `encoder`, `&mut encoder` or `&mut *encoder`.

@@ -101,7 +101,7 @@ fn candidate<'a>(function: &Function<'a>, parameter: &'a Parameter) -> Option<Ca
     let ends = match parameter.nature {
         Nature::NoRecorder => return None,
         Nature::Evident(..) => usage::is_replaced(words, &name),
-        _ => usage::may_finish_within(words, &name, None),
+        _ => usage::may_finish_within(words, &name, &[]),
     };
     let lent = Candidate::Lent(parameter, Need::Maybe);
     match parameter.passing {
@@ -170,16 +170,16 @@ fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option
     }
 
     let body = &function.words;
-    let field = (words
+    let fields = words
         .iter()
-        .filter(|it| it.at(-1) == "." && it.at(1) != "("))
-    .last();
+        .filter(|it| it.at(-1) == "." && it.at(1) != "(");
+    let fields: Vec<_> = fields.map(|word| word.text()).collect();
     let ends = match owner.and_then(Parameter::api) {
         Some(_) => usage::is_replaced(body, name),
-        None => usage::may_finish_within(body, name, field.map(|word| word.text())),
+        None => usage::may_finish_within(body, name, &fields),
     };
     if ends {
-        return Some(GROUP);
+        return Some(as_handle());
     }
     if let Some(owner) = owner {
         let is_lost = match owner.passing {

@@ -71,9 +71,9 @@ pub(crate) fn is_replaced(body: &Words, name: &str) -> bool {
     })
 }
 
-/// Whether the body may finish or replace a recorder that lies somewhere within `owner`. `field` is
-/// the last field on the way to it, if that is known.
-pub(crate) fn may_finish_within(body: &Words, owner: &str, field: Option<&str>) -> bool {
+/// Whether the body may finish or replace a recorder that lies somewhere within `owner`. `fields`
+/// are those that lead to it, as far as they are known.
+pub(crate) fn may_finish_within(body: &Words, owner: &str, fields: &[&str]) -> bool {
     let is_created_here = |name: &str| {
         body.each(name).any(|word| {
             let rest = (1..).map(|offset| word.at(offset));
@@ -82,18 +82,24 @@ pub(crate) fn may_finish_within(body: &Words, owner: &str, field: Option<&str>) 
         })
     };
     let finishes = |word: Word<'_>| {
-        word.at(-1) == "." && (word.at(-3) == "." || !is_created_here(word.at(-2)))
+        let is_another = match word.at(-3) {
+            // Such as `self.staging_belt`.
+            "." => !fields.is_empty() && !fields.contains(&word.at(-2)),
+            _ => is_created_here(word.at(-2)),
+        };
+        word.at(-1) == "." && !is_another
     };
     let replaces = |word: Word<'_>| {
         let is_taken = (2..10).any(|back| is_among(word.at(-back), "replace swap take"));
         word.at(-1) == "."
             && (word.at(1) == "="
+                || is_among(word.at(1), "+ - % ^") && word.at(2) == "="
                 || matches!(word.method(), Some("take" | "replace"))
                 || is_taken && matches!(word.at(1), "," | ")"))
     };
     body.each("finish").any(finishes)
         || body.has("end_command_buffer")
-        || field.is_some_and(|field| body.each(field).any(replaces))
+        || fields.iter().any(|field| body.each(field).any(replaces))
         || is_replaced(body, owner)
         || (body.uses(owner).filter_map(Word::method)).any(ends_recording)
 }

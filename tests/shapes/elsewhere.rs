@@ -53,7 +53,10 @@ impl Frame {
     #[gpu_scope(on = &mut self.encoder)]
     fn nested(&mut self) {
         assert!(format!("{self:?}").starts_with("Frame"));
-        Self::step(self);
+        match self {
+            Self { count: 0, .. } => unreachable!(),
+            this => Self::step(this),
+        }
     }
 }
 
@@ -68,8 +71,8 @@ fn a_field_while_the_body_uses_all_of_self() {
 #[test]
 fn a_method_of_a_context() {
     #[gpu_scope(on = context.command_encoder())]
-    fn node(context: &mut Frame, label: String) -> String {
-        context.step();
+    fn node(mut context: &mut Frame, label: String) -> String {
+        std::convert::identity(&mut context).step();
         let moved = context;
         moved.step();
         label
@@ -268,4 +271,43 @@ fn track_caller_still_reaches_the_body() {
         |_, frame| assert_eq!(frame.tracked(), line!()),
         &["tracked", "  leaf"],
     );
+}
+
+#[test]
+fn a_body_that_moves_on_to_another_encoder() {
+    struct Ring {
+        encoders: [CommandEncoder; 2],
+        index: usize,
+    }
+    #[gpu_scope(on = ring.encoders[ring.index])]
+    fn advance(ring: &mut Ring) {
+        leaf(&mut ring.encoders[ring.index]);
+        ring.index += 1;
+    }
+    let work = |gpu: &Gpu| {
+        let encoders = [gpu.encoder(), gpu.encoder()];
+        let mut ring = Ring { encoders, index: 0 };
+        advance(&mut ring);
+        gpu.queue.submit(ring.encoders.map(CommandEncoder::finish));
+    };
+    check(work, &["advance: derived", "  leaf"]);
+}
+
+#[test]
+fn a_body_that_finishes_something_else() {
+    struct Uploader<'a> {
+        encoder: &'a mut CommandEncoder,
+        belt: wgpu::util::StagingBelt,
+    }
+    #[gpu_scope(on = uploader.encoder)]
+    fn upload(uploader: &mut Uploader<'_>, gpu: &Gpu) {
+        uploader.belt.finish();
+        let other = gpu.device.create_command_encoder(&Default::default());
+        gpu.queue.submit([other.finish()]);
+    }
+    let record = |gpu: &Gpu, encoder: &mut CommandEncoder| {
+        let belt = wgpu::util::StagingBelt::new(gpu.device.clone(), 256);
+        upload(&mut Uploader { encoder, belt }, gpu);
+    };
+    check_on(record, &["upload"]);
 }

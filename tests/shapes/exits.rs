@@ -100,7 +100,7 @@ fn break_and_continue() {
 fn never(encoder: &mut CommandEncoder, gpu: &Gpu) -> ! {
     let mut pass = encoder.begin_compute_pass(&labelled("pass"));
     scope!(pass, "dispatch");
-    gpu.dispatch(pass, 1);
+    pass.set_pipeline(&gpu.pipeline);
     panic::resume_unwind(Box::new(()))
 }
 

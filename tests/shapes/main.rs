@@ -4,6 +4,8 @@ mod blocks;
 mod elsewhere;
 mod exits;
 mod futures;
+mod lints;
+mod off;
 mod options;
 mod parameters;
 mod passes;

@@ -367,7 +367,7 @@ fn plain_guards_and_statements_on_owned_variables() {
             scope!(encoder, "second");
             let mut pass = encoder.begin_compute_pass(&Default::default());
             scope!(pass, "third");
-            gpu.dispatch(pass, 1);
+            pass.insert_debug_marker("work");
         }
         gpu.queue.submit([encoder.finish()]);
         group.end();

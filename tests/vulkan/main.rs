@@ -36,6 +36,7 @@ mod queues;
 mod renderdoc;
 mod script;
 mod sequences;
+mod shapes;
 mod timing;
 
 use std::{process::Command, sync::Mutex, thread, time::Duration};

@@ -21,14 +21,14 @@ const DEPTHS: [(f32, f32); 8] = [
     (0.88, 150.0),
     (0.70, 295.0),
     (0.91, 110.0),
-    (0.69, 205.0),
+    (0.66, 205.0),
     (0.87, 45.0),
 ];
 const CHROMA: f32 = 0.15;
 
 const HUES: usize = 12;
 /// The lightness of a category's levels; each is far from the next, and the last from the first.
-const SHADES: [f32; 4] = [0.69, 0.84, 0.74, 0.90];
+const SHADES: [f32; 4] = [0.68, 0.85, 0.73, 0.91];
 const HEAT_STEPS: usize = 64;
 
 pub(crate) fn by_depth(depth: u32) -> Color {
@@ -37,11 +37,12 @@ pub(crate) fn by_depth(depth: u32) -> Color {
     COLORS[depth as usize % DEPTHS.len()]
 }
 
+static CATEGORIES: LazyLock<[[Color; SHADES.len()]; HUES]> = LazyLock::new(|| {
+    array::from_fn(|hue| SHADES.map(|shade| oklch(shade, CHROMA, 25.0 + 30.0 * hue as f32)))
+});
+
 pub(crate) fn by_category(category: &'static str, depth: u32) -> Color {
-    static COLORS: LazyLock<[[Color; SHADES.len()]; HUES]> = LazyLock::new(|| {
-        array::from_fn(|hue| SHADES.map(|shade| oklch(shade, CHROMA, 25.0 + 30.0 * hue as f32)))
-    });
-    COLORS[hue_of(category)][depth as usize % SHADES.len()]
+    CATEGORIES[hue_of(category)][depth as usize % SHADES.len()]
 }
 
 /// From pale yellow at 0 to red at 1, in even perceptual steps.
@@ -126,9 +127,36 @@ mod tests {
     }
 
     #[test]
+    fn neighbouring_depths_of_a_category_differ_for_every_vision() {
+        for shades in &*CATEGORIES {
+            for (depth, &color) in shades.iter().enumerate() {
+                let distance = least_distance(color, shades[(depth + 1) % SHADES.len()]);
+                assert!(distance > 0.08, "{color}: {distance}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_two_of_eight_depths_look_alike() {
+        let seen = |depth| Oklab::from_color(srgb(by_depth(depth)));
+        for (a, b) in (0..8).flat_map(|a| (0..a).map(move |b| (a, b))) {
+            assert!(seen(a).distance(seen(b)) > 0.06, "depths {a} and {b}");
+        }
+    }
+
+    #[test]
+    fn heat_can_be_told_in_quarters_by_every_vision() {
+        let at = |quarter| by_heat(f64::from(quarter) / 4.0);
+        for quarter in 0..4 {
+            let distance = least_distance(at(quarter), at(quarter + 1));
+            assert!(distance > 0.05, "quarter {quarter}: {distance}");
+        }
+    }
+
+    #[test]
     fn black_text_is_readable_on_every_colour() {
         let heats = (0..=10).map(|step| by_heat(f64::from(step) / 10.0));
-        let shades = (0..36).flat_map(|hue| SHADES.map(|l| oklch(l, CHROMA, hue as f32 * 10.0)));
+        let shades = CATEGORIES.into_iter().flatten();
         for color in (0..8).map(by_depth).chain(heats).chain(shades) {
             let contrast = srgb(color).relative_contrast(Srgb::new(0.0, 0.0, 0.0));
             assert!(contrast > 6.0, "{color}: {contrast}");

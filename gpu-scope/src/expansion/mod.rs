@@ -20,6 +20,7 @@ macro_rules! tier {
 }
 
 mod held;
+mod options;
 pub mod passes;
 pub mod recorders;
 
@@ -34,9 +35,12 @@ use std::{
 
 pub use gpu_scope_macros::{marker, scope};
 
-pub use self::held::Held;
+pub use self::{
+    held::Held,
+    options::{Amount, ColorOption},
+};
 pub use crate::current::in_own_task;
-use crate::{Color, Level, Scope, level, scope::Name, warn::warn_once};
+use crate::{Level, Scope, level, scope::Name};
 
 pub struct Probe<T: ?Sized>(PhantomData<fn(&T)>);
 
@@ -73,44 +77,6 @@ pub fn named(name: fmt::Arguments<'_>, location: &'static Location<'static>) -> 
 #[inline]
 pub fn detach(scope: &mut Scope) {
     scope.detached = true;
-}
-
-/// The value of a `color` option.
-#[diagnostic::on_unimplemented(
-    message = "`color` takes \"#rrggbb\" or a `gpu_scope::Color`, not `{Self}`"
-)]
-pub trait ColorOption {
-    fn apply(&self, scope: Scope) -> Scope;
-}
-
-impl ColorOption for Color {
-    #[inline]
-    fn apply(&self, scope: Scope) -> Scope {
-        scope.color(*self)
-    }
-}
-
-impl ColorOption for str {
-    fn apply(&self, scope: Scope) -> Scope {
-        let Ok(color) = self.parse() else {
-            warn_once!("the colour {self:?} is ignored, because it is not of the form \"#rrggbb\"");
-            return scope;
-        };
-        scope.color(color)
-    }
-}
-
-impl ColorOption for String {
-    fn apply(&self, scope: Scope) -> Scope {
-        self.as_str().apply(scope)
-    }
-}
-
-impl<T: ColorOption + ?Sized> ColorOption for &T {
-    #[inline]
-    fn apply(&self, scope: Scope) -> Scope {
-        T::apply(self, scope)
-    }
 }
 
 /// Lets a closure return what it has borrowed.

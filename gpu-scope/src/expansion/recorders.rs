@@ -1,6 +1,6 @@
 //! Finding the recorder among a function's parameters, and opening a scope on it.
 
-use std::{marker::PhantomData, ops::DerefMut, sync::LockResult};
+use std::{ops::DerefMut, sync::LockResult};
 
 use super::{Held, Probe};
 use crate::{RawRecorder, Recorder, Scope, recorder::Sealed};
@@ -9,7 +9,8 @@ use crate::{RawRecorder, Recorder, Scope, recorder::Sealed};
 #[diagnostic::on_unimplemented(
     message = "`scope!` needs a variable for a recorder that it borrows",
     label = "this would stay borrowed until the end of the block",
-    note = "bind it first, as in `let encoder = &mut self.encoder;`, and use that variable from then on"
+    note = "bind it first, as in `let encoder = &mut self.encoder;`, and use that variable from then on",
+    note = "for a Vulkan handle, enable gpu-scope's feature `ash`"
 )]
 pub trait Handle: Copy {
     type Raw: RawRecorder;
@@ -39,24 +40,20 @@ pub trait Automatic: Handle {}
 
 impl<H: Automatic> Automatic for &H {}
 
-/// Keeps a recorder of the kind `K` borrowed, to end its scope on it.
-pub struct Loan<'a, R: ?Sized, K: Borrowed<R>> {
+/// Keeps a recorder borrowed, to end its scope on it.
+pub struct Loan<'a, R: ?Sized> {
     recorder: &'a mut R,
     held: Held,
-    kind: PhantomData<K>,
+    close: fn(&mut R, &mut Held),
 }
 
-impl<R: ?Sized, K: Borrowed<R>> Drop for Loan<'_, R, K> {
+impl<R: ?Sized> Drop for Loan<'_, R> {
     #[inline]
     fn drop(&mut self) {
         if self.held.needs_recorder() {
-            K::end(self.recorder, &mut self.held);
+            (self.close)(self.recorder, &mut self.held);
         }
     }
-}
-
-pub trait Borrowed<R: ?Sized> {
-    fn end(recorder: &mut R, held: &mut Held);
 }
 
 /// `&mut` to a recorder.
@@ -107,22 +104,25 @@ macro_rules! borrowed {
             pub fn lend<'a, 'l, R>(
                 self,
                 recorder: &'a mut R,
-                loan: &'l mut Option<Loan<'a, R, Self>>,
+                loan: &'l mut Option<Loan<'a, R>>,
                 held: &mut Held,
             ) -> &'l mut R
             where
                 $($bounds)*
             {
-                let (held, kind) = (held.take_if_on_recorder(), PhantomData);
-                loan.insert(Loan { recorder, held, kind }).recorder
+                let held = held.take_if_on_recorder();
+                let close = |recorder: &mut R, held: &mut Held| Self.close(recorder, held);
+                loan.insert(Loan { recorder, held, close }).recorder
             }
 
             #[inline]
-            pub fn close<R>(self, recorder: &mut R, held: &mut Held)
+            pub fn close<R>(self, $recorder: &mut R, held: &mut Held)
             where
                 $($bounds)*
             {
-                Self::end(recorder, held);
+                if let Some(recorder) = $reach {
+                    held.close_on(recorder);
+                }
             }
 
             #[inline]
@@ -132,19 +132,6 @@ macro_rules! borrowed {
             {
                 if let Some(recorder) = $reach {
                     scope.mark(recorder);
-                }
-            }
-        }
-
-        #[diagnostic::do_not_recommend]
-        impl<R> Borrowed<R> for $kind
-        where
-            $($bounds)*
-        {
-            #[inline]
-            fn end($recorder: &mut R, held: &mut Held) {
-                if let Some(recorder) = $reach {
-                    held.close_on(recorder);
                 }
             }
         }
@@ -192,7 +179,7 @@ impl Optional {
     pub fn lend<'a, 'l, R: Recorder + ?Sized>(
         self,
         recorder: Option<&'a mut R>,
-        loan: &'l mut Option<Loan<'a, R, Direct>>,
+        loan: &'l mut Option<Loan<'a, R>>,
         held: &mut Held,
     ) -> Option<&'l mut R> {
         Some(Direct.lend(recorder?, loan, held))

@@ -1,0 +1,7 @@
+use renamed::marker;
+
+fn blur() {
+    marker!("blur");
+}
+
+fn main() {}

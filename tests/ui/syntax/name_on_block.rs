@@ -1,0 +1,8 @@
+use renamed::gpu_scope;
+
+struct Frame;
+
+#[gpu_scope("frame")]
+impl Frame {}
+
+fn main() {}

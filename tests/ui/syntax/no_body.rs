@@ -1,0 +1,8 @@
+use renamed::gpu_scope;
+
+trait Effect {
+    #[gpu_scope]
+    fn apply(&self);
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use renamed::gpu_scope;
+
+#[gpu_scope]
+trait Effect {}
+
+fn main() {}

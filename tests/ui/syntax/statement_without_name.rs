@@ -1,0 +1,7 @@
+use renamed::scope;
+
+fn blur(_encoder: &mut wgpu::CommandEncoder) {
+    scope!(_encoder);
+}
+
+fn main() {}

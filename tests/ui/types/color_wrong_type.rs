@@ -1,0 +1,6 @@
+use renamed::gpu_scope;
+
+#[gpu_scope(color = true)]
+fn blur() {}
+
+fn main() {}

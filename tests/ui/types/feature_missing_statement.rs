@@ -1,0 +1,7 @@
+use renamed::scope;
+
+fn blur(encoder: &mut wgpu::CommandEncoder) {
+    scope!(encoder, "blur");
+}
+
+fn main() {}

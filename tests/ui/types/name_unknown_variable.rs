@@ -1,0 +1,6 @@
+use renamed::gpu_scope;
+
+#[gpu_scope("blur {radius}")]
+fn blur() {}
+
+fn main() {}

@@ -1,0 +1,7 @@
+use renamed::scope;
+
+fn blur(text: &mut String) {
+    scope!(text, "blur");
+}
+
+fn main() {}
