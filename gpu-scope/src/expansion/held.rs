@@ -35,13 +35,11 @@ impl Held {
         Self::new(scope.open_group(), End::Nothing)
     }
 
-    #[inline]
     pub(super) fn on<R: Recorder + ?Sized>(recorder: &mut R, scope: &mut Scope) -> Self {
         Self::new(scope.open_on(recorder), End::Recorder)
     }
 
     /// The handle is kept, since by the end `self.buffers[self.frame]` may give another.
-    #[inline]
     pub(super) fn on_handle<H: Handle>(handle: H, scope: &mut Scope) -> Self {
         let bits = handle.to_bits();
         let close = |bits, opened: &mut _| H::from_bits(bits).close_scope(opened);
@@ -49,7 +47,6 @@ impl Held {
         Self::new(opened, End::Handle(bits, close))
     }
 
-    #[inline]
     fn new(opened: Opened, end: End) -> Self {
         if !opened.is_open() {
             return Self::NONE;
