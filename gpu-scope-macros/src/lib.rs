@@ -3,8 +3,8 @@
 //!
 //! The attribute goes through four stages: `args` reads its arguments, `target` decides what the
 //! scope is recorded on, `passes` wraps the passes that the body begins, and `expand` writes the
-//! new body. `target` has only syntax to go by, through `parameters`, `usage` and `borrows`; what
-//! takes types is left to the compiler, through `probes`.
+//! new body, through `among` or `around`. `target` has only syntax to go by, through `parameters`,
+//! `usage` and `borrows`; what takes types is left to the compiler, through `probes`.
 
 mod among;
 mod args;

@@ -54,8 +54,7 @@ fn consumes(method: &str) -> bool {
 }
 
 fn ends_recording(method: &str) -> bool {
-    let parts = method.split('_');
-    parts.take(1).any(|it| is_among(it, "finish submit flush"))
+    (method.split('_')).any(|part| is_among(part, "finish submit flush"))
 }
 
 /// Whether the body puts another recorder in the place of the one that `name` points to, or ends

@@ -4,7 +4,8 @@
 ///
 /// `scope!(recorder, "name")` records on an encoder, a pass or a command buffer, and
 /// `scope!("name")` is a grouping scope, whose time derives from what is inside. The name is a
-/// format string. The options are those of [`gpu_scope`](crate::gpu_scope), except `on`.
+/// format string. The options `bytes`, `items`, `color`, `category`, `heat` and `profiler` are as
+/// for [`gpu_scope`](crate::gpu_scope).
 ///
 /// ```
 /// # #[cfg(feature = "wgpu-30")] fn record(encoder: &mut wgpu_30::CommandEncoder, len: u64) {

@@ -20,4 +20,7 @@ mod manual {
 
     #[doc = include_str!("../../docs/browser.md")]
     struct Browser;
+
+    #[doc = include_str!("../../docs/scopes.md")]
+    struct Scopes;
 }

@@ -186,6 +186,11 @@ impl Frame {
     #[gpu_scope(on = self.encoder)]
     fn restart(&mut self, gpu: &Gpu) {
         self.step();
+        self.maybe_submit(gpu);
+    }
+
+    #[gpu_scope(on = self.encoder)]
+    fn maybe_submit(&mut self, gpu: &Gpu) {
         let old = std::mem::replace(&mut self.encoder, gpu.encoder());
         gpu.queue.submit([old.finish()]);
     }
@@ -206,7 +211,13 @@ fn a_method_that_submits_or_consumes_the_encoder() {
     };
     check_frame(
         record,
-        &["restart: derived", "  leaf", "end: derived", "  leaf"],
+        &[
+            "restart: derived",
+            "  leaf",
+            "  maybe_submit: nothing-timed",
+            "end: derived",
+            "  leaf",
+        ],
     );
 }
 
