@@ -5,18 +5,12 @@ use std::{fs, process::Command};
 use support::programs::succeed;
 
 /// Builds `fixtures/off.rs` for release, and returns what it prints and the names that it holds.
-fn build_and_run(features: &str) -> (String, Vec<String>) {
+fn build_and_run(arguments: &[&str]) -> (String, Vec<String>) {
     let built = succeed(
         Command::new(env!("CARGO"))
             .current_dir(env!("CARGO_MANIFEST_DIR"))
-            .args([
-                "build",
-                "--release",
-                "--test",
-                "off",
-                "--features",
-                features,
-            ])
+            .args(["build", "--release", "--test", "off"])
+            .args(arguments)
             .arg("--message-format=json-render-diagnostics"),
     );
     let executable = built.stdout.lines().find_map(|line| {
@@ -48,7 +42,12 @@ fn names() -> Vec<String> {
 fn a_release_binary_holds_no_names_and_evaluates_no_arguments() {
     assert_eq!(names().len(), 11);
     let on = ("10 scopes, 3 evaluations, result 7\n".into(), names());
-    assert_eq!(build_and_run(""), on);
+    assert_eq!(build_and_run(&[]), on);
     let off = ("0 scopes, 0 evaluations, result 7\n".into(), Vec::new());
-    assert_eq!(build_and_run("gpu-scope/off"), off);
+    // The names are in the fixture, so it is not worth a minute to optimise the library again.
+    let unoptimised = "--config=profile.release.package.gpu-scope.opt-level=0";
+    assert_eq!(
+        build_and_run(&["--features=gpu-scope/off", unoptimised]),
+        off
+    );
 }
