@@ -28,7 +28,7 @@ struct Args {
     /// Where the scopes are
     #[arg(long, value_delimiter = ',', default_value = "pass,encoder,empty")]
     sites: Vec<Site>,
-    /// Frames for each contender [default: 40,000 scopes' worth, and from 9 to 101]
+    /// Frames for each contender [default: 200,000 scopes' worth, and from 21 to 401]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: Option<u32>,
 }
@@ -45,7 +45,7 @@ fn main() -> Result<()> {
     );
     let mut ratios = Vec::new();
     for &scopes in &args.scopes {
-        let rounds = args.rounds.unwrap_or((40_000 / scopes).clamp(9, 101)) as usize;
+        let rounds = args.rounds.unwrap_or((200_000 / scopes).clamp(21, 401)) as usize;
         for &site in &args.sites {
             for &threads in &args.threads {
                 let place = match site {

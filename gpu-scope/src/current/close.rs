@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Current, Frame, Gone, note_gone, session::LogPosition, with};
+use super::{Current, Frame, Gone, note_gone, session::LogPosition, with, with_lane};
 use crate::{
     Color, Timing,
     capture::Capture,
@@ -94,12 +94,7 @@ fn close_without_recorder(opened: &mut Opened) {
 #[inline]
 pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
     let id = std::mem::take(&mut opened.id);
-    if opened.is_taped
-        && commands.place() == opened.place
-        && with(|current| current.close_in_lane(commands, id))
-            .flatten()
-            .is_some()
-    {
+    if with_lane(|current| current.close_in_lane(commands, id)) == Some(Some(())) {
         return (0..opened.labels).for_each(|_| commands.pop_label());
     }
     close_in_full(commands, id, opened);
@@ -140,15 +135,12 @@ impl Current {
             .rposition(|frame| frame.lineage.id == id && !frame.is_copy)
         {
             Some(top) if top + 1 == self.stack.len() => self.stack.pop(),
-            position => {
-                self.lanes.clear();
-                position.map(|position| self.stack.remove(position))
-            }
+            position => position.map(|position| self.stack.remove(position)),
         };
-        let mut capture = None;
+        let (mut capture, mut taped) = (None, None);
         match frame {
             Some(frame) => {
-                capture = frame.capture;
+                (capture, taped) = (frame.capture, frame.taped);
                 if let Name::Formatted(name) = frame.name {
                     self.recycle_name(name);
                 }
@@ -174,16 +166,22 @@ impl Current {
                 is_same && top.has_recorder() && !top.is_copy
             };
             let outermost = !self.stack.last().is_some_and(encloses);
-            session.close(
-                opened.position,
-                Closing {
-                    id,
-                    at: self.ticker.now(),
-                    failure,
-                    is_taped: opened.is_taped,
-                },
-                outermost || opened.is_taped,
-            );
+            let (at, is_taped) = (self.ticker.now(), opened.is_taped);
+            match taped.filter(|spot| spot.tape == self.reel.number && failure.is_none()) {
+                Some(spot) => self.reel.tape.close(spot.word, at),
+                None => session.close(
+                    opened.position,
+                    Closing {
+                        id,
+                        at,
+                        failure,
+                        is_taped,
+                    },
+                ),
+            }
+            if outermost {
+                session.hand_over();
+            }
         }
         if self.stack.is_empty() {
             self.sessions.release_unused();

@@ -94,7 +94,6 @@ impl Parent {
             };
         }
         let token = with(|current| {
-            current.lanes.clear();
             std::mem::swap(&mut current.stack, &mut self.frames);
             // Sequence numbers from another thread mean nothing on this one.
             let thread = std::ptr::from_ref(current).addr();
@@ -143,7 +142,6 @@ impl Drop for Inside<'_> {
     fn drop(&mut self) {
         let Some(token) = self.token else { return };
         with(|current| {
-            current.lanes.clear();
             std::mem::swap(&mut current.stack, &mut self.context.frames);
             // The task may go on, and close its scopes, on another thread.
             current.sessions.hand_over();

@@ -45,12 +45,20 @@ impl Lineage {
 
     #[inline]
     pub fn child_color(&self, category: Option<&'static str>, profiler: Option<&Shared>) -> Color {
-        let palette = profiler.map_or(&[][..], |profiler| &profiler.config.palette);
-        match category {
-            Some(category) => scheme::by_category(category, self.below),
-            None if palette.is_empty() => scheme::by_depth(self.below),
-            None => palette[self.below as usize % palette.len()],
-        }
+        color_at(self.below, category, profiler)
+    }
+}
+
+pub(super) fn color_at(
+    depth: u32,
+    category: Option<&'static str>,
+    profiler: Option<&Shared>,
+) -> Color {
+    let palette = profiler.map_or(&[][..], |profiler| &profiler.config.palette);
+    match category {
+        Some(category) => scheme::by_category(category, depth),
+        None if palette.is_empty() => scheme::by_depth(depth),
+        None => palette[depth as usize % palette.len()],
     }
 }
 
@@ -75,8 +83,7 @@ pub(super) struct Frame {
     pub run: Option<NonZeroU64>,
     pub end_slot: Option<u32>,
     pub capture: Option<Arc<Capture>>,
-    /// Its session's index, and its entry on the tape.
-    pub taped: Option<(usize, Spot)>,
+    pub taped: Option<Spot>,
 }
 
 impl Frame {
@@ -86,6 +93,7 @@ impl Frame {
     }
 
     /// Opens its label again, on another recorder.
+    #[inline(never)]
     pub fn push_label(
         &mut self,
         commands: &mut impl Commands,

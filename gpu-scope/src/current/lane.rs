@@ -1,19 +1,22 @@
 //! The quick way to open and close a scope.
 //!
-//! The first scope on a recorder works out its surroundings in full, and leaves them behind as a
-//! lane. Its siblings, and the scopes inside them on the same recorder, take that as given and go
-//! on the tape. Whatever is unusual falls back to the full way, which gives the same result.
+//! A scope on a recorder works out its surroundings, and starts a lane with them. Its siblings, and
+//! the scopes inside them on the same recorder, take those as given. They go on the tape, and stay
+//! off the stack. Anything else that the thread does first ends the lane, which puts them there.
+
+use std::num::NonZeroU64;
 
 use super::{
     Current, Opened,
     frame::{Frame, Lineage},
     open::{Setting, wants_time},
+    reel::Spot,
     sites,
 };
 use crate::{
-    Scope, Timing,
+    Color, Level, Scope, Timing, level,
     profiler::{
-        DEFAULT_MAX_DEPTH, Shared,
+        DEFAULT_MAX_DEPTH,
         driver::QueryKind,
         inbox::{Plan, Reservation, Shown},
         rolling::{hash_name, path_key},
@@ -23,73 +26,160 @@ use crate::{
     scope::Name,
 };
 
-#[derive(Default)]
-struct Lane {
+pub(super) struct Lane {
+    /// That of a group, while there is no lane.
     place: Place,
+    level: Level,
+    /// Indices of the session, and of the run in it.
     session: usize,
-    run_key: u64,
+    run: usize,
     encoder: u64,
-    /// The id of the labelled pass that it is; zero for none.
-    pass: u64,
     multiview: Option<bool>,
-    /// The id of the frame that was on top beneath the recorder's outermost scope; zero for none.
-    /// What follows holds while that frame is on top.
-    base: Option<u64>,
+    sequence: u64,
     above: Lineage,
-    covered: bool,
-    /// The frames whose labels are opened again, innermost first.
-    ancestors: Vec<usize>,
+    /// Why its scopes have no time, if that does not depend on the recorder.
+    untimed: Option<Timing>,
+    shown: Shown,
+    /// What is said above holds for this many levels.
+    levels: usize,
+    /// What its outermost scopes are in.
+    base: Heritage,
+    steps: Vec<Step>,
 }
 
-/// Those of the latest recorders, the last one used first.
-#[derive(Default)]
-pub(super) struct Lanes([Lane; 3]);
+/// The part of a lineage that differs within a lane.
+#[derive(Clone, Copy, Default)]
+struct Heritage {
+    id: u64,
+    path: u64,
+    category: Option<&'static str>,
+    covers: bool,
+}
 
-impl Lanes {
-    /// For when the thread's profiler changes, or frames go other than from the top.
-    #[inline]
-    pub fn clear(&mut self) {
-        (self.0.iter_mut()).for_each(|lane| lane.place = Place::GROUP);
+/// An open scope.
+struct Step {
+    heritage: Heritage,
+    name: Name,
+    color: Color,
+    end_slot: Option<u32>,
+    word: usize,
+}
+
+impl Default for Lane {
+    fn default() -> Self {
+        Self {
+            place: Place::GROUP,
+            level: Level::Off,
+            session: 0,
+            run: 0,
+            encoder: 0,
+            multiview: None,
+            sequence: 0,
+            above: Lineage::default(),
+            untimed: None,
+            shown: Shown::Whole,
+            levels: 0,
+            base: Heritage::default(),
+            steps: Vec::new(),
+        }
     }
+}
 
-    /// Puts this recorder's lane first, or else the one that has gone unused for longest.
-    fn bring_forward(&mut self, place: Place) -> bool {
-        let known = self.0.iter().position(|lane| lane.place == place);
-        self.0[..=known.unwrap_or(2)].rotate_right(1);
-        known.is_some()
+impl Lane {
+    /// Whether a scope is open on this encoder that has no use for the times of its passes.
+    #[inline]
+    pub fn needs_no_passes_on(&self, encoder: u64) -> bool {
+        let place = Place {
+            kind: Kind::Encoder,
+            key: encoder,
+        };
+        let is_content = |step: &Step| step.heritage.covers || self.above.heir == 0;
+        self.place == place && !self.above.captured && self.steps.last().is_some_and(is_content)
     }
 }
 
 impl Current {
-    /// Notes the surroundings of a scope that is about to go on the stack.
-    pub(super) fn leave_lane(&mut self, place: Place, setting: &Setting) {
-        let is_plain =
-            |profiler: &Shared| !profiler.announces() && !profiler.config.pipeline_statistics;
-        let Some(session) = self.sessions.ambient().filter(|&ambient| {
-            place.kind.records_work()
-                && !setting.names_profiler
-                && self.sessions[ambient]
-                    .profiler
-                    .as_deref()
-                    .is_some_and(is_plain)
-        }) else {
-            return;
-        };
-        let is_known = self.lanes.bring_forward(place);
-        let lane = &mut self.lanes.0[0];
-        (lane.place, lane.session, lane.encoder) = (place, session, setting.kin.encoder);
-        (lane.run_key, lane.pass, lane.multiview) =
-            (setting.run_key, setting.pass, setting.multiview);
-        if !setting.kin.nested {
-            lane.base = Some(self.stack.last().map_or(0, |top| top.lineage.id));
-            (lane.above, lane.covered) = (setting.above, setting.covered);
-            lane.ancestors.clone_from(&self.ancestors);
-        } else if !is_known {
-            lane.base = None;
+    /// Starts a lane with room for this scope, unless the scope has to go through the log.
+    pub(super) fn start_lane<C: Commands>(
+        &mut self,
+        commands: &mut C,
+        scope: &Scope,
+        setting: &Setting,
+    ) -> Option<()> {
+        let (place, above) = (commands.place(), setting.above);
+        let is_usual = place.kind.records_work() && !scope.detached && !setting.names_profiler;
+        // Only the first scope on a recorder ties it to a capture.
+        let index = setting
+            .session
+            .filter(|_| is_usual && (setting.kin.nested || !above.captured))?;
+        let is_ambient = self.sessions.ambient() == Some(index);
+        let session = &mut self.sessions[index];
+        let profiler = session.profiler.as_deref().filter(|_| is_ambient)?;
+        let driver = (profiler.driver_as()).filter(|driver| commands.belongs_to(driver))?;
+        let (level, config) = (level(), &profiler.config);
+        let wanted = wants_time(&above, setting.covered, profiler, Shown::Whole);
+        let derives = wanted.is_ok()
+            && place.kind == Kind::Encoder
+            && commands.timestamp_slots(driver, None) == Err(Timing::Unsupported);
+        let is_plain = commands.label_style(Some(driver)).nesting == Nesting::Plain;
+        if derives || !is_plain || profiler.announces() || config.pipeline_statistics {
+            return None;
         }
+        let deepest = match wanted {
+            Ok(Shown::Whole) => config.max_timer_depth.min(config.max_depth),
+            Ok(_) => above.below + 1,
+            Err(_) => config.max_depth,
+        };
+        let room = (DEFAULT_MAX_DEPTH as usize).saturating_sub(self.stack.len());
+        let levels = room.min(deepest.saturating_sub(above.below) as usize);
+        let name_len = match scope.name.as_ref()? {
+            Name::Fixed(_) => 0,
+            Name::Formatted(name) => name.len(),
+        };
+        if levels == 0 || name_len > tape::MAX_NAME_LEN {
+            return None;
+        }
+
+        let run = session.run_on(commands, setting.run_key)?;
+        let words = tape::words_needed(scope.bytes.or(scope.items).is_some(), name_len);
+        let (open_run, owners) = (&mut session.runs[run], (above.heir, setting.pass));
+        if !self.reel.has_room(&open_run.cursor, owners, words) {
+            let reservation = Reservation {
+                run: open_run.id?.get(),
+                heir: above.heir,
+                pass: setting.pass,
+                previous: open_run.cursor.scopes,
+                stretch: (self.reel).reserve(&mut open_run.cursor, owners, words, self.ids.next()),
+            };
+            session.reserve(reservation);
+        }
+        // Another thread may hold a scope around this one, and compare its start.
+        self.ticker.exact();
+        let (parent, path) = above.parent_in(session.id);
+        self.lane = Lane {
+            place,
+            level,
+            session: index,
+            run,
+            encoder: setting.kin.encoder,
+            multiview: setting.multiview,
+            sequence: self.next_in_sequence(),
+            above,
+            untimed: wanted.err(),
+            shown: wanted.unwrap_or(Shown::Whole),
+            levels,
+            base: Heritage {
+                id: parent.map_or(0, NonZeroU64::get),
+                path,
+                category: above.category,
+                covers: setting.covered,
+            },
+            steps: std::mem::take(&mut self.lane.steps),
+        };
+        Some(())
     }
 
-    /// `None`, with the scope left as it was, if it has to go the full way.
+    /// `None`, with the scope left as it was, if the lane does not suit it.
     #[inline(always)]
     pub(super) fn open_in_lane<C: Commands>(
         &mut self,
@@ -97,106 +187,73 @@ impl Current {
         scope: &mut Scope,
         opened: &mut Opened,
     ) -> Option<()> {
-        let place = commands.place();
-        if !place.kind.records_work() || scope.profiler.is_some() || scope.detached {
+        let (lane, place) = (&mut self.lane, commands.place());
+        let depth = lane.steps.len();
+        let is_usual = scope.profiler.is_none() && !scope.detached;
+        if lane.place != place || depth >= lane.levels || lane.level != level() || !is_usual {
             return None;
         }
-        if self.lanes.0[0].place != place {
-            self.lanes.0.iter().find(|lane| lane.place == place)?;
-            self.lanes.bring_forward(place);
-        }
-        let lane = &self.lanes.0[0];
         let session = &mut self.sessions[lane.session];
-        let profiler = session.profiler.as_deref()?;
-        let (above, covered, ancestors) = match self.stack.last() {
-            Some(top) if top.place == place => {
-                let is_plain =
-                    top.labelled && !top.names_profiler && top.lineage.profiler == session.id;
-                is_plain.then_some((&top.lineage, top.covers, &[][..]))?
-            }
-            top => (lane.base == Some(top.map_or(0, |top| top.lineage.id))).then_some((
-                &lane.above,
-                lane.covered,
-                &lane.ancestors[..],
-            ))?,
-        };
-        let driver = profiler
-            .driver_as()
-            .filter(|driver| commands.belongs_to(driver))?;
+        let (profiler, run) = (
+            session.profiler.as_deref()?,
+            session.runs.get_mut(lane.run)?,
+        );
+        let driver = profiler.driver_as()?;
         let style = commands.label_style(Some(driver));
-        let is_shallow = above.below < profiler.config.max_depth
-            && self.stack.len() < DEFAULT_MAX_DEPTH as usize;
-        if style.nesting != Nesting::Plain || !is_shallow {
-            return None;
-        }
-        let (stride, shown) = match wants_time(above, covered, profiler, Shown::Whole) {
-            Ok(shown) => match commands.timestamp_slots(driver, lane.multiview) {
-                Err(Timing::Unsupported) if place.kind == Kind::Encoder => return None,
-                stride => (stride, shown),
-            },
-            Err(reason) => (Err(reason), Shown::Whole),
-        };
-
+        let above = *lane.steps.last().map_or(&lane.base, |step| &step.heritage);
         let category = scope.category.or(above.category);
         let (fixed, formatted) = match scope.name.as_ref()? {
             Name::Fixed(name) => (Some(*name), ""),
             Name::Formatted(name) => (None, name.as_str()),
         };
-        let known = self.sites.get(scope.location, fixed, category);
-        let (is_plain, len, hash) = match fixed {
-            Some(name) => (known.is_plain, name.len(), known.site.name_hash),
-            None => {
-                let fits = formatted.len() <= tape::MAX_NAME_LEN;
-                (
-                    fits && sites::is_plain(formatted),
-                    formatted.len(),
-                    hash_name(formatted),
-                )
-            }
+        let known = self.sites.get(scope.location, fixed, category)?;
+        let (len, hash) = match fixed {
+            Some(_) => (known.plain_len, known.site.name_hash),
+            None => (sites::plain_len(formatted), hash_name(formatted)),
         };
-        if !is_plain || len > profiler.config.max_name_len {
+        let (bytes, items, word) = (scope.bytes, scope.items, run.cursor.next.word);
+        let words = tape::words_needed(bytes.or(items).is_some(), formatted.len());
+        let fits = formatted.len() <= tape::MAX_NAME_LEN && word + words <= run.cursor.end;
+        if !fits || len > profiler.config.max_name_len || style.nesting != Nesting::Plain {
             return None;
         }
 
-        let words = tape::words_needed(
-            scope.bytes.is_some() || scope.items.is_some(),
-            formatted.len(),
-        );
-        let owners = (above.heir, lane.pass);
-        let run = session.runs.iter_mut().rfind(|run| run.key == lane.run_key);
-        let Some(run) = run.filter(|run| self.reel.has_room(&run.cursor, owners, words)) else {
-            self.wanted_room = Some((owners, words));
-            return None;
+        (run.cursor.next.word, run.cursor.scopes) = (word + words, run.cursor.scopes + 1);
+        let stride = match lane.untimed {
+            Some(reason) => Err(reason),
+            None => commands.timestamp_slots(driver, lane.multiview),
         };
         let plan = match stride {
             Ok(stride) => (run.take_slots(profiler, QueryKind::Timestamp, 2 * stride))
                 .map_or_else(Plan::Untimed, |slot| Plan::Measure { slot, stride }),
             Err(reason) => Plan::Untimed(reason),
         };
-
-        let color = (scope.color).unwrap_or_else(|| above.child_color(category, Some(profiler)));
-        let (id, spot) = (self.ids.next(), run.cursor.next);
-        (run.cursor.next.word, run.cursor.scopes) = (spot.word + words, run.cursor.scopes + 1);
-        let (parent, parent_path) = above.parent_in(session.id);
+        let below = lane.above.below + depth as u32;
+        let color = (scope.color).unwrap_or_else(|| known.color_at(below, profiler));
+        let id = self.ids.next();
         let entry = Entry {
             site: known.site.number,
             color,
             plan,
-            shown,
-            covered,
+            shown: lane.shown,
+            covered: above.covers,
             id,
-            parent: parent.map_or(0, u64::from),
-            parent_path,
+            parent: above.id,
+            parent_path: above.path,
             start: self.ticker.now(),
-            bytes: scope.bytes,
-            items: scope.items,
+            bytes,
+            items,
         };
-        self.reel.tape.as_ref()?.write(spot.word, &entry, formatted);
-        let (above, mut name) = (*above, scope.name.take()?);
+        self.reel.tape.write(word, &entry, formatted);
 
-        for &index in ancestors.iter().rev() {
-            self.stack[index].push_label(commands, style, &mut self.spare_names);
+        let mut labels = 1;
+        if depth == 0 && !self.ancestors.is_empty() {
+            for &index in self.ancestors.iter().rev() {
+                self.stack[index].push_label(commands, style, &mut self.spare_names);
+                labels += 1;
+            }
         }
+        let mut name = scope.name.take()?;
         let label = match &mut name {
             Name::Fixed(_) => &mut known.label,
             Name::Formatted(name) => name,
@@ -207,88 +264,88 @@ impl Current {
             commands.write_timestamp(driver, slot);
             end_slot = Some(slot + stride);
         }
-
         (opened.id, opened.profiler, opened.place) = (id, session.id, place);
-        (opened.end_slot, opened.labels, opened.is_taped) =
-            (end_slot, ancestors.len() as u32 + 1, true);
-        self.sequence += 1;
-        // Room first, so that the frame is built in place.
-        self.stack.extend(std::iter::once_with(|| Frame {
-            parent: above.id,
-            lineage: Lineage {
-                id,
-                profiler: session.id,
-                below: above.below + 1,
-                category,
-                path: path_key(parent_path, hash),
-                ..above
-            },
-            sequence: self.sequence,
-            place,
-            encoder: lane.encoder,
+        (opened.end_slot, opened.labels, opened.is_taped) = (end_slot, labels, true);
+        let heritage = Heritage {
+            id,
+            path: path_key(above.path, hash),
+            category,
+            covers: above.covers || end_slot.is_some(),
+        };
+        lane.steps.push(Step {
+            heritage,
             name,
             color,
-            labelled: true,
-            covers: covered || end_slot.is_some(),
-            names_profiler: false,
-            is_copy: false,
-            run: run.id,
             end_slot,
-            capture: None,
-            taped: Some((lane.session, spot)),
-        }));
+            word,
+        });
         Some(())
     }
 
-    /// Gives the first lane's run the room on the tape that `open_in_lane` found it to lack.
-    #[cold]
-    pub(super) fn widen_lane<C: Commands>(&mut self, commands: &mut C) -> Option<()> {
-        let (owners, words) = self.wanted_room.take()?;
-        let lane = &mut self.lanes.0[0];
-        let session = &mut self.sessions[lane.session];
-        let run = session.run_on(commands, lane.run_key)?;
-        let run = &mut session.runs[run];
-        lane.run_key = run.key;
-        let reservation = Reservation {
-            run: run.id?.get(),
-            heir: owners.0,
-            pass: owners.1,
-            previous: run.cursor.scopes,
-            stretch: self
-                .reel
-                .reserve(&mut run.cursor, owners, words, self.ids.next()),
-        };
-        session.reserve(reservation);
-        Some(())
-    }
-
-    /// `None`, with nothing done, unless the scope is the innermost and its tape is still at hand.
+    /// `None`, with nothing done, unless the scope is the lane's innermost.
     #[inline(always)]
     pub(super) fn close_in_lane<C: Commands>(&mut self, commands: &mut C, id: u64) -> Option<()> {
-        let top = self.stack.last_mut()?;
-        let (session, spot) = top.taped?;
-        if top.lineage.id != id || spot.tape != self.reel.number || commands.obstacle().is_some() {
+        let lane = &mut self.lane;
+        let step = lane.steps.last().filter(|step| step.heritage.id == id)?;
+        if commands.place() != lane.place || commands.obstacle().is_some() {
             return None;
         }
-        let session = &mut self.sessions[session];
-        let profiler = session
-            .profiler
-            .as_deref()
-            .filter(|it| it.id == top.lineage.profiler)?;
-        if let Some(slot) = top.end_slot {
+        if let Some(slot) = step.end_slot {
+            let profiler = self.sessions[lane.session].profiler.as_deref()?;
             commands.write_timestamp(profiler.driver_as()?, slot);
         }
-        self.reel.tape.as_ref()?.close(spot.word, self.ticker.now());
-        // Scopes inside it may have gone the full way.
-        session.hand_over();
-        if let Name::Formatted(name) = &mut top.name {
-            let name = std::mem::take(name);
+        self.reel.tape.close(step.word, self.ticker.now());
+        if let Some(Step {
+            name: Name::Formatted(name),
+            ..
+        }) = lane.steps.pop()
+        {
             self.recycle_name(name);
         }
-        self.stack.truncate(self.stack.len() - 1);
-        if self.stack.is_empty() {
-            self.sessions.release_unused();
-        }
         Some(())
+    }
+
+    #[inline]
+    pub(super) fn end_lane(&mut self) {
+        if !self.lane.steps.is_empty() {
+            self.stack_steps();
+        }
+        (self.lane.place, self.lane.levels) = (Place::GROUP, 0);
+    }
+
+    fn stack_steps(&mut self) {
+        let (lane, tape) = (&mut self.lane, self.reel.number);
+        let session = &self.sessions[lane.session];
+        let mut above = lane.above;
+        for step in lane.steps.drain(..) {
+            let lineage = Lineage {
+                id: step.heritage.id,
+                profiler: session.id,
+                below: above.below + 1,
+                category: step.heritage.category,
+                path: step.heritage.path,
+                ..above
+            };
+            self.stack.push(Frame {
+                parent: std::mem::replace(&mut above, lineage).id,
+                lineage,
+                sequence: lane.sequence,
+                place: lane.place,
+                encoder: lane.encoder,
+                name: step.name,
+                color: step.color,
+                labelled: true,
+                covers: step.heritage.covers,
+                names_profiler: false,
+                is_copy: false,
+                run: session.runs.get(lane.run).and_then(|run| run.id),
+                end_slot: step.end_slot,
+                capture: None,
+                taped: Some(Spot {
+                    tape,
+                    word: step.word,
+                }),
+            });
+        }
     }
 }

@@ -36,16 +36,14 @@ thread_local! {
 
 #[derive(Default)]
 struct Current {
-    /// Open scopes, oldest first. Those on different recorders need not nest.
+    /// Open scopes but for the lane's, oldest first. Those on different recorders need not nest.
     stack: Vec<Frame>,
     passes: pass::Passes,
     sessions: Sessions,
     spare_names: Vec<String>,
-    /// Scratch space for indices into the stack.
+    /// The frames whose labels a new scope, or each outermost one in the lane, opens again.
     ancestors: Vec<usize>,
-    lanes: lane::Lanes,
-    /// What a scope lacked on the tape: the heir and pass of a stretch, and its words.
-    wanted_room: Option<((u64, u64), usize)>,
+    lane: lane::Lane,
     reel: reel::Reel,
     sites: sites::KnownSites,
     ticker: time::Ticker,
@@ -59,6 +57,15 @@ struct Current {
 /// `None` while the thread is ending, or if a scope is opened from within our own calls.
 #[inline]
 fn with<T>(action: impl FnOnce(&mut Current) -> T) -> Option<T> {
+    with_lane(|current| {
+        current.end_lane();
+        action(current)
+    })
+}
+
+/// As `with`, for an action that leaves the stack and the sessions alone while there is a lane.
+#[inline(always)]
+fn with_lane<T>(action: impl FnOnce(&mut Current) -> T) -> Option<T> {
     let borrow = |current: &RefCell<Current>| Some(action(&mut *current.try_borrow_mut().ok()?));
     CURRENT.try_with(borrow).ok().flatten()
 }
@@ -100,7 +107,7 @@ impl Current {
 
     #[cold]
     fn catch_up(&mut self) {
-        self.lanes.clear();
+        self.end_lane();
         self.sessions.set_installed(registry::installed());
         self.sessions.hand_over();
         // Such scopes must not adopt later ones.
@@ -118,7 +125,7 @@ impl Current {
 
 /// An empty buffer, which has room if one has been used before.
 pub(crate) fn spare_name() -> String {
-    let mut name = with(|current| current.spare_names.pop())
+    let mut name = with_lane(|current| current.spare_names.pop())
         .flatten()
         .unwrap_or_default();
     name.clear();
@@ -132,23 +139,16 @@ pub(crate) fn new_id() -> u64 {
 }
 
 pub(crate) fn recycle_name(name: String) {
-    with(|current| current.recycle_name(name));
+    with_lane(|current| current.recycle_name(name));
 }
 
 pub(crate) fn enter(profiler: &Arc<Shared>) -> u64 {
-    with(|current| {
-        current.lanes.clear();
-        current.sessions.enter(profiler)
-    })
-    .unwrap_or_default()
+    with(|current| current.sessions.enter(profiler)).unwrap_or_default()
 }
 
 pub(crate) fn leave(token: u64) {
     // Dropped out here, where a profiler that ends with it may run callbacks that open scopes.
-    drop(with(|current| {
-        current.lanes.clear();
-        current.sessions.leave(token)
-    }));
+    drop(with(|current| current.sessions.leave(token)));
 }
 
 /// Lets the collector see all that this thread has recorded.

@@ -6,7 +6,7 @@ use super::{
     close::NoRecorder,
     frame::{self, Frame, Kin, Lineage},
     session::Session,
-    with,
+    with, with_lane,
 };
 use crate::{
     Color, Level, Scope, Timing,
@@ -28,21 +28,17 @@ use crate::{
 #[inline]
 pub(crate) fn open<C: Commands>(commands: &mut C, scope: &mut Scope) -> Opened {
     let mut opened = Opened::NONE;
-    with(|current| {
+    with_lane(|current| {
         current.refresh();
-        while current.open_in_lane(commands, scope, &mut opened).is_none() {
-            if current.widen_lane(commands).is_none() {
-                return current.open_in_full(commands, scope, &mut opened);
-            }
-        }
-        None
+        (current.open_in_lane(commands, scope, &mut opened))
+            .or_else(|| current.open_afresh(commands, scope, &mut opened))
     });
     opened
 }
 
 pub(crate) fn open_group(scope: &mut Scope) -> Opened {
     let mut opened = Opened::NONE;
-    with(|current| current.open_in_full(&mut NoRecorder, scope, &mut opened));
+    with(|current| current.open_afresh(&mut NoRecorder, scope, &mut opened));
     opened
 }
 
@@ -103,24 +99,49 @@ impl Timer {
 
 impl Current {
     #[inline(never)]
-    fn open_in_full<C: Commands>(
+    fn open_afresh<C: Commands>(
         &mut self,
         commands: &mut C,
         scope: &mut Scope,
         opened: &mut Opened,
     ) -> Option<()> {
+        self.end_lane();
         let place = commands.place();
         let mut setting = self.setting(place, None, scope);
-        let mut name = scope.name.take()?.into_buffer(&mut self.spare_names);
         if !self.admit(place, &mut setting) {
-            self.recycle_name(name);
+            if let Some(Name::Formatted(name)) = scope.name.take() {
+                self.recycle_name(name);
+            }
             return None;
         }
+        if place.kind != Kind::Group {
+            frame::unseen_ancestors(
+                &self.stack,
+                setting.kin,
+                setting.shown_since,
+                &mut self.ancestors,
+            );
+        }
+        (self.start_lane(commands, scope, &setting))
+            .and_then(|()| self.open_in_lane(commands, scope, opened))
+            .or_else(|| self.open_through_log(commands, scope, &setting, opened))
+    }
+
+    fn open_through_log<C: Commands>(
+        &mut self,
+        commands: &mut C,
+        scope: &mut Scope,
+        setting: &Setting,
+        opened: &mut Opened,
+    ) -> Option<()> {
+        self.end_lane();
+        let place = commands.place();
+        let mut name = scope.name.take()?.into_buffer(&mut self.spare_names);
         let (id, sequence) = (self.ids.next(), self.next_in_sequence());
         let mut session = setting.session.map(|index| &mut self.sessions[index]);
         let timer = session
             .as_mut()
-            .map(|session| plan(commands, session, place, &setting));
+            .map(|session| plan(commands, session, place, setting));
         let statistics_slot = match (&mut session, timer) {
             (Some(session), Some(timer)) if place.kind == Kind::Pass && !setting.kin.nested => {
                 statistics_slot(session, timer).filter(|_| !scope.detached)
@@ -146,23 +167,16 @@ impl Current {
 
         (opened.id, opened.place) = (id, place);
         let style = commands.label_style(driver);
-        let is_labelled = !scope.detached && style.nesting != Nesting::InPassesOnly;
-        if is_labelled {
+        if !scope.detached && style.nesting != Nesting::InPassesOnly {
             let stack = (
                 &mut self.stack[..],
-                &mut self.ancestors,
+                &self.ancestors[..],
                 &mut self.spare_names,
             );
-            push_labels(commands, stack, &setting, (&mut name, color), style, opened);
+            push_labels(commands, stack, (&mut name, color), style, opened);
         }
         if profiler.is_some_and(Shared::announces) {
-            announce(
-                session.as_deref(),
-                &self.stack,
-                &setting,
-                (id, &name),
-                timer,
-            );
+            announce(session.as_deref(), &self.stack, setting, (id, &name), timer);
         }
         let plan = timer.map(|timer| timer.plan);
         if let Some(driver) = driver {
@@ -204,9 +218,6 @@ impl Current {
                 is_pass: false,
             };
             opened.position = session.open(opening);
-        }
-        if is_labelled {
-            self.leave_lane(place, &setting);
         }
         self.stack.push(Frame {
             parent: setting.above.id,
@@ -399,8 +410,7 @@ fn statistics_slot(session: &mut Session, timer: Timer) -> Option<u32> {
 #[inline]
 fn push_labels<C: Commands>(
     commands: &mut C,
-    (stack, ancestors, spare_names): (&mut [Frame], &mut Vec<usize>, &mut Vec<String>),
-    setting: &Setting,
+    (stack, ancestors, spare_names): (&mut [Frame], &[usize], &mut Vec<String>),
     (name, color): (&mut String, Color),
     style: LabelStyle,
     opened: &mut Opened,
@@ -414,7 +424,6 @@ fn push_labels<C: Commands>(
             commands.pop_label();
         }
     }
-    frame::unseen_ancestors(stack, setting.kin, setting.shown_since, ancestors);
     opened.labels = ancestors.len() as u32 + 1;
     for &index in ancestors.iter().rev() {
         stack[index].push_label(commands, style, spare_names);

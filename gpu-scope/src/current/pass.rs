@@ -11,7 +11,7 @@ use super::{
     frame::{self, Lineage},
     open::{Setting, Timer, wants_time},
     session::Session,
-    with,
+    with, with_lane,
 };
 use crate::{
     Color, Scope, Timing,
@@ -102,18 +102,18 @@ pub(crate) trait Filler {
 }
 
 pub(crate) fn expect_on(encoder: &impl Commands) {
-    with(|current| current.passes.encoder = Some((encoder.place().key, encoder.pin_key())));
+    with_lane(|current| current.passes.encoder = Some((encoder.place().key, encoder.pin_key())));
 }
 
 /// False if the descriptor is to stay as it is.
 pub(crate) fn prepare(request: &Request<'_>, filler: &mut impl Filler) -> bool {
-    with(|current| current.prepare_pass(request, filler))
+    with_lane(|current| current.prepare_pass(request, filler))
         .flatten()
         .is_some()
 }
 
 pub(crate) fn begin<C: Commands>(pass: &mut C) {
-    with(|current| {
+    with_lane(|current| {
         current.passes.encoder = None;
         let Some(beginning) = current.passes.beginning.take() else {
             return;
@@ -174,16 +174,14 @@ impl Current {
         let (encoder, pin) = self.passes.encoder.take().unzip();
         let (id, sequence) = (self.ids.next(), self.next_in_sequence());
         let label = request.label.filter(|label| !label.is_empty());
-        // The usual case: an unlabelled pass in a labelled scope that has no use for its time.
-        if let Some(top) = self.stack.last().filter(|top| {
-            let is_plain = top.labelled && !top.lineage.captured && !self.sessions.any_counts();
-            let is_on_encoder = top.place.kind == Kind::Encoder && Some(top.place.key) == encoder;
-            label.is_none() && is_on_encoder && is_plain && (top.covers || top.lineage.heir == 0)
-        }) {
+        // The usual case: an unlabelled pass in a scope that has no use for its time.
+        if let Some(encoder) =
+            encoder.filter(|&it| label.is_none() && self.lane.needs_no_passes_on(it))
+        {
             let pass = KnownPass {
                 key: id,
-                encoder: top.encoder,
-                run_key: top.place.key,
+                encoder,
+                run_key: encoder,
                 sequence,
                 lineage: None,
                 measured: false,
@@ -195,6 +193,7 @@ impl Current {
             });
             return Some(());
         }
+        self.end_lane();
         // Until the pass exists, the scope's id stands in for its key.
         let place = Place {
             kind: Kind::Pass,

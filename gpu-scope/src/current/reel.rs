@@ -17,7 +17,7 @@ pub(super) struct Spot {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cursor {
     pub next: Spot,
-    end: usize,
+    pub end: usize,
     size: usize,
     /// The ids of the heir and the pass that its scopes share.
     owners: (u64, u64),
@@ -26,7 +26,7 @@ pub(super) struct Cursor {
 
 #[derive(Default)]
 pub(super) struct Reel {
-    pub tape: Option<Tape>,
+    pub tape: Tape,
     pub number: u64,
     reserved: usize,
 }
@@ -53,13 +53,9 @@ impl Reel {
             0
         };
         let size = grown.clamp(FIRST_STRETCH, LARGEST_STRETCH).max(words);
-        if self.reserved + words.max(FIRST_STRETCH) > TAPE_WORDS {
-            self.tape = None;
+        if self.number == 0 || self.reserved + words.max(FIRST_STRETCH) > TAPE_WORDS {
+            (self.tape, self.number, self.reserved) = (Tape::new(), unique, 0);
         }
-        let tape = self.tape.get_or_insert_with(|| {
-            (self.number, self.reserved) = (unique, 0);
-            Tape::new()
-        });
         let stretch = self.reserved..TAPE_WORDS.min(self.reserved + size);
         self.reserved = stretch.end;
         *cursor = Cursor {
@@ -72,6 +68,6 @@ impl Reel {
             owners,
             scopes: 0,
         };
-        tape.stretch(stretch)
+        self.tape.stretch(stretch)
     }
 }

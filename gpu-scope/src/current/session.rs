@@ -43,21 +43,34 @@ pub(super) struct OpenRun {
 impl OpenRun {
     /// Leases grow, so that a recorder with one scope wastes no slots and one with thousands takes
     /// the ledger's lock seldom.
-    #[inline]
+    #[inline(always)]
     pub fn take_slots(
         &mut self,
         profiler: &Shared,
         kind: QueryKind,
         count: u32,
     ) -> Result<u32, Timing> {
-        let (left, size) = &mut self.leases[kind as usize];
+        let left = &self.leases[kind as usize].0;
         if left.end - left.start < count {
-            *size = (*size * 4).clamp(count, BLOCK_SIZE);
-            let run = self.run.upgrade().ok_or(Timing::NotSubmitted)?;
-            *left = run.lease(&*profiler.driver, kind, (count, *size), profiler.max_sets)?;
+            self.renew_lease(profiler, kind, count)?;
         }
+        let left = &mut self.leases[kind as usize].0;
         left.start += count;
         Ok(left.start - count)
+    }
+
+    #[cold]
+    fn renew_lease(
+        &mut self,
+        profiler: &Shared,
+        kind: QueryKind,
+        least: u32,
+    ) -> Result<(), Timing> {
+        let (left, size) = &mut self.leases[kind as usize];
+        *size = (*size * 4).clamp(least, BLOCK_SIZE);
+        let run = self.run.upgrade().ok_or(Timing::NotSubmitted)?;
+        *left = run.lease(&*profiler.driver, kind, (least, *size), profiler.max_sets)?;
+        Ok(())
     }
 }
 
@@ -134,14 +147,14 @@ impl Session {
     }
 
     #[inline]
-    pub fn close(&mut self, position: LogPosition, closing: Closing, outermost: bool) {
+    pub fn close(&mut self, position: LogPosition, closing: Closing) {
         match self.log.openings.get_mut(position.0) {
             Some(opening) if opening.id == closing.id && closing.failure.is_none() => {
                 opening.end = Some(closing.at);
             }
             _ => self.log.closings.push(closing),
         }
-        if outermost || self.log.len() >= MAX_LOG {
+        if self.log.len() >= MAX_LOG {
             self.hand_over();
         }
     }
@@ -202,16 +215,6 @@ impl Sessions {
             .last()
             .map(|&(_, index)| index)
             .or(self.installed)
-    }
-
-    /// Whether any of its profilers takes pipeline statistics.
-    #[inline]
-    pub fn any_counts(&self) -> bool {
-        let mut profilers = self
-            .all
-            .iter()
-            .filter_map(|session| session.profiler.as_ref());
-        profilers.any(|profiler| profiler.config.pipeline_statistics)
     }
 
     pub fn entered_profiler(&self) -> Option<Arc<Shared>> {

@@ -76,7 +76,7 @@ impl Config {
 
     /// The length in bytes at which names are cut, on a character boundary. The default is 1,024.
     pub fn max_name_len(mut self, bytes: usize) -> Self {
-        self.max_name_len = bytes;
+        self.max_name_len = bytes.min(isize::MAX as usize);
         self
     }
 

@@ -17,17 +17,18 @@ pub(crate) struct Site {
     pub category: Option<&'static str>,
 }
 
-type Key = (
+/// The location, the fixed name and the category.
+pub(crate) type Parts = (
     &'static Location<'static>,
     Option<&'static str>,
     Option<&'static str>,
 );
 
 /// All of a site is static, so these grow no further than the program's own text.
-static NUMBERS: LazyLock<Lock<FxHashMap<Key, Site>>> = LazyLock::new(Lock::default);
+static NUMBERS: LazyLock<Lock<FxHashMap<Parts, Site>>> = LazyLock::new(Lock::default);
 static ALL: Lock<Vec<Site>> = Lock::new(Vec::new());
 
-pub(crate) fn register(key @ (location, name, category): Key) -> Site {
+pub(crate) fn register(key @ (location, name, category): Parts) -> Site {
     *NUMBERS.lock().entry(key).or_insert_with(|| {
         let mut all = ALL.lock();
         let site = Site {

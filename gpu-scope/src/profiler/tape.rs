@@ -56,7 +56,8 @@ pub(crate) fn words_needed(has_amounts: bool, name_len: usize) -> usize {
     FIXED_WORDS + 2 * usize::from(has_amounts) + name_len.div_ceil(8)
 }
 
-#[derive(Clone, Debug)]
+/// The default has no words.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Tape(Arc<[AtomicU64]>);
 
 impl Tape {
@@ -92,9 +93,8 @@ impl Tape {
             items.store(entry.items.unwrap_or(0), Relaxed);
             rest = after;
         }
-        for (word, bytes) in rest.iter().zip(name.as_bytes().chunks(8)) {
-            let pack = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
-            word.store(bytes.iter().rev().fold(0, pack), Relaxed);
+        if !name.is_empty() {
+            write_name(rest, name);
         }
         let [red, green, blue] = entry.color.to_rgb();
         let flags = PRESENT
@@ -225,6 +225,17 @@ impl Written<'_> {
     pub fn set_failure(self, reason: Timing) {
         let name_len = self.fixed[PLAN].load(Relaxed) & 0xFF << 56;
         self.fixed[PLAN].store(name_len | pack_plan(Plan::Untimed(reason)), Relaxed);
+    }
+}
+
+fn write_name(words: &[AtomicU64], name: &str) {
+    let (whole, tail) = name.as_bytes().as_chunks();
+    for (word, &bytes) in words.iter().zip(whole) {
+        word.store(u64::from_le_bytes(bytes), Relaxed);
+    }
+    if let Some(word) = words.get(whole.len()).filter(|_| !tail.is_empty()) {
+        let pack = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
+        word.store(tail.iter().rev().fold(0, pack), Relaxed);
     }
 }
 

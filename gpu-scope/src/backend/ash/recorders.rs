@@ -157,7 +157,7 @@ impl Commands for &Buffer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_label(&mut self, name: &mut String, color: Color, _: LabelStyle) {
         with_label(name, color, |label| self.begin_label(label));
     }
@@ -181,12 +181,12 @@ impl Commands for &Buffer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn timestamp_slots(&self, _: &AshDriver, _: Option<bool>) -> Result<u32, Timing> {
         self.bar().map_or(Ok(1), Err)
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_timestamp(&mut self, driver: &AshDriver, slot: u32) {
         if let Some((pool, index)) = driver.0.queries.locate(slot) {
             // Both stamps wait for the work before them, so that a scope's time is its own.
@@ -274,7 +274,7 @@ impl Commands for QueueLabels {
     fn watch(&mut self, _: Token) {}
 }
 
-#[inline]
+#[inline(always)]
 fn with_label(name: &mut String, color: Color, emit: impl FnOnce(&vk::DebugUtilsLabelEXT<'_>)) {
     let len = name.len();
     name.push('\0');

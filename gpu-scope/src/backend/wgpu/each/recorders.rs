@@ -38,7 +38,7 @@ macro_rules! shared_commands {
             }
         }
 
-        #[inline]
+        #[inline(always)]
         fn push_label(&mut self, name: &mut String, color: Color, style: LabelStyle) {
             with_color(name, color, style, |label| self.push_debug_group(label));
         }
@@ -52,7 +52,7 @@ macro_rules! shared_commands {
             with_color(name, color, style, |label| self.insert_debug_marker(label));
         }
 
-        #[inline]
+        #[inline(always)]
         fn write_timestamp(&mut self, driver: &WgpuDriver, slot: u32) {
             if let Some((set, index)) = driver.sets.locate(QueryKind::Timestamp, slot) {
                 Self::write_timestamp(self, set, index);
@@ -91,7 +91,7 @@ impl Commands for wgpu::CommandEncoder {
         compat::pin_encoder(self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn timestamp_slots(&self, driver: &WgpuDriver, _: Option<bool>) -> Result<u32, Timing> {
         one_slot_if(driver.facts.capabilities.encoder_timers)
     }
@@ -100,7 +100,7 @@ impl Commands for wgpu::CommandEncoder {
 impl Commands for wgpu::ComputePass<'_> {
     pass_commands!(1);
 
-    #[inline]
+    #[inline(always)]
     fn timestamp_slots(&self, driver: &WgpuDriver, _: Option<bool>) -> Result<u32, Timing> {
         one_slot_if(driver.facts.capabilities.in_pass_timers)
     }
@@ -110,7 +110,7 @@ impl Commands for wgpu::RenderPass<'_> {
     pass_commands!(2);
 
     /// A timestamp takes one query for each view, of which wgpu resets only the first.
-    #[inline]
+    #[inline(always)]
     fn timestamp_slots(&self, driver: &WgpuDriver, multiview: Option<bool>) -> Result<u32, Timing> {
         one_slot_if(driver.facts.capabilities.in_pass_timers)?;
         match multiview {
@@ -154,7 +154,7 @@ fn one_slot_if(timers: crate::Support) -> Result<u32, Timing> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn with_color(name: &mut String, color: Color, style: LabelStyle, emit: impl FnOnce(&str)) {
     let len = name.len();
     if style.tagged {
