@@ -73,7 +73,7 @@ fn main() -> Result<()> {
         let [ours, theirs] = export::run(&bench.our_results, &bench.their_results, rounds.min(15))?;
         println!("\n### Export of {scopes} scopes\n");
         println!(
-            "Scopes per second: gpu-scope {ours}, wgpu-profiler {theirs}. That is {:.1} times as many.",
+            "Events per second: gpu-scope {ours}, wgpu-profiler {theirs}. That is {:.1} times as many.",
             ours.median() / theirs.median()
         );
     }

@@ -62,7 +62,7 @@ pub trait RawRecorder: Sealed {}
 /// Not generic, so that all the work is compiled once, in this crate.
 pub trait Sealed {
     #[doc(hidden)]
-    fn open_scope(&mut self, scope: &mut Scope) -> Opened;
+    fn open_scope(&mut self, scope: &mut Scope, opened: &mut Opened);
 
     #[doc(hidden)]
     fn close_scope(&mut self, opened: &mut Opened);
@@ -97,9 +97,9 @@ macro_rules! raw_recorder {
         impl $crate::RawRecorder for $type {}
 
         impl $crate::recorder::Sealed for $type {
-            fn open_scope(&mut self, scope: &mut $crate::Scope) -> $crate::current::Opened {
+            fn open_scope(&mut self, scope: &mut $crate::Scope, opened: &mut $crate::current::Opened) {
                 let $this = self;
-                $crate::current::open($commands, scope)
+                $crate::current::open($commands, scope, opened);
             }
 
             fn close_scope(&mut self, opened: &mut $crate::current::Opened) {
@@ -216,6 +216,12 @@ pub(crate) trait Commands {
     ) -> Result<u32, Timing>;
 
     fn write_timestamp(&mut self, driver: &Self::Driver, slot: u32);
+
+    /// Opens a label that writes this slot's timestamp, and at its end the next slot's. False, with
+    /// nothing done, if labels cannot do that here.
+    fn push_timed_label(&mut self, _: &Self::Driver, _: &mut String, _: Color, _slot: u32) -> bool {
+        false
+    }
 
     /// Why a scope's second timestamp cannot be written here any more, or why a recorder has to
     /// pass for a group.

@@ -116,14 +116,17 @@ impl Scope {
     /// Opens it on an encoder, a pass or a command buffer, which the guard then stands for.
     #[inline]
     pub fn begin<R: Recorder + ?Sized>(mut self, recorder: &mut R) -> Guard<'_, R> {
-        let opened = self.open_on(recorder);
+        let mut opened = Opened::NONE;
+        self.open_on(recorder, &mut opened);
         Guard::new(recorder, opened, close_on)
     }
 
     /// Opens it with no recorder. Its GPU time derives from the scopes inside it.
     #[inline]
     pub fn begin_group(mut self) -> GroupGuard {
-        GroupGuard(self.open_group())
+        let mut opened = Opened::NONE;
+        self.open_group(&mut opened);
+        GroupGuard(opened)
     }
 
     /// Inserts it as a one-off marker instead: a single label, and an instant in the trace.
@@ -135,18 +138,16 @@ impl Scope {
     }
 
     #[inline]
-    pub(crate) fn open_on<R: Recorder + ?Sized>(&mut self, recorder: &mut R) -> Opened {
-        match self.name {
-            Some(_) => recorder.raw_recorder().open_scope(self),
-            None => Opened::NONE,
+    pub(crate) fn open_on<R: Recorder + ?Sized>(&mut self, recorder: &mut R, opened: &mut Opened) {
+        if self.name.is_some() {
+            recorder.raw_recorder().open_scope(self, opened);
         }
     }
 
     #[inline]
-    pub(crate) fn open_group(&mut self) -> Opened {
-        match self.name {
-            Some(_) => current::open_group(self),
-            None => Opened::NONE,
+    pub(crate) fn open_group(&mut self, opened: &mut Opened) {
+        if self.name.is_some() {
+            current::open_group(self, opened);
         }
     }
 }

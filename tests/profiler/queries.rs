@@ -1,6 +1,6 @@
 //! The program's own queries beside ours, pipeline statistics, and multiview passes.
 
-use gpu_scope::{Config, Timing, gpu_scope, scope};
+use gpu_scope::{Config, Profiler, Timing, gpu_scope, scope};
 use support::{
     gpu::{Gpu, Tier},
     timestamps::Timestamps,
@@ -8,7 +8,7 @@ use support::{
 };
 use wgpu::Features;
 
-use crate::validated;
+use crate::{recorded, validated};
 
 /// Resolves and reads, in nanoseconds.
 fn read(gpu: &Gpu, timestamps: &Timestamps) -> f64 {
@@ -230,5 +230,57 @@ fn a_multiview_pass_gets_no_timestamps_inside() {
                 assert_eq!(tree::timings(&trace), lines(&expected));
             }
         }
+    });
+}
+
+/// wgpu does not see the timestamps that the hook writes, so it would not keep their pool alive.
+#[test]
+fn commands_may_outlive_their_profiler() {
+    validated(|| {
+        let config = Config::default().pipeline_statistics(true);
+        let gpu = Gpu::with(
+            Tier::Hooked,
+            Features::PIPELINE_STATISTICS_QUERY,
+            Config::default(),
+        );
+        for config in [Config::default(), config] {
+            let mut encoder = gpu.encoder();
+            {
+                let profiler = Profiler::with_config(&gpu.device, &gpu.queue, config);
+                let _active = profiler.enter();
+                compute(&mut encoder, &gpu);
+            }
+            let trace = gpu.trace(|| {
+                _ = gpu
+                    .queue
+                    .submit([encoder.finish(), recorded(&gpu, "later")])
+            });
+            assert_eq!(tree::timings(&trace), "later: measured\n");
+        }
+    });
+}
+
+#[test]
+fn a_programs_own_labels_do_not_shift_our_timestamps() {
+    validated(|| {
+        let gpu = Gpu::new(Tier::Hooked);
+        let trace = gpu.trace(|| {
+            gpu.submit(|encoder| {
+                encoder.push_debug_group("own");
+                {
+                    scope!(encoder, "outer");
+                    encoder.push_debug_group("own");
+                    encoder.pop_debug_group();
+                    compute(encoder, &gpu);
+                }
+                encoder.pop_debug_group();
+            });
+        });
+        let [outer, inner] =
+            ["outer", "compute"].map(|name| tree::scope(&trace, name).gpu_span().unwrap());
+        assert!(
+            outer.start <= inner.start && inner.end <= outer.end,
+            "{outer:?} {inner:?}"
+        );
     });
 }

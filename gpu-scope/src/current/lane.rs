@@ -61,6 +61,7 @@ struct Step {
     heritage: Heritage,
     name: Name,
     color: Color,
+    /// `None` also if its label writes the timestamps.
     end_slot: Option<u32>,
     word: usize,
 }
@@ -258,11 +259,16 @@ impl Current {
             Name::Fixed(_) => &mut known.label,
             Name::Formatted(name) => name,
         };
-        commands.push_label(label, color, style);
         let mut end_slot = None;
-        if let Plan::Measure { slot, stride } = plan {
-            commands.write_timestamp(driver, slot);
-            end_slot = Some(slot + stride);
+        match plan {
+            Plan::Measure { slot, stride: 1 }
+                if commands.push_timed_label(driver, label, color, slot) => {}
+            Plan::Measure { slot, stride } => {
+                commands.push_label(label, color, style);
+                commands.write_timestamp(driver, slot);
+                end_slot = Some(slot + stride);
+            }
+            _ => commands.push_label(label, color, style),
         }
         (opened.id, opened.profiler, opened.place) = (id, session.id, place);
         (opened.end_slot, opened.labels, opened.is_taped) = (end_slot, labels, true);
@@ -270,7 +276,7 @@ impl Current {
             id,
             path: path_key(above.path, hash),
             category,
-            covers: above.covers || end_slot.is_some(),
+            covers: above.covers || matches!(plan, Plan::Measure { .. }),
         };
         lane.steps.push(Step {
             heritage,

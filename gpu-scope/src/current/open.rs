@@ -25,21 +25,18 @@ use crate::{
     warn::warn_once,
 };
 
+/// `opened` is closed, and stays so if the scope is left out.
 #[inline]
-pub(crate) fn open<C: Commands>(commands: &mut C, scope: &mut Scope) -> Opened {
-    let mut opened = Opened::NONE;
+pub(crate) fn open<C: Commands>(commands: &mut C, scope: &mut Scope, opened: &mut Opened) {
     with_lane(|current| {
         current.refresh();
-        (current.open_in_lane(commands, scope, &mut opened))
-            .or_else(|| current.open_afresh(commands, scope, &mut opened))
+        (current.open_in_lane(commands, scope, opened))
+            .or_else(|| current.open_afresh(commands, scope, opened))
     });
-    opened
 }
 
-pub(crate) fn open_group(scope: &mut Scope) -> Opened {
-    let mut opened = Opened::NONE;
-    with(|current| current.open_afresh(&mut NoRecorder, scope, &mut opened));
-    opened
+pub(crate) fn open_group(scope: &mut Scope, opened: &mut Opened) {
+    with(|current| current.open_afresh(&mut NoRecorder, scope, opened));
 }
 
 pub(crate) fn mark<C: Commands>(commands: &mut C, scope: &mut Scope) {

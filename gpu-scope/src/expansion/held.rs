@@ -1,6 +1,6 @@
 //! An open scope in one word, so that annotating a function hardly grows its stack frame.
 
-use std::{cell::RefCell, mem};
+use std::cell::RefCell;
 
 use super::{COMPILED_IN, recorders::Handle};
 use crate::{Recorder, Scope, current::Opened, recorder::Sealed, scope::close_on};
@@ -32,33 +32,33 @@ impl Held {
     pub const NONE: Self = Self(None);
 
     pub fn group(scope: &mut Scope) -> Self {
-        Self::new(scope.open_group(), End::Nothing)
+        Self::new(End::Nothing, |opened| scope.open_group(opened))
     }
 
     pub(super) fn on<R: Recorder + ?Sized>(recorder: &mut R, scope: &mut Scope) -> Self {
-        Self::new(scope.open_on(recorder), End::Recorder)
+        Self::new(End::Recorder, |opened| scope.open_on(recorder, opened))
     }
 
     /// The handle is kept, since by the end `self.buffers[self.frame]` may give another.
     pub(super) fn on_handle<H: Handle>(handle: H, scope: &mut Scope) -> Self {
         let bits = handle.to_bits();
         let close = |bits, opened: &mut _| H::from_bits(bits).close_scope(opened);
-        let opened = H::from_bits(bits).open_scope(scope);
-        Self::new(opened, End::Handle(bits, close))
+        Self::new(End::Handle(bits, close), |opened| {
+            H::from_bits(bits).open_scope(scope, opened)
+        })
     }
 
-    fn new(opened: Opened, end: End) -> Self {
-        if !opened.is_open() {
-            return Self::NONE;
+    #[inline]
+    fn new(end: End, open: impl FnOnce(&mut Opened)) -> Self {
+        let mut state = take_spare();
+        (state.opened, state.end) = (Opened::NONE, end);
+        open(&mut state.opened);
+        let held = Self(Some(state));
+        if held.0.as_ref().is_some_and(|state| state.opened.is_open()) {
+            held
+        } else {
+            Self::NONE
         }
-        let state = State { opened, end };
-        Self(Some(match SPARES.try_with(|it| it.borrow_mut().pop()) {
-            Ok(Some(mut spare)) => {
-                *spare = state;
-                spare
-            }
-            _ => Box::new(state),
-        }))
     }
 
     /// False if dropping it is all that is left to do.
@@ -89,12 +89,25 @@ impl Drop for Held {
     }
 }
 
+#[inline]
+fn take_spare() -> Box<State> {
+    let spare = SPARES.try_with(|spares| spares.borrow_mut().pop());
+    spare.ok().flatten().unwrap_or_else(|| {
+        Box::new(State {
+            opened: Opened::NONE,
+            end: End::Nothing,
+        })
+    })
+}
+
 fn release(mut state: Box<State>) {
-    if let End::Handle(bits, close) = state.end {
-        close(bits, &mut state.opened);
+    if let (true, End::Handle(bits, close)) = (state.opened.is_open(), &state.end) {
+        close(*bits, &mut state.opened);
     }
-    // If it is still open, this ends it without its recorder.
-    drop(mem::replace(&mut state.opened, Opened::NONE));
+    if state.opened.is_open() {
+        // This ends it without its recorder.
+        state.opened = Opened::NONE;
+    }
     let _ = SPARES.try_with(|spares| {
         let mut spares = spares.borrow_mut();
         if spares.len() < MAX_SPARES {

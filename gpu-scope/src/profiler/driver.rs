@@ -108,6 +108,11 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// Comes before the scope's first timestamp.
     fn announce(&self, _scope: Announcement<'_>) {}
 
+    /// What has to outlive all commands that use its slots, even if the profiler does not.
+    fn needed_by_commands(&self) -> Option<Arc<dyn Send + Sync>> {
+        None
+    }
+
     /// Readies slots that nothing uses any more for their next use.
     fn reset(&self, _queries: &Queries) {}
 

@@ -171,7 +171,7 @@ pub(crate) struct Mailbox {
     pub log: Lock<Log>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Inbox {
     pub mailboxes: Lock<Vec<Arc<Mailbox>>>,
     pub settled: Lock<Vec<(Arc<Run>, Fate)>>,

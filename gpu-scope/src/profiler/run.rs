@@ -16,11 +16,21 @@ use super::{
 use crate::{Timing, current, lock::Lock, time, warn::warn_once};
 
 /// A profiler's query slots of both kinds.
-#[derive(Debug, Default)]
 pub(crate) struct Ledger {
     state: Lock<LedgerState>,
     /// Held while a set is made, so that other threads' leases and returns carry on meanwhile.
     growth: Lock<Option<Timing>>,
+    _needed_by_commands: Option<Arc<dyn Send + Sync>>,
+}
+
+impl Ledger {
+    pub fn new(driver: &dyn Driver) -> Arc<Self> {
+        Arc::new(Self {
+            state: Lock::default(),
+            growth: Lock::default(),
+            _needed_by_commands: driver.needed_by_commands(),
+        })
+    }
 }
 
 #[derive(Debug, Default)]
@@ -32,7 +42,6 @@ struct LedgerState {
 
 /// Its slots go back to the ledger when the last owner lets go: the token, the collector, or a
 /// Vulkan command buffer that can be submitted again.
-#[derive(Debug)]
 pub(crate) struct Run {
     pub id: u64,
     ledger: Arc<Ledger>,

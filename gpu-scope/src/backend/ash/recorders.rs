@@ -63,11 +63,11 @@ impl RawRecorder for vk::CommandBuffer {}
 
 impl Sealed for vk::CommandBuffer {
     /// On one that is not recording yet, it is a grouping scope.
-    fn open_scope(&mut self, scope: &mut Scope) -> Opened {
+    fn open_scope(&mut self, scope: &mut Scope, opened: &mut Opened) {
         pool::with(*self, |buffer| match buffer {
-            Some(mut buffer) if buffer.is_recording() => current::open(&mut buffer, scope),
-            Some(_) => current::open_group(scope),
-            None => open_on_stranger(*self, scope),
+            Some(mut buffer) if buffer.is_recording() => current::open(&mut buffer, scope, opened),
+            Some(_) => current::open_group(scope, opened),
+            None => open_on_stranger(*self, scope, opened),
         })
     }
 
@@ -91,16 +91,16 @@ impl Sealed for vk::CommandBuffer {
 }
 
 #[cold]
-fn open_on_stranger(handle: vk::CommandBuffer, scope: &mut Scope) -> Opened {
+fn open_on_stranger(handle: vk::CommandBuffer, scope: &mut Scope, opened: &mut Opened) {
     // Stands in for a buffer that the function has yet to allocate.
     if handle.is_null() {
-        return current::open_group(scope);
+        return current::open_group(scope, opened);
     }
     warn_once!(
         "a command buffer was not allocated through gpu_scope::vulkan::Instrumented::device, \
          so its scopes get no labels and no times"
     );
-    current::open(&mut Stranger, scope)
+    current::open(&mut Stranger, scope, opened);
 }
 
 /// A command buffer that may not be recording, so that nothing can be written to it.

@@ -1,8 +1,8 @@
 //! The Vulkan functions that wgpu calls in place of the driver's, on devices from `request_device`.
 //!
 //! They turn tagged labels into coloured ones, and drop wgpu's reset before each of our timestamps,
-//! since those queries are reset from the host. Those in `counting` add pipeline
-//! statistics. All else passes through.
+//! since those queries are reset from the host. They also write the timestamps in
+//! `stamps` and the statistics in `counting`. All else passes through.
 
 use std::{
     cell::Cell,
@@ -16,7 +16,7 @@ use std::{
 
 use ash::vk::{self, Handle};
 
-use super::{counting, dispatch_table, label_color};
+use super::{counting, dispatch_table, label_color, stamps};
 use crate::{backend::wgpu::tag, lock::Lock};
 
 /// The loader's own entry points. They dispatch on the handle, so one copy serves every device.
@@ -228,7 +228,17 @@ unsafe extern "system" fn begin_label(
 ) {
     let Some(labels) = LABELS.get() else { return };
     // SAFETY: the arguments are the caller's.
-    let count = unsafe { emit_labels(labels.cmd_begin_debug_utils_label_ext, commands, &*label) };
+    let count = unsafe {
+        let (text, first) = tag::split_timestamp(text_of(&*label));
+        let count = emit_labels(
+            labels.cmd_begin_debug_utils_label_ext,
+            commands,
+            &*label,
+            text,
+        );
+        stamps::after_begin(commands, first);
+        count
+    };
     match OPEN_PATH.get() {
         Some(path) if path.commands == commands => {
             OPEN_PATH.set(Some(OpenPath {
@@ -247,6 +257,8 @@ unsafe extern "system" fn begin_label(
 
 unsafe extern "system" fn end_label(commands: vk::CommandBuffer) {
     let Some(labels) = LABELS.get() else { return };
+    // SAFETY: the caller is recording into the command buffer.
+    unsafe { stamps::before_end(commands) };
     let mut count = 1;
     if let Some(path) = OPEN_PATH.get().filter(|path| path.commands == commands) {
         let inside = path.labels_inside.checked_sub(1);
@@ -272,7 +284,14 @@ unsafe extern "system" fn insert_label(
 ) {
     if let Some(labels) = LABELS.get() {
         // SAFETY: the arguments are the caller's.
-        unsafe { emit_labels(labels.cmd_insert_debug_utils_label_ext, commands, &*label) };
+        unsafe {
+            emit_labels(
+                labels.cmd_insert_debug_utils_label_ext,
+                commands,
+                &*label,
+                text_of(&*label),
+            )
+        };
     }
 }
 
@@ -304,15 +323,24 @@ unsafe extern "system" fn set_object_name(
     }
 }
 
+#[inline]
+unsafe fn text_of<'a>(label: &'a vk::DebugUtilsLabelEXT<'_>) -> &'a [u8] {
+    // SAFETY: the caller passes on its own valid label.
+    unsafe { label.label_name_as_c_str() }
+        .unwrap_or_default()
+        .to_bytes()
+}
+
 /// Calls `emit` for each label in a tagged text, or once for any other. Returns how often.
+#[inline]
 unsafe fn emit_labels(
     emit: vk::PFN_vkCmdBeginDebugUtilsLabelEXT,
     commands: vk::CommandBuffer,
     label: &vk::DebugUtilsLabelEXT<'_>,
+    text: &[u8],
 ) -> u32 {
     // SAFETY: the caller passes on its own valid arguments. Each name outlives its call.
     unsafe {
-        let text = label.label_name_as_c_str().unwrap_or_default().to_bytes();
         let count = tag::for_each(text, |name, color| {
             let color = label_color(color);
             with_nul(name, |p_label_name| {

@@ -7,6 +7,8 @@ pub(super) mod hook;
 pub(super) mod host;
 #[cfg(wgpu_vulkan)]
 pub(super) mod mesa;
+#[cfg(wgpu_vulkan)]
+pub(super) mod stamps;
 
 use std::ffi::CStr;
 

@@ -3,12 +3,15 @@
 //! A tagged label is a name, its colour and a mark. A number is two characters of 12 bits each, from
 //! the block U+E0000 to U+E0FFF. Like the marks they are invisible, should the text reach an error
 //! message. A pass label can hold a whole path: each further name is followed by its colour, its
-//! length and a mark of another kind.
+//! length and a mark of another kind. A label that carries its timestamps ends in the number of the
+//! first, and a third mark.
 
 use crate::Color;
 
 const ONLY: &str = "\u{2062}";
 const MORE: &str = "\u{2063}";
+#[cfg(wgpu_vulkan)]
+const TIMED: &str = "\u{2064}";
 
 #[inline]
 pub(super) fn push_color(text: &mut String, color: Color) {
@@ -33,10 +36,27 @@ fn number_of(color: Color) -> u32 {
     u32::from_be_bytes([0, red, green, blue])
 }
 
-#[inline]
+#[inline(always)]
 fn push_number(text: &mut String, number: u32) {
     for digit in [number >> 12, number] {
         text.push(char::from_u32(0xE0000 | digit & 0xFFF).unwrap_or_default());
+    }
+}
+
+/// Follows `push_color`.
+#[cfg(wgpu_vulkan)]
+#[inline]
+pub(super) fn push_timestamp(text: &mut String, number: u32) {
+    push_number(text, number);
+    text.push_str(TIMED);
+}
+
+#[cfg(wgpu_vulkan)]
+#[inline]
+pub(crate) fn split_timestamp(text: &[u8]) -> (&[u8], Option<u32>) {
+    match text.strip_suffix(TIMED.as_bytes()).and_then(split_number) {
+        Some((label, number)) if label.ends_with(ONLY.as_bytes()) => (label, Some(number)),
+        _ => (text, None),
     }
 }
 

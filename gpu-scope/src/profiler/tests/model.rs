@@ -108,17 +108,17 @@ impl World {
             is_group: on.is_none(),
         });
         let mut scope = Scope::with_name(Some(name), Location::caller()).items(index);
-        let opened = match on.map(|on| &mut self.encoders[on]) {
+        let mut opened = Opened::NONE;
+        match on.map(|on| &mut self.encoders[on]) {
             Some(encoder) => {
                 encoder.owner = index as u64;
-                let opened = encoder.open_scope(&mut scope);
+                encoder.open_scope(&mut scope, &mut opened);
                 let label: (String, Color) =
                     (self.expected[index].name.clone(), scheme::by_depth(depth));
                 assert_eq!(encoder.open_labels.last(), Some(&label));
-                opened
             }
-            None => scope.open_group(),
-        };
+            None => scope.open_group(&mut opened),
+        }
         self.open.push((index, on, opened));
     }
 

@@ -92,7 +92,6 @@ impl Gpu {
 }
 
 pub struct WgpuDriver {
-    /// Before `sets`, which have to outlive it.
     #[cfg(wgpu_vulkan)]
     pub direct: Option<Direct>,
     pub sets: Sets<AnyThread<wgpu::QuerySet>>,
@@ -115,7 +114,7 @@ impl WgpuDriver {
             .max_query_sets
             .unwrap_or(if is_scarce { 16 } else { 64 });
         #[cfg(wgpu_vulkan)]
-        let direct = Direct::new(device, max_sets);
+        let direct = Direct::new(device, max_sets, description.labels.is_available());
         #[cfg(wgpu_vulkan)]
         let reach = direct
             .as_ref()
@@ -264,6 +263,11 @@ impl Driver for WgpuDriver {
         }
         self.sets.insert(kind, index, any_thread(set?));
         Ok(())
+    }
+
+    #[cfg(wgpu_vulkan)]
+    fn needed_by_commands(&self) -> Option<Arc<dyn Send + Sync>> {
+        Some(self.direct.as_ref()?.owned.clone())
     }
 
     #[cfg(wgpu_vulkan)]

@@ -65,9 +65,9 @@ impl Filler for Storage {
 
     #[cfg(wgpu_vulkan)]
     fn count(driver: &WgpuDriver, timestamp: u32, statistics: u32) -> Option<Box<dyn Send + Sync>> {
-        let (set, _) = driver.sets.locate(QueryKind::Statistics, statistics)?;
-        let counted = driver.direct.as_ref()?.count_pass(timestamp, statistics)?;
-        Some(Box::new((counted, set.clone())))
+        Some(Box::new(
+            driver.direct.as_ref()?.count_pass(timestamp, statistics)?,
+        ))
     }
 
     fn set_timestamps(&mut self, driver: &WgpuDriver, slot: u32) {

@@ -43,6 +43,30 @@ macro_rules! shared_commands {
             with_color(name, color, style, |label| self.push_debug_group(label));
         }
 
+        #[cfg(wgpu_vulkan)]
+        #[inline(always)]
+        fn push_timed_label(
+            &mut self,
+            driver: &WgpuDriver,
+            name: &mut String,
+            color: Color,
+            slot: u32,
+        ) -> bool {
+            let Some(number) = driver
+                .direct
+                .as_ref()
+                .and_then(|direct| direct.number_of(slot))
+            else {
+                return false;
+            };
+            let len = name.len();
+            tag::push_color(name, color);
+            tag::push_timestamp(name, number);
+            self.push_debug_group(name);
+            name.truncate(len);
+            true
+        }
+
         #[inline]
         fn pop_label(&mut self) {
             self.pop_debug_group();

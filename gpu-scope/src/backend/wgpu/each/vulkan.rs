@@ -2,6 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use std::sync::Arc;
+
 use ash::{ext, vk};
 
 #[allow(unused_imports, reason = "for stand-ins")]
@@ -16,7 +18,10 @@ use crate::{
     Support, Timing,
     backend::{
         sets::Sets,
-        vulkan::{PhysicalDevice, counting::CountedPass, dispatch_table, hook, host::Host, mesa},
+        vulkan::{
+            PhysicalDevice, counting::CountedPass, dispatch_table, hook, host::Host, mesa,
+            stamps::NumberedPool,
+        },
         wgpu::seen,
     },
     capture,
@@ -172,12 +177,15 @@ pub struct Direct {
     raw: ash::Device,
     host: Host,
     pools: Sets<vk::QueryPool>,
+    /// wgpu does not know of the commands that the hook adds, so each run keeps these alive.
+    pub owned: Arc<Sets<OwnedSet>>,
+    has_labels: bool,
     /// Keeps `raw` alive.
     _device: wgpu::Device,
 }
 
 impl Direct {
-    pub fn new(device: &wgpu::Device, max_sets: u32) -> Option<Self> {
+    pub fn new(device: &wgpu::Device, max_sets: u32, has_labels: bool) -> Option<Self> {
         // SAFETY: the hal device is only read, and `Self` keeps it alive. `open_hooked` switches on
         // host resets whenever it adds their extension.
         unsafe {
@@ -197,6 +205,8 @@ impl Direct {
                 raw,
                 host,
                 pools,
+                owned: Arc::new(Sets::new(max_sets)),
+                has_labels,
                 _device: device.clone(),
             })
         }
@@ -206,7 +216,6 @@ impl Direct {
         self.host.can_calibrate()
     }
 
-    /// The set has to outlive `self`.
     pub fn adopt(
         &self,
         kind: QueryKind,
@@ -217,6 +226,22 @@ impl Direct {
         match (set, pool) {
             (Some(set), Some(pool)) => {
                 self.pools.insert(kind, index, pool);
+                let device = self.raw.handle();
+                let can_number = self.has_labels && kind == QueryKind::Timestamp;
+                // SAFETY: the set is kept with it, and outlives it. Slots are reset when leased.
+                let numbered = can_number
+                    .then(|| unsafe { NumberedPool::new(device, pool) })
+                    .flatten();
+                self.owned.insert(
+                    kind,
+                    index,
+                    OwnedSet {
+                        device,
+                        pool,
+                        numbered,
+                        _set: set.clone(),
+                    },
+                );
                 Ok(set)
             }
             _ => {
@@ -227,8 +252,14 @@ impl Direct {
         }
     }
 
-    /// The run holds both slots. The pass has to keep the result, with the run and the set of the
-    /// statistics query, for as long as its commands can run.
+    /// What a label calls this slot, if it can.
+    #[inline]
+    pub fn number_of(&self, slot: u32) -> Option<u32> {
+        let (set, index) = self.owned.locate(QueryKind::Timestamp, slot)?;
+        Some(set.numbered.as_ref()?.number(index))
+    }
+
+    /// The pass has to keep the result, and the run that holds both slots, while its commands can run.
     pub fn count_pass(&self, timestamp: u32, statistics: u32) -> Option<CountedPass> {
         let locate = |kind, slot| {
             self.pools
@@ -254,12 +285,19 @@ impl Direct {
     }
 }
 
-impl Drop for Direct {
+/// A query set whose resets the hook drops.
+pub struct OwnedSet {
+    device: vk::Device,
+    pool: vk::QueryPool,
+    /// `None` if labels cannot name it.
+    numbered: Option<NumberedPool>,
+    _set: wgpu::QuerySet,
+}
+
+impl Drop for OwnedSet {
     fn drop(&mut self) {
-        for &pool in self.pools.iter() {
-            // SAFETY: `self` keeps the device alive.
-            unsafe { hook::release_pool(self.raw.handle(), pool) }
-        }
+        // SAFETY: the set keeps the device alive.
+        unsafe { hook::release_pool(self.device, self.pool) }
     }
 }
 
