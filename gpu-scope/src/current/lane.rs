@@ -26,6 +26,9 @@ use crate::{
     scope::Name,
 };
 
+/// A deeper scope starts another lane.
+const MAX_LEVELS: usize = 16;
+
 pub(super) struct Lane {
     /// That of a group, while there is no lane.
     place: Place,
@@ -44,7 +47,9 @@ pub(super) struct Lane {
     levels: usize,
     /// What its outermost scopes are in.
     base: Heritage,
+    /// The first `depth` are open. The rest are kept, so that a step is written in place.
     steps: Vec<Step>,
+    depth: usize,
 }
 
 /// The part of a lineage that differs within a lane.
@@ -82,11 +87,32 @@ impl Default for Lane {
             levels: 0,
             base: Heritage::default(),
             steps: Vec::new(),
+            depth: 0,
         }
     }
 }
 
+impl Step {
+    const BLANK: Self = Self {
+        heritage: Heritage {
+            id: 0,
+            path: 0,
+            category: None,
+            covers: false,
+        },
+        name: Name::Fixed(""),
+        color: Color::rgb(0, 0, 0),
+        end_slot: None,
+        word: 0,
+    };
+}
+
 impl Lane {
+    #[inline]
+    fn innermost(&self) -> Option<&Step> {
+        self.steps.get(self.depth.wrapping_sub(1))
+    }
+
     /// Whether a scope is open on this encoder that has no use for the times of its passes.
     #[inline]
     pub fn needs_no_passes_on(&self, encoder: u64) -> bool {
@@ -95,7 +121,7 @@ impl Lane {
             key: encoder,
         };
         let is_content = |step: &Step| step.heritage.covers || self.above.heir == 0;
-        self.place == place && !self.above.captured && self.steps.last().is_some_and(is_content)
+        self.place == place && !self.above.captured && self.innermost().is_some_and(is_content)
     }
 }
 
@@ -131,7 +157,9 @@ impl Current {
             Ok(_) => above.below + 1,
             Err(_) => config.max_depth,
         };
-        let room = (DEFAULT_MAX_DEPTH as usize).saturating_sub(self.stack.len());
+        let room = (DEFAULT_MAX_DEPTH as usize)
+            .saturating_sub(self.stack.len())
+            .min(MAX_LEVELS);
         let levels = room.min(deepest.saturating_sub(above.below) as usize);
         let name_len = match scope.name.as_ref()? {
             Name::Fixed(_) => 0,
@@ -156,6 +184,10 @@ impl Current {
         }
         // Another thread may hold a scope around this one, and compare its start.
         self.ticker.exact();
+        let mut steps = std::mem::take(&mut self.lane.steps);
+        if steps.len() < levels {
+            steps.resize_with(levels, || Step::BLANK);
+        }
         let (parent, path) = above.parent_in(session.id);
         self.lane = Lane {
             place,
@@ -175,7 +207,8 @@ impl Current {
                 category: above.category,
                 covers: setting.covered,
             },
-            steps: std::mem::take(&mut self.lane.steps),
+            steps,
+            depth: 0,
         };
         Some(())
     }
@@ -189,7 +222,7 @@ impl Current {
         opened: &mut Opened,
     ) -> Option<()> {
         let (lane, place) = (&mut self.lane, commands.place());
-        let depth = lane.steps.len();
+        let depth = lane.depth;
         let is_usual = scope.profiler.is_none() && !scope.detached;
         if lane.place != place || depth >= lane.levels || lane.level != level() || !is_usual {
             return None;
@@ -201,7 +234,7 @@ impl Current {
         );
         let driver = profiler.driver_as()?;
         let style = commands.label_style(Some(driver));
-        let above = *lane.steps.last().map_or(&lane.base, |step| &step.heritage);
+        let above = *lane.innermost().map_or(&lane.base, |step| &step.heritage);
         let category = scope.category.or(above.category);
         let (fixed, formatted) = match scope.name.as_ref()? {
             Name::Fixed(name) => (Some(*name), ""),
@@ -254,8 +287,7 @@ impl Current {
                 labels += 1;
             }
         }
-        let mut name = scope.name.take()?;
-        let label = match &mut name {
+        let label = match scope.name.as_mut()? {
             Name::Fixed(_) => &mut known.label,
             Name::Formatted(name) => name,
         };
@@ -272,19 +304,15 @@ impl Current {
         }
         (opened.id, opened.profiler, opened.place) = (id, session.id, place);
         (opened.end_slot, opened.labels, opened.is_taped) = (end_slot, labels, true);
-        let heritage = Heritage {
+        let step = lane.steps.get_mut(depth)?;
+        step.heritage = Heritage {
             id,
             path: path_key(above.path, hash),
             category,
             covers: above.covers || matches!(plan, Plan::Measure { .. }),
         };
-        lane.steps.push(Step {
-            heritage,
-            name,
-            color,
-            end_slot,
-            word,
-        });
+        (step.color, step.end_slot, step.word, lane.depth) = (color, end_slot, word, depth + 1);
+        step.name = scope.name.take()?;
         Some(())
     }
 
@@ -292,7 +320,8 @@ impl Current {
     #[inline(always)]
     pub(super) fn close_in_lane<C: Commands>(&mut self, commands: &mut C, id: u64) -> Option<()> {
         let lane = &mut self.lane;
-        let step = lane.steps.last().filter(|step| step.heritage.id == id)?;
+        let step = (lane.steps.get_mut(lane.depth.wrapping_sub(1)))
+            .filter(|step| step.heritage.id == id)?;
         if commands.place() != lane.place || commands.obstacle().is_some() {
             return None;
         }
@@ -301,11 +330,9 @@ impl Current {
             commands.write_timestamp(profiler.driver_as()?, slot);
         }
         self.reel.tape.close(step.word, self.ticker.now());
-        if let Some(Step {
-            name: Name::Formatted(name),
-            ..
-        }) = lane.steps.pop()
-        {
+        lane.depth -= 1;
+        if let Name::Formatted(name) = &mut step.name {
+            let name = std::mem::take(name);
             self.recycle_name(name);
         }
         Some(())
@@ -313,7 +340,7 @@ impl Current {
 
     #[inline]
     pub(super) fn end_lane(&mut self) {
-        if !self.lane.steps.is_empty() {
+        if self.lane.depth > 0 {
             self.stack_steps();
         }
         (self.lane.place, self.lane.levels) = (Place::GROUP, 0);
@@ -323,7 +350,7 @@ impl Current {
         let (lane, tape) = (&mut self.lane, self.reel.number);
         let session = &self.sessions[lane.session];
         let mut above = lane.above;
-        for step in lane.steps.drain(..) {
+        for step in lane.steps.iter_mut().take(std::mem::take(&mut lane.depth)) {
             let lineage = Lineage {
                 id: step.heritage.id,
                 profiler: session.id,
@@ -338,7 +365,7 @@ impl Current {
                 sequence: lane.sequence,
                 place: lane.place,
                 encoder: lane.encoder,
-                name: step.name,
+                name: std::mem::replace(&mut step.name, Name::Fixed("")),
                 color: step.color,
                 labelled: true,
                 covers: step.heritage.covers,

@@ -169,6 +169,8 @@ impl Clock {
 
     /// Learns from a batch of measurements, before they are placed.
     pub fn observe<'a>(&mut self, batch: impl Iterator<Item = &'a Measurement> + Clone) {
+        let first = batch.clone().next();
+        self.piece = (first.and_then(|first| self.piece_at(first.start))).unwrap_or_default();
         if !batch.clone().any(|measurement| self.admits(measurement)) {
             // Work from before a jump is expected to disagree.
             let recent = batch
@@ -247,7 +249,8 @@ impl Clock {
     }
 
     fn estimate(&self, gpu: f64) -> Option<Knot> {
-        Some(self.piece_at(gpu)?.at(gpu))
+        let known = Some(self.piece).filter(|piece| piece.covers(gpu));
+        Some(known.or_else(|| self.piece_at(gpu))?.at(gpu))
     }
 
     fn piece_at(&self, gpu: f64) -> Option<Piece> {

@@ -19,7 +19,7 @@ use crate::profiler::slots::SET_SIZE;
 
 /// Further sets are written through wgpu.
 const MAX_POOLS: usize = 1024;
-/// More than a lane can have open. The surplus is left over from encoders that failed validation.
+/// More than lanes can have open. The surplus is left over from encoders that failed validation.
 const MAX_OPEN: usize = 1024;
 
 /// Each pool's handle, and the dispatch table of its device, which is zero for a free place.
