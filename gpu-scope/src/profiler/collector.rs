@@ -157,19 +157,15 @@ impl Collector {
 
     fn take_logs(&mut self, inbox: &Inbox) {
         let mut mailboxes = inbox.mailboxes.lock();
-        // All are locked at once, so that no child is seen without its parent on another thread.
-        let mut logs: Vec<_> = mailboxes.iter().map(|mailbox| mailbox.log.lock()).collect();
-        for (mailbox, log) in mailboxes
-            .iter()
-            .zip(&mut logs)
-            .filter(|(_, log)| log.len() > 0)
-        {
-            let empty = self.scratch.spare_logs.pop().unwrap_or_default();
-            self.scratch
-                .logs
-                .push((mailbox.clone(), std::mem::replace(&mut **log, empty)));
+        if mailboxes.iter().any(|mailbox| mailbox.log.lock().len() > 0) {
+            // All are locked at once, so that no child is seen without its parent on another thread.
+            let logs: Vec<_> = mailboxes.iter().map(|mailbox| mailbox.log.lock()).collect();
+            for (mailbox, mut log) in mailboxes.iter().zip(logs).filter(|(_, log)| log.len() > 0) {
+                let empty = self.scratch.spare_logs.pop().unwrap_or_default();
+                let taken = std::mem::replace(&mut *log, empty);
+                self.scratch.logs.push((mailbox.clone(), taken));
+            }
         }
-        drop(logs);
         mailboxes.retain(|mailbox| Arc::strong_count(mailbox) > 1 || mailbox.log.lock().len() > 0);
         self.scratch.spare_logs.truncate(mailboxes.len());
     }

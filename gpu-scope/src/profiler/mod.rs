@@ -129,7 +129,7 @@ impl Profiler {
 
     /// The scopes that have finished since the last `collect` or `flush`. It never waits.
     ///
-    /// On wgpu this polls the device, so the program's own callbacks may run.
+    /// On wgpu this may poll the device, so the program's own callbacks may run.
     pub fn collect(&self) -> Trace {
         self.advance();
         self.shared().take_collected()
@@ -197,7 +197,10 @@ impl Profiler {
 
     fn advance(&self) {
         current::hand_over();
-        self.shared().poll(None);
+        // Each run holds the ledger. With none, as when recording is off, the device has no news.
+        if Arc::strong_count(&self.shared().ledger) > 1 {
+            self.shared().poll(None);
+        }
         self.shared().pump(Reach::Submit);
     }
 }

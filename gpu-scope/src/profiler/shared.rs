@@ -239,7 +239,9 @@ impl Shared {
 
     fn describe(&self, mut trace: Trace) -> Trace {
         trace.device = Some(self.driver.facts().info.clone());
-        trace.queues.clone_from(&self.queues);
+        if !trace.is_blank() {
+            trace.queues.clone_from(&self.queues);
+        }
         trace
     }
 
