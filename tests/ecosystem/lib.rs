@@ -3,6 +3,8 @@
 #[cfg(all(test, unix))]
 mod browser;
 #[cfg(test)]
+mod captures;
+#[cfg(test)]
 mod engine;
 #[cfg(test)]
 mod lockfile;

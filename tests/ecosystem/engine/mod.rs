@@ -10,9 +10,18 @@ use wgpu_profiler::{GpuProfiler, GpuTimerQueryResult};
 
 fn hand_over(tier: Tier) -> (Gpu, WgpuProfiler) {
     let gpu = Gpu::new(tier);
-    let existing = GpuProfiler::new(&gpu.device, Default::default()).unwrap();
+    let settings = wgpu_profiler::GpuProfilerSettings {
+        // Old Mesa would crash on wgpu-profiler's own labels.
+        enable_debug_groups: labels_span_passes(&gpu),
+        ..Default::default()
+    };
+    let existing = GpuProfiler::new(&gpu.device, settings).unwrap();
     let profiler = WgpuProfiler::new(existing, &gpu.device, &gpu.queue);
     (gpu, profiler)
+}
+
+fn labels_span_passes(gpu: &Gpu) -> bool {
+    (gpu.profiler.capabilities().labels_across_passes).is_available()
 }
 
 /// Records, resolves and submits one encoder, and ends the frame.

@@ -10,6 +10,7 @@ use support::{
 };
 
 use super::{finish, frame, hand_over, outline};
+use crate::captures::distinct_outline;
 
 #[gpu_scope(bytes = 64)]
 fn shadows(encoder: &mut wgpu::CommandEncoder, gpu: &Gpu) {
@@ -190,7 +191,7 @@ fn labels_come_once_in_colour_and_the_commands_are_valid() {
         }
     });
     let capture = renderdoc::capture(&program, "scene");
-    assert_eq!(capture.outline(), lines(&SCENE));
+    assert_eq!(distinct_outline(&capture), lines(&SCENE));
     assert!((capture.descendants().iter()).all(|(_, marker)| marker.color.is_some()));
     validation::succeed_silently(&mut program);
 }

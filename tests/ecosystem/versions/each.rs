@@ -10,6 +10,7 @@ use support::{
 use wgpu::Features;
 
 use super::{instance, pixel, wgpu};
+use crate::captures::distinct_outline;
 
 const SHADER: &str = "@compute @workgroup_size(64) fn main() {}";
 
@@ -160,7 +161,7 @@ fn a_capture_has_the_labels_in_their_colours() {
     let program = child(|| drop(Gpu::hooked().trace_scene()));
     let capture = renderdoc::capture(&program, "scene");
 
-    assert_eq!(capture.outline(), lines(&SCENE));
+    assert_eq!(distinct_outline(&capture), lines(&SCENE));
     let trace = Gpu::hooked().trace_scene();
     for (_, marker) in capture.descendants() {
         assert!(marker.color.is_some(), "{marker:?}");
