@@ -207,7 +207,7 @@ fn dropped_commands_get_no_earlier_scopes_time() {
 #[test]
 fn a_failed_submission_gives_no_time_and_no_hang() {
     let adapter = adapter();
-    for plain in TIMED {
+    let failed = TIMED.map(|plain| {
         let gpu = Gpu::new(&adapter, plain);
         gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
         let _active = gpu.profiler.enter();
@@ -216,7 +216,12 @@ fn a_failed_submission_gives_no_time_and_no_hang() {
         let commands = encoder.finish();
         gpu.target.texture().destroy();
         gpu.queue.submit([commands]);
+        (plain, gpu)
+    });
+    // The flush then samples the clock, which leaves fresh timestamps in the buffer for results.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
 
+    for (plain, gpu) in failed {
         let trace = gpu.profiler.flush().unwrap();
         let timings = tree::timings(&trace);
         assert_eq!(trace.len(), 3, "{plain:?}");

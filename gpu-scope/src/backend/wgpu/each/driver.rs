@@ -188,7 +188,7 @@ impl WgpuDriver {
         &self,
         set: &wgpu::QuerySet,
         kind: QueryKind,
-        mut queries: impl Iterator<Item = u32>,
+        queries: impl Iterator<Item = u32>,
     ) -> wgpu::CommandBuffer {
         let mut encoder = self
             .gpu
@@ -203,11 +203,12 @@ impl WgpuDriver {
         } else if self.facts.capabilities.encoder_timers.is_available() {
             queries.for_each(|query| encoder.write_timestamp(set, query));
         } else {
-            while let (Some(first), Some(second)) = (queries.next(), queries.next()) {
+            // A pass each, since wgpu resets all that lies between a pass's two queries.
+            for query in queries {
                 let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
                     query_set: set,
-                    beginning_of_pass_write_index: Some(first),
-                    end_of_pass_write_index: Some(second),
+                    beginning_of_pass_write_index: Some(query),
+                    end_of_pass_write_index: None,
                 });
                 encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
                     label: None,
