@@ -195,6 +195,20 @@ fn without_the_debug_flag_timing_works_and_one_warning_names_it() {
 }
 
 #[test]
+fn with_labels_discarded_timing_works_and_one_warning_names_the_flag() {
+    let mut command = child(|| {
+        for tier in Tier::READERS {
+            let gpu = Gpu::new(tier);
+            let trace = gpu.trace(|| _ = gpu.queue.submit([recorded(&gpu, "work")]));
+            assert_eq!(tree::timings(&trace), "work: measured\n");
+            assert!(!gpu.profiler.capabilities().labels.is_available());
+        }
+    });
+    let printed = succeed(command.env("WGPU_DISCARD_HAL_LABELS", "1"));
+    assert_warned(&warnings(&printed.stderr), &["DISCARD_HAL_LABELS"]);
+}
+
+#[test]
 fn the_profiler_is_the_named_one_then_the_threads_then_the_processs() {
     validated(|| {
         let [named, entered, installed] = [(); 3].map(|()| Gpu::new(Tier::Hooked));

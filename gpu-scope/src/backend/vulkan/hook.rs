@@ -42,6 +42,7 @@ thread_local! {
     static LAST_CREATED: Cell<vk::QueryPool> = const { Cell::new(vk::QueryPool::null()) };
     /// The version of `OWN_POOLS`, the last pool that was looked up in it, and the answer.
     static LAST_LOOKUP: Cell<(u64, PoolKey, bool)> = const { Cell::new((0, (0, vk::QueryPool::null()), false)) };
+    static SAW_MARKER: Cell<bool> = const { Cell::new(false) };
     static OPEN_PATH: Cell<Option<OpenPath>> = const { Cell::new(None) };
 }
 
@@ -108,6 +109,13 @@ pub(crate) fn claim_pool<T>(
         OWN_POOLS_VERSION.fetch_add(1, Ordering::Release);
     }
     (result, pool)
+}
+
+/// Whether a marker that `encode` gives to wgpu gets this far.
+pub(crate) fn sees_marker(encode: impl FnOnce()) -> bool {
+    SAW_MARKER.set(false);
+    encode();
+    SAW_MARKER.get()
 }
 
 /// From now on wgpu's resets of the pool take effect again.
@@ -282,6 +290,7 @@ unsafe extern "system" fn insert_label(
     commands: vk::CommandBuffer,
     label: *const vk::DebugUtilsLabelEXT<'_>,
 ) {
+    SAW_MARKER.set(true);
     if let Some(labels) = LABELS.get() {
         // SAFETY: the arguments are the caller's.
         unsafe {

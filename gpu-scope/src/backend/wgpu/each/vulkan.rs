@@ -118,12 +118,12 @@ fn view_settings(
         for_resource_creation: number("for_resource_creation: Some("),
         for_device_loss: number("for_device_loss: Some("),
     };
+    let mut flags = wgpu::InstanceFlags::empty();
     // wgpu asks for the labels' extension exactly when it has this flag, the only one devices read.
-    let flags = if has_labels {
-        wgpu::InstanceFlags::DEBUG
-    } else {
-        wgpu::InstanceFlags::empty()
-    };
+    flags.set(wgpu::InstanceFlags::DEBUG, has_labels);
+    // For `describe`, which sees only the view.
+    let discards = printed.contains("DISCARD_HAL_LABELS");
+    flags.set(wgpu::InstanceFlags::DISCARD_HAL_LABELS, discards);
     (
         number("android_sdk_version: ").unwrap_or(0).into(),
         flags,
@@ -201,12 +201,13 @@ impl Direct {
                 host_reset,
             );
             let (raw, pools) = (hal.raw_device().clone(), Sets::new(max_sets));
+            drop(hal);
             host.can_reset().then(|| Self {
                 raw,
                 host,
                 pools,
                 owned: Arc::new(Sets::new(max_sets)),
-                has_labels,
+                has_labels: has_labels && labels_reach_hook(device),
                 _device: device.clone(),
             })
         }
@@ -283,6 +284,18 @@ impl Direct {
     pub fn calibrate(&self, valid_bits: u32) -> Option<ClockSample> {
         self.host.calibrate(valid_bits)
     }
+}
+
+/// Labels that wgpu discards would take their timestamps along, and not every version shows its flags.
+fn labels_reach_hook(device: &wgpu::Device) -> bool {
+    hook::sees_marker(|| {
+        compat::without_errors(device, || {
+            let mut encoder =
+                device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+            encoder.insert_debug_marker("gpu-scope");
+            encoder.finish()
+        });
+    })
 }
 
 /// A query set whose resets the hook drops.
