@@ -12,7 +12,7 @@ use support::{
     programs::succeed,
 };
 
-use crate::lost;
+use crate::{lost, recorded_many};
 
 static BYTES_IN_USE: AtomicUsize = AtomicUsize::new(0);
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
@@ -65,6 +65,26 @@ fn a_million_names_that_nobody_collects_are_counted_in_capped_memory() {
             (trace.len(), lost(&trace, Loss::NotCollected)),
             (10_000, 990_000)
         );
+    }));
+}
+
+#[test]
+fn a_million_untimed_scopes_on_a_plain_device_take_capped_memory() {
+    succeed(&mut child(|| {
+        gpu_scope::set_level(Level::Labels);
+        let config = Config::default().max_pending_scopes(20_000);
+        let gpu = Gpu::with(Tier::InPasses, wgpu::Features::empty(), config);
+        let trace = gpu.trace(|| {
+            let grown = growth(|index| {
+                if index % 5000 == 0 {
+                    gpu.queue.submit([recorded_many(&gpu, 5000)]);
+                    let done = wgpu::PollType::wait_indefinitely();
+                    gpu.device.poll(done).unwrap();
+                }
+            });
+            assert!(grown < 4 << 20, "{grown}");
+        });
+        assert_eq!(trace.len() + lost(&trace, Loss::NotCollected), 1_000_000);
     }));
 }
 

@@ -79,6 +79,8 @@ impl Collector {
             let scopes = self.pending.take_run(run.id);
             match fate {
                 Fate::Done { execution, seen } if !self.device_lost => {
+                    // Scopes with no slots take memory too, for as long as they wait to be read.
+                    inbox.backlog.fetch_add(scopes.len(), Relaxed);
                     self.completed.push(Completed {
                         _run: run,
                         scopes,

@@ -176,7 +176,7 @@ pub(crate) struct Inbox {
     pub mailboxes: Lock<Vec<Arc<Mailbox>>>,
     pub settled: Lock<Vec<(Arc<Run>, Fate)>>,
     pub losses: Lock<Vec<(Loss, u64)>>,
-    /// Roughly the slots that settled runs hold.
+    /// Roughly the slots and scopes that settled runs hold.
     pub backlog: AtomicUsize,
 }
 

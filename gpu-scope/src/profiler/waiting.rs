@@ -26,6 +26,13 @@ pub(crate) struct RunScopes {
     taped: usize,
 }
 
+impl RunScopes {
+    /// But for those on the last stretch.
+    pub fn len(&self) -> usize {
+        self.nodes.len() + self.taped
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Waiting {
     runs: FxHashMap<u64, RunScopes>,
