@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use gpu_scope::{Config, Sink, Timing, Trace, trace::Loss};
+use gpu_scope::{Config, Profiler, Sink, Timing, Trace, trace::Loss};
 use support::{
     gpu::{Gpu, Tier},
     process::child,
@@ -53,6 +53,52 @@ fn a_stream_gets_everything_without_a_flush() {
         );
         assert_eq!(trace.frames().count(), 3);
         assert!(trace.clock().is_some() && trace.device().is_some());
+    }
+}
+
+#[test]
+fn a_stream_gets_its_tail_when_the_guard_outlives_the_profiler() {
+    let gpu = Gpu::new(Tier::InPasses);
+    let (batches, received) = mpsc::channel();
+    let profiler = Profiler::new(&gpu.device, &gpu.queue);
+    profiler.add_sink(Relay(batches, || {}));
+    let active = profiler.enter();
+    drop(profiler);
+    gpu.queue.submit([recorded(&gpu, "work")]);
+    drop(active);
+    let streamed: Trace = received.iter().map(|(batch, _)| batch).collect();
+    assert_eq!(tree::timings(&streamed), "work: measured\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_stream_gets_its_tail_when_no_profiler_is_dropped() {
+    let program = || {
+        let tier = if std::env::var_os("PLAIN").is_some() {
+            Tier::InPasses
+        } else {
+            Tier::Hooked
+        };
+        let gpu = Gpu::new(tier);
+        gpu.profiler.install();
+        gpu_scope::scope!("never closed");
+        gpu.queue.submit([recorded(&gpu, "work")]);
+        std::process::exit(0);
+    };
+    let mut command = child(|| {
+        // The test harness keeps the real one to itself.
+        let main = thread::Builder::new().name("main".into()).spawn(program);
+        main.unwrap().join().unwrap()
+    });
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("stream.json");
+    for variable in ["HOOKED", "PLAIN"] {
+        let printed = succeed(command.env(variable, "1").env("GPU_SCOPE_TRACE", &path));
+        assert_warned(&warnings(&printed.stderr), &[]);
+        assert_eq!(
+            tree::timings(&load(&path)),
+            "never closed: unclosed\n  work: measured\n"
+        );
     }
 }
 

@@ -8,6 +8,7 @@ mod clock;
 mod collector;
 mod config;
 pub(crate) mod driver;
+mod exit;
 #[cfg(feature = "wgpu-profiler")]
 pub(crate) mod foreign;
 pub(crate) mod inbox;
@@ -113,6 +114,7 @@ impl Profiler {
     pub fn enter(&self) -> Entered {
         Entered {
             token: current::enter(self.shared()),
+            _profiler: self.clone(),
             _this_thread: PhantomData,
         }
     }
@@ -209,7 +211,7 @@ impl Drop for Handle {
     /// A stream gets its tail even if the profiler is installed, and so never dropped itself.
     fn drop(&mut self) {
         if self.0.streaming.load(Relaxed) {
-            let patience = self.0.config.flush_timeout.min(Duration::from_secs(5));
+            let patience = self.0.config.flush_timeout.min(exit::PATIENCE);
             current::hand_over();
             let _ = self.0.finish_submitted(patience);
             self.0.outlet.flush(patience);
@@ -231,6 +233,8 @@ impl fmt::Debug for Profiler {
 #[must_use = "the profiler is current only until this is dropped"]
 pub struct Entered {
     token: u64,
+    /// So that a stream's tail is waited for only when no more can be recorded.
+    _profiler: Profiler,
     _this_thread: PhantomData<*const ()>,
 }
 

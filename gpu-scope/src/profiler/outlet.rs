@@ -12,17 +12,19 @@ use std::{
     time::Duration,
 };
 
-use super::{Shared, shared::Reach};
-use crate::{Sink, Trace, lock::Lock, warn};
+use super::{Shared, exit, shared::Reach};
+use crate::{Sink, Trace, lock::Lock, time, warn};
 
 const WAKE_EVERY: Duration = Duration::from_millis(50);
 /// The thread is woken early for this many scopes.
 const LARGE_BATCH: usize = 4096;
 
-enum Request {
+pub(super) enum Request {
     Add(Box<dyn Sink>),
     Wake,
     Flush(Sender<()>),
+    /// As `Flush`, with all that the profiler still holds.
+    Exit(Sender<()>),
     Close(Option<Box<Trace>>, Sender<()>),
 }
 
@@ -41,6 +43,7 @@ impl Outlet {
             let profiler = Arc::downgrade(profiler);
             let builder = thread::Builder::new().name("gpu-scope sinks".into());
             let thread = builder.spawn(move || serve(&profiler, &queue)).ok()?;
+            exit::finish_at_exit(&requests);
             Some((requests, thread.thread().id()))
         });
         match worker {
@@ -112,6 +115,10 @@ fn serve(profiler: &Weak<Shared>, queue: &Receiver<Request>) {
                 return;
             }
             Ok(Request::Flush(done)) => Some(done),
+            Ok(Request::Exit(done)) => {
+                profiler.upgrade().inspect(|profiler| end_all(profiler));
+                Some(done)
+            }
             Ok(Request::Wake) | Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => return,
         };
@@ -126,6 +133,14 @@ fn serve(profiler: &Weak<Shared>, queue: &Receiver<Request>) {
             sinks.flush();
         }
     }
+}
+
+fn end_all(profiler: &Shared) {
+    let patience = profiler.config.flush_timeout.min(exit::PATIENCE);
+    // The program's callbacks run in there, and may panic now that it has ended.
+    let _ = catch_unwind(AssertUnwindSafe(|| profiler.finish_submitted(patience)));
+    profiler.pump(Reach::Quiet);
+    profiler.collector.lock().pending.fail_all(time::now());
 }
 
 #[derive(Default)]
