@@ -197,6 +197,9 @@ pub(crate) fn close_on<R: Recorder + ?Sized>(recorder: &mut R, opened: &mut Open
 
 /// An open scope on a recorder, to which it dereferences. The scope ends when this is dropped.
 ///
+/// In a debug build it takes about 200 bytes of stack. The macros take less, so prefer them in
+/// recursion that goes thousands deep.
+///
 /// ```
 /// # #[cfg(feature = "wgpu-30")]
 /// # fn record(encoder: &mut wgpu_30::CommandEncoder, buffer: &wgpu_30::Buffer) {
