@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
-use crate::{lock::Lock, warn::warn_once};
+use crate::{lock::Lock, profiler::Shared, warn::warn_once};
 
 static WANTED: LazyLock<Option<String>> = LazyLock::new(|| {
     std::env::var("GPU_SCOPE_CAPTURE")
@@ -30,9 +30,23 @@ impl Capture {
         WANTED.as_deref() == Some(name)
     }
 
+    /// A later scope of the name ends the capture instead, if its work has been submitted.
     #[inline]
-    pub fn start_if_named(name: &str) -> Option<Arc<Self>> {
-        Self::is_wanted(name).then(Self::start).flatten()
+    pub fn start_if_named(name: &str, profiler: Option<&Shared>) -> Option<Arc<Self>> {
+        Self::is_wanted(name)
+            .then(|| Self::start(profiler))
+            .flatten()
+    }
+
+    /// Has the recorders that were submitted let go, so that no later work gets into the capture.
+    #[cold]
+    pub fn end_if_submitted(profiler: Option<&Shared>) {
+        if Self::active().is_some()
+            && !std::thread::panicking()
+            && let Some(profiler) = profiler
+        {
+            profiler.driver.release_submitted();
+        }
     }
 
     pub fn active() -> Option<Arc<Self>> {
@@ -40,8 +54,9 @@ impl Capture {
     }
 
     #[cold]
-    fn start() -> Option<Arc<Self>> {
+    fn start(profiler: Option<&Shared>) -> Option<Arc<Self>> {
         if STARTED.swap(true, Relaxed) {
+            Self::end_if_submitted(profiler);
             return None;
         }
         let Some(api) = renderdoc::Api::attached() else {

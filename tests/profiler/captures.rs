@@ -75,6 +75,26 @@ fn a_group_shows_its_path_in_each_of_three_submissions() {
 }
 
 #[test]
+fn a_loop_that_never_waits_has_one_frame_captured() {
+    let command = child(|| {
+        let gpu = Gpu::new(Tier::Hooked);
+        gpu.trace(|| {
+            for _ in 0..3 {
+                scope!("frame");
+                gpu.submit(|encoder| {
+                    scope!(encoder, "draw");
+                    gpu.dispatch(&mut encoder.begin_compute_pass(&Default::default()), 20_000);
+                });
+            }
+        });
+    });
+    // The first closes after its submission, and the second before.
+    for name in ["frame", "draw"] {
+        assert_eq!(paths_to_work(&capture(&command, name)), ["frame / draw"]);
+    }
+}
+
+#[test]
 fn vulkan_shows_the_nesting_on_hooked_and_plain_devices() {
     let mut command = child(|| {
         run_frame(if std::env::var_os("PLAIN").is_some() {

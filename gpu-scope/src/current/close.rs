@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Current, Frame, Gone, note_gone, session::LogPosition, with, with_lane};
+use super::{Current, Frame, Gone, note_gone, registry, session::LogPosition, with, with_lane};
 use crate::{
     Color, Timing,
     capture::Capture,
@@ -117,7 +117,10 @@ fn close_in_full<C: Commands>(commands: &mut C, id: u64, opened: &Opened) {
         }
     }
     // Only now, so that the end of a queue label is within the capture.
-    drop(capture);
+    if let Some(Some(capture)) = capture {
+        drop(capture);
+        Capture::end_if_submitted(registry::find(opened.profiler).as_deref());
+    }
 }
 
 impl Current {

@@ -155,7 +155,7 @@ impl Current {
         let color = scope
             .color
             .unwrap_or_else(|| setting.above.child_color(category, profiler));
-        let capture = Capture::start_if_named(&name);
+        let capture = Capture::start_if_named(&name, profiler);
         if (capture.is_some() || setting.above.captured && !setting.kin.nested)
             && let Some(capture) = Capture::active()
         {

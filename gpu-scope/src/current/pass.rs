@@ -240,7 +240,7 @@ impl Current {
         if label.is_some() {
             frame::tidy_name(&mut name, profiler);
             filler.add_label(driver, &name, color);
-            capture = Capture::start_if_named(&name);
+            capture = Capture::start_if_named(&name, profiler);
         }
         let captured = setting.above.captured || capture.is_some();
         let capture_token = captured.then(Capture::active).flatten().map(Token::keeping);

@@ -122,6 +122,9 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// As `poll(None)`, where that has no effect that the host program could notice.
     fn poll_quietly(&self) {}
 
+    /// Drops what the tokens of submitted work keep, where submitting it has not.
+    fn release_submitted(&self) {}
+
     /// Keeps the signal until all work submitted so far has completed, where that needs no polling.
     fn drop_when_idle(&self, _signal: Signal) {}
 

@@ -296,6 +296,10 @@ impl Driver for WgpuDriver {
         }
     }
 
+    fn release_submitted(&self) {
+        self.poll(Some(Duration::from_secs(10)));
+    }
+
     fn drop_when_idle(&self, signal: Signal) {
         if self.backend == Backend::BrowserWebGpu {
             self.gpu.queue.on_submitted_work_done(|| drop(signal));
