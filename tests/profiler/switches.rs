@@ -1,6 +1,6 @@
 //! `GPU_SCOPE`, the run-time setter, and the maximum depth for timers.
 
-use gpu_scope::{Config, Level, Timing, scope, set_level};
+use gpu_scope::{Config, Level, Timing, gpu_scope, scope, set_level};
 use support::{
     gpu::{Gpu, Tier},
     process::child,
@@ -89,6 +89,29 @@ fn scopes_below_the_timer_depth_are_labels_only() {
                     "{tier:?}"
                 );
             }
+        }
+    });
+}
+
+#[test]
+fn an_untimed_pass_is_recorded_for_as_long_as_the_scopes_in_it() {
+    #[gpu_scope]
+    fn outer(encoder: &mut wgpu::CommandEncoder) {
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: Some("pass"),
+            timestamp_writes: None,
+        });
+        scope!(pass, "inner");
+    }
+    validated(|| {
+        for (level, depth) in [(Level::Labels, 3), (Level::Timers, 1)] {
+            gpu_scope::set_level(level);
+            let config = Config::default().max_timer_depth(depth);
+            let gpu = Gpu::with(Tier::Hooked, wgpu::Features::empty(), config);
+            let trace = gpu.trace(|| gpu.submit(outer));
+            let ends = ["inner", "pass", "outer"]
+                .map(|name| tree::scope(&trace, name).cpu_span().unwrap().end);
+            assert!(ends.is_sorted(), "{level:?}: {ends:?}");
         }
     });
 }

@@ -336,6 +336,13 @@ fn plan<F: Filler>(
     (run_key, pin): (u64, KeyPin),
     token: &mut Option<Token>,
 ) -> Timer {
+    let run_of = |session: &mut Session| {
+        session.find_run(run_key).or_else(|| {
+            let (index, new) = session.start_run(run_key, pin)?;
+            *token = Some(new);
+            Some(index)
+        })
+    };
     let Some(profiler) = session.profiler.as_deref() else {
         return Timer::none(Timing::LabelsOnly, shown);
     };
@@ -346,7 +353,16 @@ fn plan<F: Filler>(
         {
             shown
         }
-        Err(reason) => return Timer::none(reason, shown),
+        Err(reason) => {
+            // Scopes on a tape come in with their run, and the pass has to end after them.
+            let waits = shown == Shown::Whole
+                && !profiler.announces()
+                && profiler.driver_as::<F::Driver>().is_some();
+            return Timer {
+                run: waits.then(|| run_of(session)).flatten(),
+                ..Timer::none(reason, shown)
+            };
+        }
     };
     if profiler.driver_as::<F::Driver>().is_none() {
         return Timer::none(Timing::OtherDevice, shown);
@@ -357,11 +373,7 @@ fn plan<F: Filler>(
         .capabilities
         .pass_timers
         .is_available();
-    let run = session.find_run(run_key).or_else(|| {
-        let (index, new) = session.start_run(run_key, pin)?;
-        *token = Some(new);
-        Some(index)
-    });
+    let run = run_of(session);
     let plan = match (run, session.profiler.as_deref()) {
         _ if request.has_timestamp_writes => Plan::Untimed(Timing::OwnTimestamps),
         (Some(run), Some(profiler)) if can_time => session.runs[run]
