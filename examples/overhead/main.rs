@@ -78,7 +78,7 @@ fn main() -> Result<()> {
         );
     }
 
-    println!("\n### gpu-scope as a share of wgpu-profiler\n");
+    println!("\n### gpu-scope as a share of wgpu-profiler, ± the standard error\n");
     println!(
         "| frame | CPU above hand-written | GPU added | CPU when off | allocations above hand-written: fixed, formatted |"
     );
@@ -87,18 +87,21 @@ fn main() -> Result<()> {
 }
 
 fn wgpu_ratios(results: &Rounds<Contender>) -> String {
-    let added = |contender, figure: fn(&Cost) -> f64| results.of(contender, figure).median();
     let above_hand = |contender, figure: fn(&Cost) -> f64| {
-        let by_hand = results.of(Contender::ByHand, figure);
-        results.of(contender, figure).minus(&by_hand).median()
+        (results.of(contender, figure)).minus(&results.of(Contender::ByHand, figure))
     };
-    let (cpu, gpu) = (|cost: &Cost| cost.cpu, |cost: &Cost| cost.gpu);
+    let share = |[ours, theirs]: [Contender; 2], figure: fn(&Cost) -> f64| {
+        (results.of(ours, figure)).share_of(&results.of(theirs, figure))
+    };
+    let on = [Contender::Timers, Contender::WgpuProfiler];
+    let [ours, theirs] = on.map(|contender| above_hand(contender, |cost| cost.cpu));
     format!(
-        "{:.2} | {:.2} | {:.3} | {:.3}, {:.3}",
-        above_hand(Contender::Timers, cpu) / above_hand(Contender::WgpuProfiler, cpu),
-        added(Contender::Timers, gpu) / added(Contender::WgpuProfiler, gpu),
-        added(Contender::Off, cpu) / added(Contender::WgpuProfilerOff, cpu),
-        above_hand(Contender::Timers, |cost| cost.allocations),
-        above_hand(Contender::Formatted, |cost| cost.allocations),
+        "{} | {} | {} | {:.3}, {:.3}",
+        ours.share_of(&theirs),
+        share(on, |cost| cost.gpu),
+        share([Contender::Off, Contender::WgpuProfilerOff], |cost| cost
+            .cpu),
+        above_hand(Contender::Timers, |cost| cost.allocations).median(),
+        above_hand(Contender::Formatted, |cost| cost.allocations).median(),
     )
 }

@@ -26,6 +26,21 @@ impl Samples {
         self.quantile(0.5)
     }
 
+    /// The ratio of the medians, and its standard error.
+    pub fn share_of(&self, whole: &Self) -> String {
+        let share = self.median() / whole.median();
+        if whole.median() < 4.0 * whole.standard_error() {
+            return "too noisy".into();
+        }
+        let error = self.standard_error().hypot(share * whole.standard_error()) / whole.median();
+        format!("{share:.3} ± {error:.3}")
+    }
+
+    /// Of the median, were the samples normal.
+    fn standard_error(&self) -> f64 {
+        0.93 * (self.quantile(0.75) - self.quantile(0.25)) / (self.0.len() as f64).sqrt()
+    }
+
     fn quantile(&self, share: f64) -> f64 {
         let mut sorted = self.0.clone();
         sorted.sort_by(f64::total_cmp);

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::warn::warn_once;
 
 const WINDOW: usize = 128;
+const NEIGHBOURS: usize = 8;
 const MAX_PATHS: usize = 4096;
 /// In nanoseconds. When the table is full, paths unused for this long make room.
 const FORGET_AFTER: u64 = 10_000_000_000;
@@ -65,11 +66,17 @@ struct Entry {
 #[derive(Debug, Default)]
 pub(crate) struct Rolling {
     entries: Vec<Entry>,
-    /// `WINDOW` for each entry.
+    /// `WINDOW` for each entry, placed by `sample_at`.
     samples: Vec<u64>,
     indices: FxHashMap<u64, u32>,
     free: Vec<u32>,
     next_sweep: u64,
+}
+
+/// Neighbouring paths tend to get a sample each in every frame, so those share a cache line.
+#[inline]
+fn sample_at(index: usize, nth: usize) -> usize {
+    (index / NEIGHBOURS * WINDOW + nth) * NEIGHBOURS + index % NEIGHBOURS
 }
 
 impl Rolling {
@@ -94,7 +101,7 @@ impl Rolling {
             .get_mut(index)
             .filter(|entry| entry.key == path.key)
         {
-            self.samples[index * WINDOW + entry.count as usize % WINDOW] = nanos;
+            self.samples[sample_at(index, entry.count as usize % WINDOW)] = nanos;
             entry.count += 1;
         }
     }
@@ -131,7 +138,9 @@ impl Rolling {
         let len = entry.count.min(WINDOW as u64) as usize;
         let mut window = [0; WINDOW];
         let window = &mut window[..len];
-        window.copy_from_slice(&self.samples[index * WINDOW..][..len]);
+        for (nth, sample) in window.iter_mut().enumerate() {
+            *sample = self.samples[sample_at(index, nth)];
+        }
         window.sort_unstable();
         let rank = |percent: usize| {
             let at = (len * percent).div_ceil(100).checked_sub(1)?;
@@ -157,7 +166,8 @@ impl Rolling {
         if self.entries.len() < MAX_PATHS {
             self.free.push(self.entries.len() as u32);
             self.entries.push(Entry::default());
-            self.samples.resize(self.entries.len() * WINDOW, 0);
+            self.samples
+                .resize(self.entries.len().next_multiple_of(NEIGHBOURS) * WINDOW, 0);
         } else if self.free.is_empty() && now >= self.next_sweep {
             self.sweep(now);
         }
