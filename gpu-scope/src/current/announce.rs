@@ -1,10 +1,6 @@
 //! Telling a driver that asks for it which scope a pair of slots is for.
 
-use super::{
-    frame::Frame,
-    open::{Setting, Timer},
-    session::Session,
-};
+use super::{frame::Frame, open::Timer, session::Session, setting::Setting};
 use crate::profiler::{
     driver::Announcement,
     inbox::{Plan, Shown},

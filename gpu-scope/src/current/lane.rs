@@ -9,8 +9,8 @@ use std::num::NonZeroU64;
 use super::{
     Current, Opened,
     frame::{Frame, Lineage},
-    open::{Setting, wants_time},
     reel::Spot,
+    setting::{Setting, wants_time},
     sites,
 };
 use crate::{

@@ -10,6 +10,7 @@ pub(crate) mod pass;
 mod reel;
 mod registry;
 mod session;
+mod setting;
 mod sites;
 
 use std::{

@@ -9,8 +9,9 @@ use super::{
     Current,
     announce::announce,
     frame::{self, Lineage},
-    open::{Setting, Timer, wants_time},
+    open::Timer,
     session::Session,
+    setting::{Setting, wants_time},
     with, with_lane,
 };
 use crate::{
