@@ -70,10 +70,10 @@ fn a_stream_gets_its_tail_when_the_guard_outlives_the_profiler() {
     assert_eq!(tree::timings(&streamed), "work: measured\n");
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 #[test]
 fn a_stream_gets_its_tail_when_no_profiler_is_dropped() {
-    let program = || {
+    let mut command = child(|| {
         let tier = if std::env::var_os("PLAIN").is_some() {
             Tier::InPasses
         } else {
@@ -84,11 +84,6 @@ fn a_stream_gets_its_tail_when_no_profiler_is_dropped() {
         gpu_scope::scope!("never closed");
         gpu.queue.submit([recorded(&gpu, "work")]);
         std::process::exit(0);
-    };
-    let mut command = child(|| {
-        // The test harness keeps the real one to itself.
-        let main = thread::Builder::new().name("main".into()).spawn(program);
-        main.unwrap().join().unwrap()
     });
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("stream.json");

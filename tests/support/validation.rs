@@ -4,12 +4,14 @@ use std::{fs, process::Command};
 
 use crate::programs::{Printed, succeed};
 
-/// Messages that come from the layer's age, and say nothing about the program.
-const ABOUT_THE_LAYER: [&str; 2] = [
+/// Messages that come from the layer's or the loader's age, and say nothing about the program.
+const ABOUT_THE_LAYER: [&str; 3] = [
     // New layers call the `enables` setting deprecated.
     "VALIDATION-SETTINGS",
     // Debian 12's does not know WGSL, which naga names as a shader's source.
     "Invalid source language operand: 10",
+    // With NVIDIA's driver, something below wgpu and ash asks a device for this instance function.
+    "vkGetPhysicalDeviceVideoEncodeQualityLevelPropertiesKHR",
 ];
 
 /// Runs the command, which must succeed. The layer must load, and must have no error or warning.
@@ -45,12 +47,16 @@ pub fn succeed_silently(command: &mut Command) -> Printed {
         log.contains("Khronos Validation Layer Active") && log.contains("SYNCHRONIZATION"),
         "synchronisation validation did not start; ./tests/run.sh sets the layer up:\n{log}"
     );
-    let complains = |line: &str| {
-        (line.contains("Validation Error") || line.contains("Validation Warning"))
-            && !ABOUT_THE_LAYER.iter().any(|known| line.contains(known))
+    // What a message is about is in its first two lines.
+    let lines: Vec<_> = log.lines().chain([""]).collect();
+    let complains = |head: &[&str]| {
+        (head[0].contains("Validation Error") || head[0].contains("Validation Warning"))
+            && !ABOUT_THE_LAYER
+                .iter()
+                .any(|known| head.concat().contains(known))
     };
     assert!(
-        !log.lines().any(complains),
+        !lines.windows(2).any(complains),
         "{command:?} is not valid Vulkan:\n{log}"
     );
     printed

@@ -1,52 +1,62 @@
-//! Gives streams their tails when the process exits with their profilers alive.
+//! Ends the streams that are still running when the process exits.
 //!
-//! The main thread's locals are dropped when `main` returns and in `process::exit`, before drivers
-//! shut down. wgpu's own locals may be gone by then, so the work is left to the sinks' threads.
+//! That gives them their tails. It also stops their threads from calling a driver that is shutting
+//! down, which crashes NVIDIA's. The exiting thread's locals are gone by then, wgpu's among them, so
+//! the work is left to the sinks' threads.
 
 use std::{
-    cell::RefCell,
+    cell::Cell,
     process,
     sync::mpsc::{self, Sender},
-    thread,
     time::Duration,
 };
 
 use super::outlet::Request;
-use crate::current;
+use crate::{current, lock::Lock};
 
 /// How long a program that is ending waits for the GPU, and then for the sinks.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
+/// Each with its process, since a forked one has no thread to answer.
+static STREAMS: Lock<Vec<(u32, Sender<Request>)>> = Lock::new(Vec::new());
+
 thread_local! {
-    static STREAMS: RefCell<Vec<Stream>> = const { RefCell::new(Vec::new()) };
+    /// A sink that exits cannot wait for its own thread.
+    pub(super) static SERVES_SINKS: Cell<bool> = const { Cell::new(false) };
 }
 
-struct Stream {
-    requests: Sender<Request>,
-    /// A forked process has no thread to answer.
-    process: u32,
+pub(super) fn end_at_exit(requests: &Sender<Request>) {
+    let mut streams = STREAMS.lock();
+    streams.retain(|(_, requests)| requests.send(Request::Wake).is_ok());
+    streams.push((process::id(), requests.clone()));
+    // Each time, since the handlers run in reverse and this profiler's driver may have added its own.
+    at_exit(end_streams);
 }
 
-/// Does nothing off the main thread, or on other systems, where threads may be stopped first.
-pub(super) fn finish_at_exit(requests: &Sender<Request>) {
-    if cfg!(target_os = "linux") && thread::current().name() == Some("main") {
-        let _ = STREAMS.try_with(|streams| {
-            streams.borrow_mut().push(Stream {
-                requests: requests.clone(),
-                process: process::id(),
-            });
-        });
+extern "C" fn end_streams() {
+    let streams = std::mem::take(&mut *STREAMS.lock());
+    if streams.is_empty() || SERVES_SINKS.get() {
+        return;
     }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        if self.process == process::id() {
-            current::hand_over();
-            let (done, answer) = mpsc::channel();
-            if self.requests.send(Request::Exit(done)).is_ok() {
-                let _ = answer.recv_timeout(2 * PATIENCE);
-            }
+    current::hand_over();
+    for (_, requests) in streams.iter().filter(|(owner, _)| *owner == process::id()) {
+        let (done, answer) = mpsc::channel();
+        if requests.send(Request::Exit(done)).is_ok() {
+            let _ = answer.recv_timeout(2 * PATIENCE);
         }
     }
 }
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: this is the C library's signature, and the call only notes the function.
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    atexit(handler);
+}
+
+/// Windows stops all other threads before it shuts drivers down.
+#[cfg(not(unix))]
+fn at_exit(_: extern "C" fn()) {}

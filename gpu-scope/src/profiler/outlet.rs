@@ -23,7 +23,7 @@ pub(super) enum Request {
     Add(Box<dyn Sink>),
     Wake,
     Flush(Sender<()>),
-    /// As `Flush`, with all that the profiler still holds.
+    /// As `Close`, with all that the profiler still holds.
     Exit(Sender<()>),
     Close(Option<Box<Trace>>, Sender<()>),
 }
@@ -43,7 +43,7 @@ impl Outlet {
             let profiler = Arc::downgrade(profiler);
             let builder = thread::Builder::new().name("gpu-scope sinks".into());
             let thread = builder.spawn(move || serve(&profiler, &queue)).ok()?;
-            exit::finish_at_exit(&requests);
+            exit::end_at_exit(&requests);
             Some((requests, thread.thread().id()))
         });
         match worker {
@@ -101,6 +101,7 @@ impl Outlet {
 }
 
 fn serve(profiler: &Weak<Shared>, queue: &Receiver<Request>) {
+    exit::SERVES_SINKS.set(true);
     let mut sinks = Sinks::default();
     loop {
         let done = match queue.recv_timeout(WAKE_EVERY) {
@@ -108,16 +109,11 @@ fn serve(profiler: &Weak<Shared>, queue: &Receiver<Request>) {
                 sinks.0.push(sink);
                 continue;
             }
-            Ok(Request::Close(last, done)) => {
-                sinks.write(last.as_deref());
-                sinks.flush();
-                drop((sinks, done));
-                return;
-            }
+            Ok(Request::Close(last, done)) => return sinks.close(last.as_deref(), done),
             Ok(Request::Flush(done)) => Some(done),
             Ok(Request::Exit(done)) => {
-                profiler.upgrade().inspect(|profiler| end_all(profiler));
-                Some(done)
+                let last = profiler.upgrade().and_then(|profiler| end_all(&profiler));
+                return sinks.close(last.as_ref(), done);
             }
             Ok(Request::Wake) | Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => return,
@@ -135,12 +131,13 @@ fn serve(profiler: &Weak<Shared>, queue: &Receiver<Request>) {
     }
 }
 
-fn end_all(profiler: &Shared) {
+fn end_all(profiler: &Shared) -> Option<Trace> {
     let patience = profiler.config.flush_timeout.min(exit::PATIENCE);
     // The program's callbacks run in there, and may panic now that it has ended.
     let _ = catch_unwind(AssertUnwindSafe(|| profiler.finish_submitted(patience)));
     profiler.pump(Reach::Quiet);
     profiler.collector.lock().pending.fail_all(time::now());
+    profiler.take_streamed()
 }
 
 #[derive(Default)]
@@ -155,6 +152,13 @@ impl Sinks {
 
     fn flush(&mut self) {
         self.each(|sink| sink.flush());
+    }
+
+    /// Dropping `done` answers it.
+    fn close(mut self, last: Option<&Trace>, done: Sender<()>) {
+        self.write(last);
+        self.flush();
+        drop((self, done));
     }
 
     fn each(&mut self, call: impl Fn(&mut dyn Sink) -> io::Result<()>) {
