@@ -47,8 +47,8 @@ pub fn succeed_silently(command: &mut Command) -> Printed {
         log.contains("Khronos Validation Layer Active") && log.contains("SYNCHRONIZATION"),
         "synchronisation validation did not start; ./tests/run.sh sets the layer up:\n{log}"
     );
-    // What a message is about is in its first two lines.
-    let lines: Vec<_> = log.lines().chain([""]).collect();
+    // What a message is about is in its first three lines.
+    let lines: Vec<_> = log.lines().chain(["", ""]).collect();
     let complains = |head: &[&str]| {
         (head[0].contains("Validation Error") || head[0].contains("Validation Warning"))
             && !ABOUT_THE_LAYER
@@ -56,7 +56,7 @@ pub fn succeed_silently(command: &mut Command) -> Printed {
                 .any(|known| head.concat().contains(known))
     };
     assert!(
-        !lines.windows(2).any(complains),
+        !lines.windows(3).any(complains),
         "{command:?} is not valid Vulkan:\n{log}"
     );
     printed
