@@ -192,6 +192,37 @@ fn collect_alone_delivers_everything() {
     });
 }
 
+/// The later work grows until it outlasts the collection, which it never would if that waited.
+#[test]
+fn collect_does_not_wait_for_later_work() {
+    validated(|| {
+        for tier in Tier::READERS {
+            let gpu = Gpu::new(tier);
+            let _active = gpu.profiler.enter();
+            let outlasts = |doublings: u32| {
+                gpu.queue.submit([recorded_many(&gpu, 10)]);
+                gpu.device
+                    .poll(wgpu::PollType::wait_indefinitely())
+                    .unwrap();
+                gpu.submit(|encoder| {
+                    let mut pass = encoder.begin_compute_pass(&Default::default());
+                    (0..1 << doublings).for_each(|_| gpu.dispatch(&mut pass, 16_384));
+                });
+                let later = std::sync::Arc::new(());
+                let pending = later.clone();
+                gpu.queue.on_submitted_work_done(|| drop(pending));
+                let mut trace = gpu.profiler.collect();
+                gpu.device.poll(wgpu::PollType::Poll).unwrap();
+                let is_running = std::sync::Arc::strong_count(&later) == 2;
+                trace.append(gpu.profiler.flush().unwrap());
+                assert_eq!(count(&trace, Timing::Measured), 10);
+                is_running
+            };
+            assert!((0..10).any(outlasts), "{tier:?}");
+        }
+    });
+}
+
 #[test]
 fn commands_may_outlive_their_profiler() {
     validated(|| {

@@ -10,7 +10,7 @@ use ash::{prelude::VkResult, vk};
 use super::queries::QueryPools;
 use crate::{
     Timing,
-    backend::sets::Sets,
+    backend::{sets::Sets, vulkan::host::reading_waits},
     profiler::{
         driver::{DeviceFacts, Queries, QueryKind, Values},
         slots::SET_SIZE,
@@ -37,7 +37,7 @@ impl Mirrors {
         facts: &DeviceFacts,
         memory: vk::PhysicalDeviceMemoryProperties,
     ) -> Option<Self> {
-        facts.info.adapter.starts_with("llvmpipe").then(|| Self {
+        reading_waits(&facts.info).then(|| Self {
             sets: Sets::new(facts.max_sets),
             memory,
         })

@@ -9,6 +9,7 @@ use crate::{
     backend::sets::Sets,
     profiler::driver::{ClockSample, Queries, QueryKind, Values},
     time,
+    trace::DeviceInfo,
 };
 
 /// The calls on one device. Whoever makes one stops using it when the device is destroyed.
@@ -105,21 +106,7 @@ impl Host {
                     vk::Result::ERROR_DEVICE_LOST => return Err(Timing::DeviceLost),
                     _ => return Err(Timing::Unreadable),
                 }
-                match queries.kind {
-                    QueryKind::Timestamp => {
-                        let (slots, _) = raw.as_chunks();
-                        values.extend(
-                            slots
-                                .iter()
-                                .map(|&[tick, is_there]| (is_there != 0).then_some(tick)),
-                        );
-                    }
-                    QueryKind::Statistics => {
-                        for [counts @ .., is_there] in raw.as_chunks::<4>().0 {
-                            values.extend(counts.map(|count| (*is_there != 0).then_some(count)));
-                        }
-                    }
-                }
+                push_available(&mut values, queries.kind, raw);
                 (first, left) = (first + count as u32, left - count);
             }
         }
@@ -145,4 +132,29 @@ impl Host {
         });
         samples.min_by_key(|sample| sample.latest - sample.earliest)
     }
+}
+
+/// In `raw`, each slot's values are followed by its availability.
+#[inline]
+pub(crate) fn push_available(values: &mut Vec<Option<u64>>, kind: QueryKind, raw: &[u64]) {
+    match kind {
+        QueryKind::Timestamp => {
+            let (slots, _) = raw.as_chunks();
+            values.extend(
+                slots
+                    .iter()
+                    .map(|&[tick, is_there]| (is_there != 0).then_some(tick)),
+            );
+        }
+        QueryKind::Statistics => {
+            for [counts @ .., is_there] in raw.as_chunks::<4>().0 {
+                values.extend(counts.map(|count| (*is_there != 0).then_some(count)));
+            }
+        }
+    }
+}
+
+/// Lavapipe's `vkGetQueryPoolResults` waits until the device is idle.
+pub(crate) fn reading_waits(device: &DeviceInfo) -> bool {
+    device.adapter.starts_with("llvmpipe")
 }

@@ -1,14 +1,6 @@
 //! A wgpu device, as the profiler drives it.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    task::Poll,
-    time::Duration,
-};
+use std::{sync::Arc, task::Poll, time::Duration};
 
 use wgpu::{Backend, PipelineStatisticsTypes as Statistics};
 
@@ -18,13 +10,15 @@ use super::{
     compat,
     device::Description,
     engine::Engine,
-    readback::{Buffers, Readback, Stretch},
+    gpu::{AnyThread, Gpu, any_thread},
+    readback::{Readback, Stretch},
     wgpu,
 };
+#[cfg(wgpu_vulkan)]
+use crate::backend::vulkan::host;
 use crate::{
     Config, Support, Timing,
     backend::sets::Sets,
-    lock::Lock,
     profiler::{
         awaiting::Signal,
         driver::{
@@ -37,59 +31,6 @@ use crate::{
     recorder::LabelStyle,
     time,
 };
-
-/// In a browser wgpu's objects are not `Send`, and there is only the one thread.
-#[cfg(target_family = "wasm")]
-pub type AnyThread<T> = send_wrapper::SendWrapper<T>;
-#[cfg(not(target_family = "wasm"))]
-pub type AnyThread<T> = T;
-
-pub fn any_thread<T>(value: T) -> AnyThread<T> {
-    #[cfg(target_family = "wasm")]
-    let value = AnyThread::new(value);
-    value
-}
-
-pub struct Gpu {
-    pub device: AnyThread<wgpu::Device>,
-    pub queue: AnyThread<wgpu::Queue>,
-    pub spare_buffers: Lock<Vec<AnyThread<Buffers>>>,
-    lost: AtomicBool,
-}
-
-impl Gpu {
-    /// The device's own callback for this is the program's to set, so a buffer is tried instead.
-    pub fn is_lost(&self) -> bool {
-        if !self.lost.load(Relaxed) && !cfg!(target_family = "wasm") {
-            let refused = Arc::new(AtomicBool::new(false));
-            compat::without_errors(&self.device, || {
-                let usage = wgpu::BufferUsages::MAP_READ;
-                let probe = wgpu::BufferDescriptor {
-                    label: None,
-                    size: 8,
-                    usage,
-                    mapped_at_creation: false,
-                };
-                let (probe, answer) = (self.device.create_buffer(&probe), refused.clone());
-                probe.map_async(wgpu::MapMode::Read, .., move |result| {
-                    answer.store(result.is_err(), Relaxed)
-                });
-                // Read before the buffer goes, which would fail the mapping too.
-                self.lost.fetch_or(refused.load(Relaxed), Relaxed);
-            });
-        }
-        self.lost.load(Relaxed)
-    }
-
-    /// The reason for a read that has failed.
-    pub fn failure(&self) -> Timing {
-        if self.is_lost() {
-            Timing::DeviceLost
-        } else {
-            Timing::Unreadable
-        }
-    }
-}
 
 pub struct WgpuDriver {
     #[cfg(wgpu_vulkan)]
@@ -121,18 +62,17 @@ impl WgpuDriver {
             .map(|direct| (direct.can_calibrate(), description.raw_period));
         #[cfg(not(wgpu_vulkan))]
         let reach = None::<(bool, f32)>;
+        #[cfg(wgpu_vulkan)]
+        let reads_submit = direct.is_none() || host::reading_waits(&description.info);
+        #[cfg(not(wgpu_vulkan))]
+        let reads_submit = true;
         let (calibrates, period) = reach.unzip();
         Self {
             #[cfg(wgpu_vulkan)]
             direct,
             sets: Sets::new(max_sets),
             engine: None,
-            gpu: Arc::new(Gpu {
-                device: any_thread(device.clone()),
-                queue: any_thread(queue.clone()),
-                spare_buffers: Lock::default(),
-                lost: AtomicBool::new(false),
-            }),
+            gpu: Arc::new(Gpu::new(device, queue)),
             style: description.style,
             execution: Execution {
                 queue: queue_id,
@@ -148,7 +88,7 @@ impl WgpuDriver {
                     .unwrap_or_else(|| queue.get_timestamp_period())
                     .into(),
                 max_sets,
-                reads_submit: reach.is_none(),
+                reads_submit,
             },
         }
     }
@@ -277,23 +217,7 @@ impl Driver for WgpuDriver {
     }
 
     fn poll(&self, wait: Option<Duration>) -> Progress {
-        if self.gpu.lost.load(Relaxed) {
-            return Progress::DeviceLost;
-        }
-        let kind = match wait {
-            Some(_) => wgpu::PollType::Wait {
-                submission_index: None,
-                timeout: wait,
-            },
-            None => wgpu::PollType::Poll,
-        };
-        match catch_unwind(AssertUnwindSafe(|| self.gpu.device.poll(kind))) {
-            Ok(Ok(_)) => Progress::Done,
-            Ok(Err(_)) => Progress::TimedOut,
-            // That is how wgpu reports a loss that it meets while polling.
-            Err(_) if self.gpu.is_lost() => Progress::DeviceLost,
-            Err(callback_panic) => resume_unwind(callback_panic),
-        }
+        self.gpu.poll(wait).err().unwrap_or(Progress::Done)
     }
 
     fn release_submitted(&self) {
@@ -316,6 +240,12 @@ impl Driver for WgpuDriver {
         }
         #[cfg(wgpu_vulkan)]
         if let Some(direct) = &self.direct {
+            if self.facts.reads_submit && !queries.is_empty() && !self.gpu.is_idle() {
+                return match direct.read_later(&self.gpu, queries) {
+                    Ok(copied) => Box::new(copied),
+                    Err(reason) => Box::new(Values::Err(reason)),
+                };
+            }
             let values = direct.read(queries);
             let is_blank = values
                 .as_ref()

@@ -4,6 +4,7 @@ mod compat;
 mod device;
 pub mod driver;
 pub mod engine;
+pub mod gpu;
 #[cfg(wgpu_vulkan)]
 mod hal;
 mod passes;

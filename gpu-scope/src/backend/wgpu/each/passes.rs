@@ -4,7 +4,8 @@ use std::panic::Location;
 
 use super::{
     compat,
-    driver::{AnyThread, WgpuDriver, any_thread},
+    driver::WgpuDriver,
+    gpu::{AnyThread, any_thread},
     wgpu,
 };
 use crate::{

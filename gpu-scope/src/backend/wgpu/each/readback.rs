@@ -5,7 +5,7 @@ use std::{
     task::Poll,
 };
 
-use super::{compat, driver::Gpu, wgpu};
+use super::{compat, gpu::Gpu, wgpu};
 use crate::{
     Timing,
     profiler::driver::{Read, Values},
@@ -23,7 +23,7 @@ pub struct Stretch<'a> {
 
 pub struct Readback {
     gpu: Arc<Gpu>,
-    buffers: Option<super::driver::AnyThread<Buffers>>,
+    buffers: Option<super::gpu::AnyThread<Buffers>>,
     /// The offset in bytes of each stretch, and its number of values.
     layout: Vec<(usize, usize)>,
     size: u64,
@@ -41,24 +41,31 @@ impl Readback {
             (offset as usize, stretch.values)
         };
         let layout: Vec<_> = stretches.iter().map(place).collect();
-        let mapped = Arc::new(OnceLock::new());
+        Self::start_with(gpu, layout.clone(), size, |mut encoder, buffers| {
+            for (stretch, &(offset, _)) in stretches.iter().zip(&layout) {
+                let queries = stretch.queries.clone();
+                encoder.resolve_query_set(stretch.set, queries, &buffers[0], offset as u64);
+            }
+            encoder.copy_buffer_to_buffer(&buffers[0], 0, &buffers[1], 0, size);
+            encoder.finish()
+        })
+    }
 
+    /// `encode` fills the first `size` bytes of the buffer that is mapped.
+    pub fn start_with(
+        gpu: &Arc<Gpu>,
+        layout: Vec<(usize, usize)>,
+        size: u64,
+        encode: impl FnOnce(wgpu::CommandEncoder, &Buffers) -> wgpu::CommandBuffer,
+    ) -> Result<Self, Timing> {
+        let mapped = Arc::new(OnceLock::new());
         let record = || {
             let buffers = take_buffers(gpu, size);
             let label = Some("gpu-scope readback");
-            let mut encoder = gpu
-                .device
-                .create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
-            for (stretch, &(offset, _)) in stretches.iter().zip(&layout) {
-                encoder.resolve_query_set(
-                    stretch.set,
-                    stretch.queries.clone(),
-                    &buffers[0],
-                    offset as u64,
-                );
-            }
-            encoder.copy_buffer_to_buffer(&buffers[0], 0, &buffers[1], 0, size);
-            (buffers, encoder.finish())
+            let encoder =
+                (gpu.device).create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
+            let commands = encode(encoder, &buffers);
+            (buffers, commands)
         };
         let submit = |(buffers, commands): (Buffers, wgpu::CommandBuffer)| {
             gpu.queue.submit([commands]);
@@ -72,7 +79,7 @@ impl Readback {
             .ok_or_else(|| gpu.failure())?;
         Ok(Self {
             gpu: gpu.clone(),
-            buffers: Some(super::driver::any_thread(buffers)),
+            buffers: Some(super::gpu::any_thread(buffers)),
             layout,
             size,
             mapped,

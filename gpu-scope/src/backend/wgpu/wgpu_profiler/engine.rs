@@ -12,8 +12,8 @@ use super::{
 use crate::{
     Timing,
     backend::wgpu::v30::each::{
-        driver::{AnyThread, any_thread},
         engine::Engine,
+        gpu::{AnyThread, any_thread},
     },
     lock::Lock,
     profiler::{

@@ -19,7 +19,7 @@ use wgpu_profiler::{
     EndFrameError, GpuProfiler, GpuProfilerSettings, GpuTimerQueryResult, SettingsError,
 };
 
-use super::v30::each::driver::{AnyThread, WgpuDriver};
+use super::v30::each::{driver::WgpuDriver, gpu::AnyThread};
 use crate::{
     Config, Entered, Level, Profiler, Timing, Trace, current, level,
     lock::Lock,
