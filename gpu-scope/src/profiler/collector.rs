@@ -23,6 +23,8 @@ pub(crate) struct Collector {
     pub pending: Pending,
     pub clock: Clock,
     completed: Vec<Completed>,
+    /// How many calls of `ingest` have added to those.
+    pub deliveries: u32,
     reads: Vec<(Batch, Box<dyn Read>)>,
     /// The numbers of the batches that have been taken and not yet applied.
     outstanding: Vec<u64>,
@@ -49,6 +51,7 @@ impl Collector {
             pending: Pending::new(config.max_pending, Results::new(collected)),
             clock: Clock::new(period),
             completed: Vec::new(),
+            deliveries: 0,
             reads: Vec::new(),
             outstanding: Vec::new(),
             next_batch: 0,
@@ -75,6 +78,7 @@ impl Collector {
                 .outputs()
                 .for_each(|output| output.trace().add_loss(loss, count));
         }
+        let before = self.completed.len();
         for (run, fate) in settled.drain(..) {
             let scopes = self.pending.take_run(run.id);
             match fate {
@@ -93,6 +97,7 @@ impl Collector {
             }
         }
         self.scratch.settled = settled;
+        self.deliveries = (self.deliveries).saturating_add((self.completed.len() > before).into());
         self.pending.expire_surplus();
         if self.completed.is_empty() {
             inbox.backlog.store(0, Relaxed);
@@ -109,7 +114,7 @@ impl Collector {
         }
         let mut batch = std::mem::take(&mut self.scratch.batch);
         batch.number = self.next_batch;
-        self.next_batch += 1;
+        (self.next_batch, self.deliveries) = (self.next_batch + 1, 0);
         self.outstanding.push(batch.number);
         batch.fill(self.completed.drain(..), &self.pending);
         Some(batch)

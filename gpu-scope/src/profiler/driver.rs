@@ -128,6 +128,11 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// Keeps the signal until all work submitted so far has completed, where that needs no polling.
     fn drop_when_idle(&self, _signal: Signal) {}
 
+    /// Whether `read` might now wait for later work. Knowing that it would not can take a poll.
+    fn read_would_wait(&self, _may_poll: bool) -> bool {
+        false
+    }
+
     /// Starts reading slots whose commands have completed.
     fn read(&self, queries: &[Queries]) -> Box<dyn Read>;
 

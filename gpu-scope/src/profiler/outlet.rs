@@ -120,7 +120,7 @@ fn serve(profiler: &Weak<Shared>, queue: &Receiver<Request>) {
         };
         // The profiler is let go before writing, so that a slow sink does not keep it alive.
         let batch = profiler.upgrade().and_then(|profiler| {
-            profiler.pump(Reach::Quiet);
+            profiler.pump(Reach::Background);
             profiler.outlet.woken.store(false, Relaxed);
             profiler.take_streamed()
         });
@@ -135,7 +135,7 @@ fn end_all(profiler: &Shared) -> Option<Trace> {
     let patience = profiler.config.flush_timeout.min(exit::PATIENCE);
     // The program's callbacks run in there, and may panic now that it has ended.
     let _ = catch_unwind(AssertUnwindSafe(|| profiler.finish_submitted(patience)));
-    profiler.pump(Reach::Quiet);
+    profiler.pump(Reach::Background);
     profiler.collector.lock().pending.fail_all(time::now());
     profiler.take_streamed()
 }

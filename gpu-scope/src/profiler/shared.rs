@@ -32,14 +32,20 @@ const BRACKET_EVERY: u64 = 1_000_000_000;
 const STREAM_EVERY: u64 = 20_000_000;
 /// The slots that may wait to be read before that is done unasked.
 const MAX_BACKLOG: usize = 4096;
+/// After this many deliveries of finished work the device is taken never to rest, and is read anyway.
+const MAX_PUT_OFF: u32 = 4;
 
 /// What a pump may do to the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
     /// Nothing that the host program could notice: safe on any thread, at any moment.
     Quiet,
+    /// The same where nobody is held up, so a read may wait.
+    Background,
     /// Submit work too, which only happens within one of the host program's own calls.
     Submit,
+    /// Submit, and wait for the GPU.
+    Wait,
 }
 
 pub(crate) struct Shared {
@@ -95,11 +101,17 @@ impl Shared {
     pub fn pump(&self, reach: Reach) {
         self.driver.poll_quietly();
         self.calibrate();
-        let may_read = reach == Reach::Submit || !self.driver.facts().reads_submit;
+        let may_submit = matches!(reach, Reach::Submit | Reach::Wait);
+        let may_read = may_submit || !self.driver.facts().reads_submit;
+        let may_wait = matches!(reach, Reach::Background | Reach::Wait);
+        let would_wait = !may_wait && self.driver.read_would_wait(may_submit);
         let batch = {
             let mut collector = self.collector.lock();
             collector.ingest(&self.inbox);
-            may_read.then(|| collector.take_batch()).flatten()
+            let is_due = !would_wait || collector.deliveries >= MAX_PUT_OFF;
+            (may_read && is_due)
+                .then(|| collector.take_batch())
+                .flatten()
         };
         let read = batch.map(|batch| {
             self.inbox.backlog.store(0, Relaxed);
@@ -130,7 +142,10 @@ impl Shared {
 
     /// Keeps slots, the clock and the sinks moving in a program that seldom collects.
     pub fn nudge(&self, reach: Reach) {
-        let streams = self.streaming.load(Relaxed) && due(&self.next_stream, STREAM_EVERY);
+        // What can be done quietly, the sinks' thread does.
+        let streams = reach != Reach::Quiet
+            && self.streaming.load(Relaxed)
+            && due(&self.next_stream, STREAM_EVERY);
         if streams || self.inbox.backlog.load(Relaxed) >= MAX_BACKLOG {
             self.pump(reach);
         } else {
@@ -161,12 +176,12 @@ impl Shared {
         };
         wait()?;
         self.bracket();
-        self.pump(Reach::Submit);
+        self.pump(Reach::Wait);
         // Another thread's poll may have taken tokens that it has yet to complete. They cannot be
         // told from those of unsubmitted work, so they get a moment and no more.
         if !self.collector.lock().pending.waiting.is_empty() {
             std::thread::sleep(Duration::from_millis(2));
-            self.pump(Reach::Submit);
+            self.pump(Reach::Wait);
         }
         let last = self.collector.lock().next_batch;
         while !self.collector.lock().has_applied(last) {
@@ -253,7 +268,7 @@ impl Shared {
 impl Drop for Shared {
     fn drop(&mut self) {
         if *self.streaming.get_mut() {
-            self.pump(Reach::Quiet);
+            self.pump(Reach::Background);
             self.collector.lock().pending.fail_all(time::now());
             self.outlet
                 .close(self.take_streamed(), self.config.flush_timeout);

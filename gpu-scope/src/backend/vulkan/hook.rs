@@ -1,8 +1,8 @@
 //! The Vulkan functions that wgpu calls in place of the driver's, on devices from `request_device`.
 //!
 //! They turn tagged labels into coloured ones, and drop wgpu's reset before each of our timestamps,
-//! since those queries are reset from the host. The modules `stamps`, `counting`
-//! and `copies` have further ones. All else passes through.
+//! since those queries are reset from the host. They also write the timestamps in
+//! `stamps` and the statistics in `counting`. All else passes through.
 
 use std::{
     cell::Cell,
@@ -16,7 +16,7 @@ use std::{
 
 use ash::vk::{self, Handle};
 
-use super::{copies, counting, dispatch_table, label_color, stamps};
+use super::{counting, dispatch_table, label_color, stamps};
 use crate::{backend::wgpu::tag, lock::Lock};
 
 /// The loader's own entry points. They dispatch on the handle, so one copy serves every device.
@@ -142,7 +142,6 @@ unsafe extern "system" fn get_device_proc_addr(
             b"vkCmdWriteTimestamp" => counting::write_timestamp as vk::PFN_vkCmdWriteTimestamp as _,
             b"vkCmdBeginQuery" => counting::begin_query as vk::PFN_vkCmdBeginQuery as _,
             b"vkCmdEndQuery" => counting::end_query as vk::PFN_vkCmdEndQuery as _,
-            b"vkCmdFillBuffer" => copies::fill_buffer as vk::PFN_vkCmdFillBuffer as _,
             b"vkCreateQueryPool" => create_query_pool as vk::PFN_vkCreateQueryPool as _,
             b"vkBeginCommandBuffer" => begin_command_buffer as vk::PFN_vkBeginCommandBuffer as _,
             b"vkCmdBeginDebugUtilsLabelEXT" => {

@@ -136,7 +136,7 @@ impl Host {
 
 /// In `raw`, each slot's values are followed by its availability.
 #[inline]
-pub(crate) fn push_available(values: &mut Vec<Option<u64>>, kind: QueryKind, raw: &[u64]) {
+fn push_available(values: &mut Vec<Option<u64>>, kind: QueryKind, raw: &[u64]) {
     match kind {
         QueryKind::Timestamp => {
             let (slots, _) = raw.as_chunks();

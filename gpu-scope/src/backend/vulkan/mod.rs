@@ -1,8 +1,6 @@
 //! Vulkan calls that the ash back end and wgpu's Vulkan back end share.
 
 #[cfg(wgpu_vulkan)]
-pub(super) mod copies;
-#[cfg(wgpu_vulkan)]
 pub(super) mod counting;
 #[cfg(wgpu_vulkan)]
 pub(super) mod hook;

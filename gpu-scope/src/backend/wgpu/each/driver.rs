@@ -45,6 +45,7 @@ pub struct WgpuDriver {
     /// The most views that a render pass can have.
     pub max_views: u32,
     backend: Backend,
+    reads_wait: bool,
 }
 
 impl WgpuDriver {
@@ -62,10 +63,12 @@ impl WgpuDriver {
             .map(|direct| (direct.can_calibrate(), description.raw_period));
         #[cfg(not(wgpu_vulkan))]
         let reach = None::<(bool, f32)>;
+        // A submission would not help: there it waits for the one before it.
         #[cfg(wgpu_vulkan)]
-        let reads_submit = direct.is_none() || host::reading_waits(&description.info);
+        let reads_wait =
+            description.backend == Backend::Vulkan && host::reading_waits(&description.info);
         #[cfg(not(wgpu_vulkan))]
-        let reads_submit = true;
+        let reads_wait = false;
         let (calibrates, period) = reach.unzip();
         Self {
             #[cfg(wgpu_vulkan)]
@@ -81,6 +84,7 @@ impl WgpuDriver {
             },
             max_views: compat::max_views(device),
             backend: description.backend,
+            reads_wait,
             facts: DeviceFacts {
                 capabilities: description.capabilities(device.features(), calibrates, config),
                 info: Arc::new(description.info),
@@ -88,7 +92,7 @@ impl WgpuDriver {
                     .unwrap_or_else(|| queue.get_timestamp_period())
                     .into(),
                 max_sets,
-                reads_submit,
+                reads_submit: reach.is_none(),
             },
         }
     }
@@ -230,6 +234,13 @@ impl Driver for WgpuDriver {
         }
     }
 
+    fn read_would_wait(&self, may_poll: bool) -> bool {
+        let is_busy = |status: wgpu::PollStatus| !status.is_queue_empty();
+        self.reads_wait
+            && self.engine.is_none()
+            && (!may_poll || self.gpu.poll(None).is_ok_and(is_busy))
+    }
+
     fn read(&self, queries: &[Queries]) -> Box<dyn Read> {
         // A lost device reports its work as done, and here no timestamp would tell otherwise.
         if !self.facts.capabilities.pass_timers.is_available() && self.gpu.is_lost() {
@@ -240,12 +251,6 @@ impl Driver for WgpuDriver {
         }
         #[cfg(wgpu_vulkan)]
         if let Some(direct) = &self.direct {
-            if self.facts.reads_submit && !queries.is_empty() && !self.gpu.is_idle() {
-                return match direct.read_later(&self.gpu, queries) {
-                    Ok(copied) => Box::new(copied),
-                    Err(reason) => Box::new(Values::Err(reason)),
-                };
-            }
             let values = direct.read(queries);
             let is_blank = values
                 .as_ref()

@@ -62,11 +62,6 @@ impl Gpu {
         }
     }
 
-    #[cfg(wgpu_vulkan)]
-    pub fn is_idle(&self) -> bool {
-        self.poll(None).is_ok_and(|status| status.is_queue_empty())
-    }
-
     /// The device's own callback for this is the program's to set, so a buffer is tried instead.
     pub fn is_lost(&self) -> bool {
         if !self.lost.load(Relaxed) && !cfg!(target_family = "wasm") {

@@ -41,31 +41,24 @@ impl Readback {
             (offset as usize, stretch.values)
         };
         let layout: Vec<_> = stretches.iter().map(place).collect();
-        Self::start_with(gpu, layout.clone(), size, |mut encoder, buffers| {
-            for (stretch, &(offset, _)) in stretches.iter().zip(&layout) {
-                let queries = stretch.queries.clone();
-                encoder.resolve_query_set(stretch.set, queries, &buffers[0], offset as u64);
-            }
-            encoder.copy_buffer_to_buffer(&buffers[0], 0, &buffers[1], 0, size);
-            encoder.finish()
-        })
-    }
-
-    /// `encode` fills the first `size` bytes of the buffer that is mapped.
-    pub fn start_with(
-        gpu: &Arc<Gpu>,
-        layout: Vec<(usize, usize)>,
-        size: u64,
-        encode: impl FnOnce(wgpu::CommandEncoder, &Buffers) -> wgpu::CommandBuffer,
-    ) -> Result<Self, Timing> {
         let mapped = Arc::new(OnceLock::new());
+
         let record = || {
             let buffers = take_buffers(gpu, size);
             let label = Some("gpu-scope readback");
-            let encoder =
-                (gpu.device).create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
-            let commands = encode(encoder, &buffers);
-            (buffers, commands)
+            let mut encoder = gpu
+                .device
+                .create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
+            for (stretch, &(offset, _)) in stretches.iter().zip(&layout) {
+                encoder.resolve_query_set(
+                    stretch.set,
+                    stretch.queries.clone(),
+                    &buffers[0],
+                    offset as u64,
+                );
+            }
+            encoder.copy_buffer_to_buffer(&buffers[0], 0, &buffers[1], 0, size);
+            (buffers, encoder.finish())
         };
         let submit = |(buffers, commands): (Buffers, wgpu::CommandBuffer)| {
             gpu.queue.submit([commands]);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use std::{sync::Arc, task::Poll};
+use std::sync::Arc;
 
 use ash::{ext, vk};
 
@@ -11,9 +11,7 @@ use super::hal::Absent;
 use super::{
     VERSION, compat,
     device::Description,
-    gpu::Gpu,
     hal::{CreateDeviceCallback, HAS_VULKAN, Vulkan},
-    readback::Readback,
     wgpu,
 };
 use crate::{
@@ -21,18 +19,13 @@ use crate::{
     backend::{
         sets::Sets,
         vulkan::{
-            PhysicalDevice,
-            copies::{self, QueryCopy},
-            counting::CountedPass,
-            dispatch_table, hook,
-            host::{self, Host},
-            mesa,
+            PhysicalDevice, counting::CountedPass, dispatch_table, hook, host::Host, mesa,
             stamps::NumberedPool,
         },
         wgpu::seen,
     },
     capture,
-    profiler::driver::{ClockSample, Queries, QueryKind, Read, Values},
+    profiler::driver::{ClockSample, Queries, QueryKind, Values},
     recorder::Nesting,
 };
 
@@ -288,40 +281,6 @@ impl Direct {
         self.host.read(&self.pools, queries)
     }
 
-    /// As `read`, by a submission that waits its turn behind the program's work.
-    pub fn read_later(&self, gpu: &Arc<Gpu>, all: &[Queries]) -> Result<Copied, Timing> {
-        let locate = |queries: &Queries| {
-            let (&pool, first) = self.pools.locate(queries.kind, queries.slots.start)?;
-            Some(QueryCopy {
-                pool,
-                first,
-                queries: queries.clone(),
-            })
-        };
-        let copies: Vec<_> = all
-            .iter()
-            .map(locate)
-            .collect::<Option<_>>()
-            .ok_or(Timing::Unreadable)?;
-        let parts: Vec<_> = copies
-            .iter()
-            .map(|copy| (copy.queries.kind, copy.words()))
-            .collect();
-        let words = parts.iter().map(|&(_, words)| words).sum();
-        let (size, owned) = (8 * words as u64, self.owned.clone());
-        let readback =
-            Readback::start_with(gpu, vec![(0, words)], size, |mut encoder, buffers| {
-                encoder.on_submitted_work_done(|| drop(owned));
-                let encode = || {
-                    encoder.clear_buffer(&buffers[1], 0, Some(size));
-                    encoder.finish()
-                };
-                // SAFETY: the commands keep the pools alive, and the range has their size.
-                unsafe { copies::in_place_of_clear(copies, encode) }
-            })?;
-        Ok(Copied { readback, parts })
-    }
-
     pub fn calibrate(&self, valid_bits: u32) -> Option<ClockSample> {
         self.host.calibrate(valid_bits)
     }
@@ -337,29 +296,6 @@ fn labels_reach_hook(device: &wgpu::Device) -> bool {
             encoder.finish()
         });
     })
-}
-
-/// Queries on their way into a buffer, with the kind and the words of each stretch.
-pub struct Copied {
-    readback: Readback,
-    parts: Vec<(QueryKind, usize)>,
-}
-
-impl Read for Copied {
-    fn poll(&mut self) -> Poll<Values> {
-        self.readback.poll().map_ok(|words| {
-            let words: Vec<u64> = words.into_iter().flatten().collect();
-            let (mut words, mut values) = (&words[..], Vec::new());
-            for &(kind, len) in &self.parts {
-                host::push_available(
-                    &mut values,
-                    kind,
-                    words.split_off(..len).unwrap_or_default(),
-                );
-            }
-            values
-        })
-    }
 }
 
 /// A query set whose resets the hook drops.
