@@ -90,9 +90,9 @@ fn frames_records_on_three_threads_and_collects_on_the_way() {
     ];
     assert_eq!(threads, expected.into());
 
-    // Three frames can be unfinished when the loop ends.
+    // Three frames can be unfinished when the loop ends, and lavapipe puts off three reads of as many.
     let came_in = |count| printed.contains(&format!("{count} of 30 frames came in"));
-    assert!((27..=30).any(came_in), "{printed}");
+    assert!((18..=30).any(came_in), "{printed}");
     assert!(printed.contains("after 30 frames: frame "), "{printed}");
 }
 
