@@ -1,6 +1,6 @@
 //! What RenderDoc shows.
 
-use gpu_scope::{Config, gpu_scope, marker, scope};
+use gpu_scope::{Config, TimedPasses, gpu_scope, marker, scope};
 use support::{
     gpu::{Gpu, Tier},
     process::child,
@@ -15,7 +15,10 @@ use crate::{assert_warned, recorded, tiers::frame, warnings};
 fn level(gpu: &Gpu) {
     scope!("load");
     for part in ["meshes", "textures", "shaders"] {
-        gpu.queue.submit([recorded(gpu, part)]);
+        gpu.submit(|encoder| {
+            scope!(encoder, "{part}");
+            gpu.dispatch(&mut encoder.begin_compute_pass(&Default::default()), 4);
+        });
     }
 }
 
@@ -83,7 +86,10 @@ fn a_loop_that_never_waits_has_one_frame_captured() {
                 scope!("frame");
                 gpu.submit(|encoder| {
                     scope!(encoder, "draw");
-                    gpu.dispatch(&mut encoder.begin_compute_pass(&Default::default()), 20_000);
+                    gpu.dispatch(
+                        &mut encoder.begin_timed_compute_pass(&Default::default()),
+                        20_000,
+                    );
                 });
             }
         });

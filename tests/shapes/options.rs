@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use gpu_scope::{Color, Config, Level, Trace, gpu_scope, marker, scope};
+use gpu_scope::{Color, Config, Level, TimedPasses, Trace, gpu_scope, marker, scope};
 use support::{
     gpu::{Gpu, Tier},
     process::child,
@@ -130,17 +130,26 @@ fn colours(encoder: &mut CommandEncoder, gpu: &Gpu) {
     child(|encoder, gpu| {
         scope!(encoder, "literal", color = "#ff8800");
         scope!(encoder, "by depth");
-        gpu.work(encoder);
+        gpu.dispatch(
+            &mut encoder.begin_timed_compute_pass(&Default::default()),
+            1,
+        );
     });
     child(|encoder, gpu| {
         scope!(encoder, "value", color = Color::rgb(1, 2, 3));
         scope!(encoder, "text", color = format!("#0a0b{:02x}", 12));
-        gpu.work(encoder);
+        gpu.dispatch(
+            &mut encoder.begin_timed_compute_pass(&Default::default()),
+            1,
+        );
     });
     child(|encoder, gpu| {
         scope!(encoder, "cold", heat = 0.0);
         scope!(encoder, "hot", heat = 1_f32);
-        gpu.work(encoder);
+        gpu.dispatch(
+            &mut encoder.begin_timed_compute_pass(&Default::default()),
+            1,
+        );
     });
     child(transfer);
 }
