@@ -62,7 +62,14 @@ fn labelled(label: &str) -> wgpu::ComputePassDescriptor<'_> {
 #[test]
 fn the_validation_layer_is_silent_on_every_shape() {
     let mut others = Command::new(env::current_exe().unwrap());
-    for skipped in ["the_validation_layer", "lints::", "off::", "stack::"] {
+    // RenderDoc's replay would load the layer too, and write to the same log.
+    for skipped in [
+        "the_validation_layer",
+        "lints::",
+        "off::",
+        "stack::",
+        "renderdoc_",
+    ] {
         others.args(["--skip", skipped]);
     }
     succeed_silently(&mut others);
