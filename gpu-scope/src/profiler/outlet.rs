@@ -13,7 +13,7 @@ use std::{
 };
 
 use super::{Shared, exit, shared::Reach};
-use crate::{Sink, Trace, lock::Lock, time, warn};
+use crate::{Sink, Trace, lock::Lock, warn};
 
 const WAKE_EVERY: Duration = Duration::from_millis(50);
 /// The thread is woken early for this many scopes.
@@ -135,9 +135,7 @@ fn end_all(profiler: &Shared) -> Option<Trace> {
     let patience = profiler.config.flush_timeout.min(exit::PATIENCE);
     // The program's callbacks run in there, and may panic now that it has ended.
     let _ = catch_unwind(AssertUnwindSafe(|| profiler.finish_submitted(patience)));
-    profiler.pump(Reach::Background);
-    profiler.collector.lock().pending.fail_all(time::now());
-    profiler.take_streamed()
+    profiler.take_last_streamed()
 }
 
 #[derive(Default)]

@@ -252,6 +252,13 @@ impl Shared {
         (!output.trace().is_blank()).then(|| self.describe(output.take()))
     }
 
+    /// Ends every scope that is left, and takes the stream's tail.
+    pub fn take_last_streamed(&self) -> Option<Trace> {
+        self.pump(Reach::Background);
+        self.collector.lock().pending.fail_all(time::now());
+        self.take_streamed()
+    }
+
     fn describe(&self, mut trace: Trace) -> Trace {
         trace.device = Some(self.driver.facts().info.clone());
         if !trace.is_blank() {
@@ -268,10 +275,8 @@ impl Shared {
 impl Drop for Shared {
     fn drop(&mut self) {
         if *self.streaming.get_mut() {
-            self.pump(Reach::Background);
-            self.collector.lock().pending.fail_all(time::now());
-            self.outlet
-                .close(self.take_streamed(), self.config.flush_timeout);
+            let last = self.take_last_streamed();
+            self.outlet.close(last, self.config.flush_timeout);
         }
     }
 }
