@@ -48,7 +48,10 @@ def check(result: Any) -> None:
 
 
 def main(path: str) -> None:
-    renderdoc.InitialiseReplay(renderdoc.GlobalEnvironment(), [])
+    environment = renderdoc.GlobalEnvironment()
+    # RenderDoc would list them on a second thread, beside which getenv can crash on this one.
+    environment.enumerateGPUs = False
+    renderdoc.InitialiseReplay(environment, [])
     file = renderdoc.OpenCaptureFile()
     try:
         check(file.OpenFile(path, "", None))
