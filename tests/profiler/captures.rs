@@ -9,7 +9,7 @@ use support::{
     tree::lines,
 };
 
-use crate::{assert_warned, recorded, tiers::frame, warnings};
+use crate::{assert_warned, chosen_tier, recorded, tiers::frame, warnings};
 
 #[gpu_scope]
 fn level(gpu: &Gpu) {
@@ -103,11 +103,7 @@ fn a_loop_that_never_waits_has_one_frame_captured() {
 #[test]
 fn vulkan_shows_the_nesting_on_hooked_and_plain_devices() {
     let mut command = child(|| {
-        run_frame(if std::env::var_os("PLAIN").is_some() {
-            Tier::InPasses
-        } else {
-            Tier::Hooked
-        });
+        run_frame(chosen_tier());
     });
     assert_eq!(paths_to_work(&capture(&command, "frame")), FRAME);
     assert_eq!(

@@ -13,7 +13,11 @@ mod threads;
 mod tiers;
 
 use gpu_scope::{Timing, Trace, scope, trace::Loss};
-use support::{gpu::Gpu, process::child, validation::succeed_silently};
+use support::{
+    gpu::{Gpu, Tier},
+    process::child,
+    validation::succeed_silently,
+};
 
 /// Runs `body` in a process of its own, under the validation layer. Returns gpu-scope's warnings.
 #[track_caller]
@@ -35,6 +39,14 @@ fn assert_warned(warnings: &[String], expected: &[&str]) {
     let matches = warnings.len() == expected.len()
         && std::iter::zip(warnings, expected).all(|(warning, part)| warning.contains(part));
     assert!(matches, "expected {expected:?}, got {warnings:#?}");
+}
+
+/// For a child process: a plain device if its parent has set `PLAIN`.
+fn chosen_tier() -> Tier {
+    match std::env::var_os("PLAIN") {
+        Some(_) => Tier::InPasses,
+        None => Tier::Hooked,
+    }
 }
 
 /// Finished commands with one scope around a small pass.

@@ -17,7 +17,9 @@ use support::{
     tree,
 };
 
-use crate::{assert_warned, count, lost, recorded, recorded_many, tiers::frame, warnings};
+use crate::{
+    assert_warned, chosen_tier, count, lost, recorded, recorded_many, tiers::frame, warnings,
+};
 
 fn load(path: &Path) -> Trace {
     Trace::load(path).unwrap()
@@ -26,12 +28,7 @@ fn load(path: &Path) -> Trace {
 #[test]
 fn a_stream_gets_everything_without_a_flush() {
     let mut command = child(|| {
-        let tier = if std::env::var_os("PLAIN").is_some() {
-            Tier::InPasses
-        } else {
-            Tier::Hooked
-        };
-        let gpu = Gpu::new(tier);
+        let gpu = Gpu::new(chosen_tier());
         gpu.profiler.install();
         for _ in 0..3 {
             frame(&gpu);
@@ -74,12 +71,7 @@ fn a_stream_gets_its_tail_when_the_guard_outlives_the_profiler() {
 #[test]
 fn a_stream_gets_its_tail_when_no_profiler_is_dropped() {
     let mut command = child(|| {
-        let tier = if std::env::var_os("PLAIN").is_some() {
-            Tier::InPasses
-        } else {
-            Tier::Hooked
-        };
-        let gpu = Gpu::new(tier);
+        let gpu = Gpu::new(chosen_tier());
         gpu.profiler.install();
         gpu_scope::scope!("never closed");
         gpu.queue.submit([recorded(&gpu, "work")]);

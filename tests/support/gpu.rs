@@ -62,6 +62,22 @@ pub fn adapter() -> wgpu::Adapter {
         .expect("there is an adapter; ./tests/run.sh installs a software one")
 }
 
+/// A pipeline for the one entry point in this WGSL.
+pub fn compute_pipeline(device: &wgpu::Device, source: &str) -> wgpu::ComputePipeline {
+    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
+        label: None,
+        source: wgpu::ShaderSource::Wgsl(source.into()),
+    });
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: None,
+        module: &module,
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    })
+}
+
 /// A device of its own, so that tests do not disturb each other.
 pub struct Gpu {
     /// The device.
@@ -93,18 +109,7 @@ impl Gpu {
             _ => pollster::block_on(adapter.request_device(&descriptor)),
         }
         .unwrap();
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: None,
-            source: wgpu::ShaderSource::Wgsl(SHADER.into()),
-        });
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: None,
-            module: &module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
+        let pipeline = compute_pipeline(&device, SHADER);
         let profiler = Profiler::with_config(&device, &queue, config);
         Self {
             device,

@@ -1,7 +1,7 @@
 //! A wgpu device with some work to give it.
 
 use anyhow::{Context, Result};
-use support::timestamps::Timestamps;
+use support::{gpu::compute_pipeline, timestamps::Timestamps};
 
 /// wgpu puts a barrier between dispatches that write one buffer, as in most real work.
 const SHADER: &str = "
@@ -20,18 +20,7 @@ pub struct Rig {
 
 impl Rig {
     pub fn new((device, queue): (wgpu::Device, wgpu::Queue)) -> Self {
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: None,
-            source: wgpu::ShaderSource::Wgsl(SHADER.into()),
-        });
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: None,
-            module: &module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
+        let pipeline = compute_pipeline(&device, SHADER);
         let values = device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
             size: 256,
