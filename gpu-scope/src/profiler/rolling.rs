@@ -4,7 +4,7 @@ use std::{hash::BuildHasher, time::Duration};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::warn::warn_once;
+use crate::{trace::Percentiles, warn::warn_once};
 
 const WINDOW: usize = 128;
 const NEIGHBOURS: usize = 8;
@@ -141,11 +141,7 @@ impl Rolling {
         for (nth, sample) in window.iter_mut().enumerate() {
             *sample = self.samples[sample_at(index, nth)];
         }
-        window.sort_unstable();
-        let rank = |percent: usize| {
-            let at = (len * percent).div_ceil(100).checked_sub(1)?;
-            Some(Duration::from_nanos(window[at]))
-        };
+        let percentiles = Percentiles::of(window);
         PathStats {
             name: entry.name.clone(),
             depth,
@@ -155,9 +151,9 @@ impl Rolling {
                 .sum::<u64>()
                 .checked_div(len as u64)
                 .map(Duration::from_nanos),
-            median: rank(50),
-            p95: rank(95),
-            max: rank(100),
+            median: percentiles.map(|it| Duration::from_nanos(it.median)),
+            p95: percentiles.map(|it| Duration::from_nanos(it.p95)),
+            max: percentiles.map(|it| Duration::from_nanos(it.max)),
         }
     }
 

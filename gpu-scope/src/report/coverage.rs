@@ -1,7 +1,10 @@
 //! How much time spans cover: self times, and busy time in all.
 
 use super::paths::Paths;
-use crate::{Timing, sink::lanes::Side, trace::Interval};
+use crate::{
+    Timing,
+    trace::{Interval, Side},
+};
 
 pub(super) struct Coverage {
     /// For each record, the part of its time that nothing inside it accounts for.

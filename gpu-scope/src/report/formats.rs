@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Row, Summary, Times, grid::Line, text};
-use crate::sink::json::Json;
+use crate::{format::json::Json, printable::printable};
 
 enum Value {
     Whole(Option<u64>),
@@ -168,7 +168,7 @@ impl Summary {
 }
 
 fn csv_text(name: &str) -> String {
-    let name = text::printable(name);
+    let name = printable(name);
     let starts = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
     let guard = if name.trim_start().starts_with(starts) {
         "'"
@@ -214,7 +214,7 @@ pub(super) fn write_markdown<'a>(
 
 fn markdown_text(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
-    for c in text::printable(text).chars() {
+    for c in printable(text).chars() {
         match c {
             '<' => safe.push_str("&lt;"),
             '&' => safe.push_str("&amp;"),

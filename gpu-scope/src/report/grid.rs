@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt, iter::repeat_n};
 use unicode_width::UnicodeWidthStr;
 
 use super::text;
-use crate::Color;
+use crate::{Color, printable::printable};
 
 const SCOPE_WIDTH: usize = 100;
 
@@ -110,7 +110,7 @@ pub(super) fn write<'a>(
     if !headings.is_empty() {
         Grid::new(headings, lines).write(f, colored)?;
     }
-    let notes: Vec<_> = notes.iter().map(|note| text::printable(note)).collect();
+    let notes: Vec<_> = notes.iter().map(|note| printable(note)).collect();
     f.write_str(&notes.join("\n"))
 }
 

@@ -13,8 +13,6 @@ mod grid;
 #[cfg(feature = "report")]
 mod html;
 mod paths;
-#[cfg(feature = "report")]
-mod read;
 mod row;
 mod summary;
 mod table;
@@ -27,7 +25,7 @@ pub use row::{Row, Times};
 pub use summary::{Column, Summary};
 #[cfg(feature = "report")]
 pub use {
+    crate::format::read::ReadError,
     diff::{Change, Diff, DiffError, DiffOptions, Verdict},
     html::HtmlReport,
-    read::ReadError,
 };

@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Trace,
-    sink::lanes::Side,
-    trace::{Forest, Record},
+    trace::{Forest, Record, Side},
 };
 
 /// How scopes are gathered into rows.

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use super::Summary;
 use crate::{
     Color, Timing,
-    trace::{Invocations, Text},
+    trace::{Invocations, Percentiles, Text},
 };
 
 /// Statistics over a set of durations.
@@ -13,22 +13,15 @@ use crate::{
 pub struct Times {
     count: std::num::NonZeroU64,
     total: u64,
-    median: u64,
-    p95: u64,
-    max: u64,
+    percentiles: Percentiles,
 }
 
 impl Times {
     /// Reorders the nanoseconds.
     pub(super) fn of(nanos: &mut [u64]) -> Option<Self> {
-        let count = std::num::NonZeroU64::new(nanos.len() as u64)?;
-        let len = nanos.len();
-        let mut nth = |rank: usize| *nanos.select_nth_unstable(rank).1;
         Some(Self {
-            count,
-            median: nth((len - 1) / 2).midpoint(nth(len / 2)),
-            p95: nth(len - 1 - len / 20),
-            max: nth(len - 1),
+            count: std::num::NonZeroU64::new(nanos.len() as u64)?,
+            percentiles: Percentiles::of(nanos)?,
             total: nanos.iter().copied().fold(0, u64::saturating_add),
         })
     }
@@ -50,17 +43,17 @@ impl Times {
 
     /// Their median.
     pub fn median(&self) -> Duration {
-        Duration::from_nanos(self.median)
+        Duration::from_nanos(self.percentiles.median)
     }
 
     /// The shortest that at least 95% of them do not exceed.
     pub fn p95(&self) -> Duration {
-        Duration::from_nanos(self.p95)
+        Duration::from_nanos(self.percentiles.p95)
     }
 
     /// The longest.
     pub fn max(&self) -> Duration {
-        Duration::from_nanos(self.max)
+        Duration::from_nanos(self.percentiles.max)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use super::{Grouping, Row, Times, coverage::Coverage, extras::Extras, paths::Paths, row::Node};
-use crate::{Timing, Trace, sink::lanes::Side};
+use crate::{Timing, Trace, trace::Side};
 
 /// A trace's statistics by scope path. It prints as an indented table.
 ///

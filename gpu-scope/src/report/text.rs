@@ -4,6 +4,8 @@ use std::{borrow::Cow, time::Duration};
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::printable::printable;
+
 /// Three significant digits, in the largest of the units, a thousand apart, that leaves at least 1.
 fn scaled(mut value: f64, units: &[&str]) -> String {
     let mut unit = 0;
@@ -63,23 +65,6 @@ pub(super) fn amount(value: f64) -> String {
 
 pub(super) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Spells out characters that would move a terminal's cursor or reorder the text around them.
-pub(super) fn printable(text: &str) -> Cow<'_, str> {
-    let acts =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(acts) {
-        return Cow::Borrowed(text);
-    }
-    let mut safe = String::new();
-    for c in text.chars() {
-        match acts(c) {
-            true => safe.extend(c.escape_default()),
-            false => safe.push(c),
-        }
-    }
-    Cow::Owned(safe)
 }
 
 /// Leaves out the middle of what is too wide for so many terminal columns.

@@ -1,15 +1,12 @@
 //! Receivers of results as they arrive.
 
-pub(crate) mod chrome;
-pub(crate) mod destination;
-pub(crate) mod json;
-pub(crate) mod lanes;
+mod file;
 #[cfg(feature = "puffin")]
 mod puffin;
 
 use std::io;
 
-pub use chrome::TraceFile;
+pub use file::TraceFile;
 
 #[cfg(feature = "puffin")]
 pub use self::puffin::Puffin;

@@ -5,10 +5,11 @@ use std::{cmp::Reverse, fmt, io};
 use ::puffin::{GlobalProfiler, ScopeDetails, ScopeId, StreamInfo, ThreadInfo};
 use rustc_hash::FxHashMap;
 
-use super::lanes::{Lanes, Side};
 use crate::{
-    Sink, Timing, Trace, time,
-    trace::{Forest, Record},
+    Sink, Timing, Trace,
+    format::lanes::Lanes,
+    time,
+    trace::{Forest, Record, Side},
 };
 
 /// Puffin never forgets a scope. Later names share one, and travel as its data.

@@ -2,8 +2,10 @@
 
 mod device;
 mod forest;
+mod percentiles;
 mod positions;
 mod record;
+mod side;
 #[cfg(test)]
 mod sketch;
 mod timing;
@@ -12,9 +14,11 @@ use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 pub use device::{ClockInfo, ClockMethod, DeviceInfo};
 pub(crate) use forest::Forest;
+pub(crate) use percentiles::Percentiles;
 pub(crate) use positions::Positions;
 pub(crate) use record::{Interval, Record, Text};
 pub use record::{Invocations, TracedScope};
+pub(crate) use side::Side;
 pub use timing::{Loss, Timing};
 
 /// Finished scopes, with counts of whatever could not be kept.

@@ -14,7 +14,7 @@ use samples::{Sample, Source};
 use shift::{ShiftTest, median};
 
 use super::{Grouping, Times, paths::depth_first, text};
-use crate::{Trace, sink::lanes::Side};
+use crate::{Trace, trace::Side};
 
 /// The most that GPU clocks are taken to move all scopes by from one run to the next.
 const MAX_DRIFT: f64 = 0.04;

@@ -8,12 +8,12 @@ use std::{
 use super::{Change, Diff, Verdict, change::percent};
 use crate::{
     Color,
+    format::json::Json,
     report::{
         formats,
         grid::{self, Line},
         text,
     },
-    sink::json::Json,
 };
 
 const HEADINGS: [&str; 6] = ["samples", "base", "new", "change", "interval", "verdict"];

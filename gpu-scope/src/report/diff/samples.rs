@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::super::{Grouping, Summary, Times, paths::Paths, text};
-use crate::{Trace, sink::lanes::Side};
+use crate::{Trace, trace::Side};
 
 /// One of the two traces.
 pub(super) struct Source<'a> {

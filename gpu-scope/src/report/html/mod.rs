@@ -10,12 +10,8 @@ use rustc_hash::FxHashMap;
 use super::{Grouping, Summary, paths::Paths, table::shown_color};
 use crate::{
     Timing, Trace,
-    sink::{
-        destination,
-        json::Json,
-        lanes::{Lanes, Side},
-    },
-    trace::MarkKind,
+    format::{destination, json::Json, lanes::Lanes},
+    trace::{MarkKind, Side},
 };
 
 const PAGE: &str = include_str!("page.html");

@@ -6,10 +6,10 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
-    Encoder, TraceFile,
-    stream::{PAGE, Pages, Storage},
+    EventWriter,
+    pages::{PAGE, Pages, Storage},
 };
-use crate::{Color, Sink, Trace, sink::destination, trace::Loss};
+use crate::{Color, Sink, Trace, format::destination, sink::TraceFile, trace::Loss};
 
 fn saved_events(trace: &Trace) -> Vec<Value> {
     let mut file: Value = serde_json::from_slice(&trace.to_json()).unwrap();
@@ -129,7 +129,7 @@ impl Storage for Disk {
 
 fn stream_to_disk(capacity: usize) -> (io::Result<()>, Vec<u8>) {
     let file = Cursor::default();
-    let (mut pages, mut encoder) = (Pages::new(Disk { file, capacity }), Encoder::default());
+    let (mut pages, mut encoder) = (Pages::new(Disk { file, capacity }), EventWriter::default());
     let mut batches = (1..30).map(|n| batch(n * n..(n + 1) * (n + 1)));
     let result = batches.try_for_each(|b| encoder.encode(&b, |events| pages.append(events)));
     (result, pages.storage.file.into_inner())

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Timing, Trace,
-    sink::chrome::FORMAT_VERSION,
+    format::FORMAT_VERSION,
     trace::{
         ClockInfo, ClockMethod, DeviceInfo, Forest, Interval, Invocations, Loss, Mark, MarkKind,
         Positions, Record, Text,

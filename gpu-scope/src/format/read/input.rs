@@ -2,6 +2,7 @@
 
 use std::io::{self, Cursor, Read};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
 use super::{
@@ -32,31 +33,25 @@ impl<'r> Input<'r> {
         if magic.starts_with(b"\x1f\x8b") {
             (magic, reader) = sniff(Box::new(MultiGzDecoder::new(reader)))?;
         }
-        let utf16 = |source, unit| {
-            let (decoded, held) = (Cursor::default(), Vec::new());
-            Box::new(Utf16 {
-                source,
-                unit,
-                held,
-                decoded,
-            })
-        };
         let unread = |what| {
             let cause = format!("this is {what}, not a Chrome trace in JSON (plain or gzipped)");
             Err(ReadError::new(cause))
         };
-        let reader = match magic[..] {
-            [0xff, 0xfe, ..] | [b'[' | b'{', 0, ..] => utf16(reader, u16::from_le_bytes),
-            [0xfe, 0xff, ..] | [0, b'[' | b'{', ..] => utf16(reader, u16::from_be_bytes),
+        match magic[..] {
             [b'P', b'K', 3, 4] => return unread("a zip archive"),
             [0x28, 0xb5, 0x2f, 0xfd] => return unread("a zstd archive"),
             [0xfd, b'7', b'z', b'X'] => return unread("an xz archive"),
             [b'B', b'Z', b'h', _] => return unread("a bzip2 archive"),
             [b'R', b'D', b'O', b'C'] => return unread("a RenderDoc capture"),
-            _ => reader,
-        };
+            _ => {}
+        }
+        // Windows PowerShell writes UTF-16, with a byte-order mark, when output is redirected.
+        let text = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(reader);
         let mut input = Self {
-            reader,
+            reader: Box::new(text),
             window: Vec::new(),
             at: 0,
             exhausted: false,
@@ -65,9 +60,6 @@ impl<'r> Input<'r> {
             origin: (1, 1),
         };
         input.refill()?;
-        if input.window.starts_with("\u{feff}".as_bytes()) {
-            input.window.drain(..3);
-        }
         Ok(input)
     }
 
@@ -170,10 +162,10 @@ impl<'r> Input<'r> {
         }
         self.exhausted = self.cut_short || self.window.len() - before < wanted;
         self.bytes_read += (self.window.len() - before) as u64;
-        match self.bytes_read > MAX_BYTES {
-            true => Err(ReadError::too_large()),
-            false => Ok(()),
+        if self.bytes_read > MAX_BYTES {
+            return Err(ReadError::too_large());
         }
+        Ok(())
     }
 }
 
@@ -182,28 +174,4 @@ fn sniff<'r>(mut reader: Box<dyn Read + 'r>) -> io::Result<(Vec<u8>, Box<dyn Rea
     let mut magic = Vec::new();
     reader.by_ref().take(4).read_to_end(&mut magic)?;
     Ok((magic.clone(), Box::new(Cursor::new(magic).chain(reader))))
-}
-
-/// Windows PowerShell writes UTF-16 when output is redirected.
-struct Utf16<'r> {
-    source: Box<dyn Read + 'r>,
-    unit: fn([u8; 2]) -> u16,
-    /// The first half of a surrogate pair whose second is yet to be read.
-    held: Vec<u16>,
-    decoded: Cursor<String>,
-}
-
-impl Read for Utf16<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.decoded.position() == self.decoded.get_ref().len() as u64 {
-            let mut bytes = Vec::new();
-            (self.source.by_ref().take(STEP as u64)).read_to_end(&mut bytes)?;
-            let mut units = std::mem::take(&mut self.held);
-            units.extend(bytes.as_chunks().0.iter().copied().map(self.unit));
-            self.held
-                .extend(units.pop_if(|unit| (0xd800..0xdc00).contains(unit)));
-            self.decoded = Cursor::new(String::from_utf16_lossy(&units));
-        }
-        self.decoded.read(buffer)
-    }
 }

@@ -4,12 +4,11 @@ use std::{
     fs::{self, File},
     io,
     path::{Path, PathBuf},
-    sync::atomic::{AtomicU32, Ordering},
 };
 
 /// The file that the path leads to, which need not exist yet. `None` for what can only be appended
 /// to: a pipe, a device, or a descriptor that is already open, such as a redirected `/dev/stdout`.
-pub(super) fn regular_file(path: &Path) -> io::Result<Option<PathBuf>> {
+pub(crate) fn regular_file(path: &Path) -> io::Result<Option<PathBuf>> {
     if fs::symlink_metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
         return Ok(Some(path.to_owned()));
     }
@@ -34,7 +33,7 @@ pub(super) fn regular_file(path: &Path) -> io::Result<Option<PathBuf>> {
     }
 }
 
-pub(super) fn append_to(path: &Path) -> io::Result<File> {
+pub(crate) fn append_to(path: &Path) -> io::Result<File> {
     File::options().append(true).open(path)
 }
 
@@ -52,42 +51,26 @@ fn replace_file(target: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> i
     if permissions.as_ref().is_some_and(fs::Permissions::readonly) {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
-    let (draft, file) = create_beside(target)?;
-    let replaces = permissions.is_some();
-    if let Some(permissions) = permissions {
-        // Some file systems have none.
-        let _ = file.set_permissions(permissions);
+    let folder = target.parent().unwrap_or(Path::new(""));
+    // `File::create_new` gives the draft the usual permissions, not a temporary file's 0600.
+    let draft = tempfile::Builder::new()
+        .prefix(".gpu-scope-")
+        .make_in(folder, |path| File::create_new(path))?;
+    if let Some(permissions) = permissions.clone() {
+        // Some file systems have no permissions.
+        let _ = draft.as_file().set_permissions(permissions);
     }
-    // A full disk may show only when the data is synced. That is slow, so it is done only where
-    // there is something to lose.
-    let written = write(&file).and_then(|()| if replaces { file.sync_data() } else { Ok(()) });
-    drop(file);
-    let result = written.and_then(|()| fs::rename(&draft, target));
-    if result.is_err() {
-        let _ = fs::remove_file(&draft);
+    write(draft.as_file())?;
+    // A full disk may show only when the data is synced. Syncing is slow, so it is done only where
+    // there is an old file to lose.
+    if permissions.is_some() {
+        draft.as_file().sync_data()?;
     }
-    result
+    draft.persist(target)?;
+    Ok(())
 }
 
-fn create_beside(target: &Path) -> io::Result<(PathBuf, File)> {
-    static NEXT: AtomicU32 = AtomicU32::new(0);
-    // Asking for the process id panics on wasm.
-    let process = if cfg!(target_family = "wasm") {
-        0
-    } else {
-        std::process::id()
-    };
-    loop {
-        let nth = NEXT.fetch_add(1, Ordering::Relaxed);
-        let draft = target.with_file_name(format!(".gpu-scope-{process}-{nth}.tmp"));
-        match File::create_new(&draft) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            result => return result.map(|file| (draft, file)),
-        }
-    }
-}
-
-pub(super) fn naming(path: &Path, error: &io::Error) -> io::Error {
+pub(crate) fn naming(path: &Path, error: &io::Error) -> io::Error {
     let message = format!("cannot write {}: {error}", path.display());
     io::Error::new(error.kind(), message)
 }

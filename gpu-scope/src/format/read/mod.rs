@@ -21,8 +21,7 @@ use event::Event;
 use input::Input;
 use scan::Stop;
 
-use super::text::printable;
-use crate::Trace;
+use crate::{Trace, printable::printable};
 
 const MAX_BYTES: u64 = 8 << 30;
 const MAX_SCOPES: usize = 25_000_000;

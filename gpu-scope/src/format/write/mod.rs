@@ -1,7 +1,7 @@
-//! The Chrome trace file: saved whole, or streamed.
+//! Writes Chrome traces: whole, or batch by batch.
 
 mod events;
-mod stream;
+mod pages;
 #[cfg(test)]
 mod tests;
 
@@ -10,13 +10,11 @@ use std::{
     path::Path,
 };
 
-use events::Encoder;
-pub use stream::TraceFile;
+pub(crate) use events::EventWriter;
+pub(crate) use pages::{CLOSE, OPEN, Pages};
 
-use crate::{Trace, sink::destination};
-
-/// Raised only for a change that would make an older reader give wrong results.
-pub(crate) const FORMAT_VERSION: u64 = 1;
+use super::destination;
+use crate::Trace;
 
 impl Trace {
     /// Saves a Chrome trace, for Perfetto, `chrome://tracing` and the `gpu-scope` command.
@@ -44,7 +42,7 @@ impl Trace {
     /// Those of the writer.
     pub fn write_json(&self, mut writer: impl Write) -> io::Result<()> {
         writer.write_all(b"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n")?;
-        Encoder::default().encode(self, |events| writer.write_all(events))?;
+        EventWriter::default().encode(self, |events| writer.write_all(events))?;
         writer.write_all(b"\n]}\n")?;
         writer.flush()
     }

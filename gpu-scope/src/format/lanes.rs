@@ -8,7 +8,7 @@ use std::{cmp::Reverse, num::NonZeroU64};
 
 use rustc_hash::FxHashMap;
 
-use crate::trace::{Forest, Interval, Record, Trace};
+use crate::trace::{Forest, Interval, Record, Side, Trace};
 
 /// Past these, the least useful half is forgotten. That costs further lanes, never a wrong one.
 const MAX_TRACKS: usize = 4096;
@@ -16,42 +16,6 @@ const MAX_LANES: usize = 1024;
 const MAX_BLOCKS: usize = 256;
 /// How far up a span looks for an ancestor with room.
 const MAX_CLIMB: usize = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Side {
-    Cpu,
-    Gpu,
-}
-
-impl Side {
-    pub fn span(self, record: &Record) -> Option<Interval> {
-        match self {
-            Self::Cpu => record.cpu,
-            Self::Gpu => record.gpu,
-        }
-    }
-
-    pub fn lane_name(self, trace: &Trace, track: u32, rank: usize) -> String {
-        let (names, kind) = match self {
-            Self::Cpu => (&trace.threads, "thread"),
-            Self::Gpu => (&trace.queues, "queue"),
-        };
-        let name =
-            (names.get(&track)).map_or_else(|| format!("{kind} {track}"), ToString::to_string);
-        match rank {
-            0 => name,
-            rank => format!("{name} (lane {})", rank + 1),
-        }
-    }
-
-    /// The number of the record's thread or queue.
-    pub fn track(self, record: &Record) -> u32 {
-        match self {
-            Self::Cpu => record.thread,
-            Self::Gpu => record.queue,
-        }
-    }
-}
 
 /// A lane that has just come into use. Lanes are numbered from 0, across all tracks.
 pub(crate) struct NewLane {

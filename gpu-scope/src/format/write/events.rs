@@ -2,14 +2,10 @@
 
 use std::{io, ops::Range};
 
-use super::FORMAT_VERSION;
 use crate::{
     Timing, Trace,
-    sink::{
-        json::Json,
-        lanes::{Lanes, Side},
-    },
-    trace::{Forest, Interval, MarkKind, Record},
+    format::{FORMAT_VERSION, json::Json, lanes::Lanes},
+    trace::{Forest, Interval, MarkKind, Record, Side},
 };
 
 /// Viewers give a thread whose id equals its process's a special place, so lanes start above both.
@@ -25,7 +21,7 @@ type Slot = (Interval, u32);
 
 /// Encodes the batches of one file.
 #[derive(Default)]
-pub(super) struct Encoder {
+pub(crate) struct EventWriter {
     lanes: Lanes,
     /// The device, the clock and the losses of all batches so far.
     context: Trace,
@@ -34,7 +30,7 @@ pub(super) struct Encoder {
     json: Json,
 }
 
-impl Encoder {
+impl EventWriter {
     /// Passes whole events to `output`.
     pub fn encode(
         &mut self,
