@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
-use crate::{lock::Lock, profiler::Shared, warn::warn_once};
+use crate::{gpu::Driver, lock::Lock, warn::warn_once};
 
 static WANTED: LazyLock<Option<String>> = LazyLock::new(|| {
     std::env::var("GPU_SCOPE_CAPTURE")
@@ -26,26 +26,27 @@ pub(crate) struct Capture {
 
 impl Capture {
     #[inline]
-    pub fn is_wanted(name: &str) -> bool {
+    fn is_wanted(name: &str) -> bool {
         WANTED.as_deref() == Some(name)
     }
 
     /// A later scope of the name ends the capture instead, if its work has been submitted.
     #[inline]
-    pub fn start_if_named(name: &str, profiler: Option<&Shared>) -> Option<Arc<Self>> {
-        Self::is_wanted(name)
-            .then(|| Self::start(profiler))
-            .flatten()
+    pub fn start_if_named(name: &str, driver: Option<&dyn Driver>) -> Option<Arc<Self>> {
+        if !Self::is_wanted(name) {
+            return None;
+        }
+        Self::start(driver)
     }
 
     /// Has the recorders that were submitted let go, so that no later work gets into the capture.
     #[cold]
-    pub fn end_if_submitted(profiler: Option<&Shared>) {
+    pub fn end_if_submitted(driver: Option<&dyn Driver>) {
         if Self::active().is_some()
             && !std::thread::panicking()
-            && let Some(profiler) = profiler
+            && let Some(driver) = driver
         {
-            profiler.driver.release_submitted();
+            driver.release_submitted();
         }
     }
 
@@ -54,9 +55,9 @@ impl Capture {
     }
 
     #[cold]
-    fn start(profiler: Option<&Shared>) -> Option<Arc<Self>> {
+    fn start(driver: Option<&dyn Driver>) -> Option<Arc<Self>> {
         if STARTED.swap(true, Relaxed) {
-            Self::end_if_submitted(profiler);
+            Self::end_if_submitted(driver);
             return None;
         }
         let Some(api) = renderdoc::Api::attached() else {

@@ -23,8 +23,21 @@ pub enum Level {
     Timers = 2,
 }
 
+impl Level {
+    #[inline]
+    pub(crate) fn has_timers(self) -> bool {
+        !matches!(self, Self::Off | Self::Labels)
+    }
+}
+
 const UNREAD: u8 = u8::MAX;
 static LEVEL: AtomicU8 = AtomicU8::new(UNREAD);
+
+#[cfg(test)]
+thread_local! {
+    /// Tests share a process, so they must not set the process's level.
+    pub(crate) static OF_THIS_TEST: std::cell::Cell<Option<Level>> = const { std::cell::Cell::new(None) };
+}
 
 /// Sets how much is recorded from now on, on all threads. Scopes that are open end as they began.
 ///
@@ -41,6 +54,10 @@ pub fn set_level(level: Level) {
 pub fn level() -> Level {
     if cfg!(feature = "off") {
         return Level::Off;
+    }
+    #[cfg(test)]
+    if let Some(level) = OF_THIS_TEST.get() {
+        return level;
     }
     match LEVEL.load(Relaxed) {
         0 => Level::Off,

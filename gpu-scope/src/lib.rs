@@ -62,20 +62,25 @@
 #[allow(missing_docs)]
 #[path = "expansion/mod.rs"]
 pub mod __expansion;
+mod api;
 mod backend;
 mod capture;
+mod collect;
 mod color;
 mod current;
 mod format;
+mod gpu;
+mod hub;
+mod id;
+mod journal;
 mod level;
 mod lock;
 mod macros;
 mod printable;
-mod profiler;
-mod recorder;
 pub mod report;
-mod scope;
 pub mod sink;
+#[cfg(test)]
+mod tests;
 mod time;
 pub mod trace;
 mod warn;
@@ -89,17 +94,22 @@ pub mod vulkan {
 }
 
 use __expansion as expansion;
+pub use api::{
+    Entered, Profiler,
+    recorder::{RawRecorder, Recorder},
+    scope::{GroupGuard, Guard, Scope},
+};
 pub use backend::wgpu::api::{TimedPasses, WgpuAdapter, WgpuDevice, request_device};
 #[cfg(feature = "wgpu-profiler")]
 pub use backend::wgpu::wgpu_profiler::WgpuProfiler;
+pub use collect::PathStats;
 pub use color::{Color, ParseColorError};
 pub use current::Parent;
+pub use gpu::{Capabilities, Support};
 #[doc = include_str!("attribute.md")]
 pub use gpu_scope_macros::gpu_scope;
+pub use hub::{Config, FlushError};
 pub use level::{Level, level, set_level};
-pub use profiler::{Capabilities, Config, Entered, FlushError, PathStats, Profiler, Support};
-pub use recorder::{RawRecorder, Recorder};
 pub use report::Summary;
-pub use scope::{GroupGuard, Guard, Scope};
 pub use sink::Sink;
 pub use trace::{Timing, Trace};

@@ -21,8 +21,8 @@ pub(crate) fn now() -> u64 {
 
 #[inline]
 pub(crate) fn nanos(duration: Duration) -> u64 {
-    (duration.as_secs().saturating_mul(1_000_000_000))
-        .saturating_add(duration.subsec_nanos().into())
+    let whole = duration.as_secs().saturating_mul(1_000_000_000);
+    whole.saturating_add(duration.subsec_nanos().into())
 }
 
 /// As [`now`], but from the CPU's counter where that is quicker. It is never ahead of `now`, at most
@@ -54,12 +54,14 @@ const MEASURE_FOR_NANOS: u64 = 5_000_000;
 impl Ticker {
     #[inline]
     pub fn now(&mut self) -> u64 {
+        self.estimate().unwrap_or_else(|| self.exact())
+    }
+
+    /// From the counter alone, if that can be trusted just now.
+    #[inline]
+    fn estimate(&self) -> Option<u64> {
         let elapsed = counter().wrapping_sub(self.anchor.tick);
-        if elapsed < self.window {
-            self.anchor.time + ((elapsed * self.scale) >> 32)
-        } else {
-            self.exact()
-        }
+        (elapsed < self.window).then(|| self.anchor.time + ((elapsed * self.scale) >> 32))
     }
 
     /// For times that are compared with other threads'.
@@ -68,8 +70,11 @@ impl Ticker {
         static MEASURED: AtomicU64 = AtomicU64::new(0);
         static TRUSTED: AtomicU64 = AtomicU64::new(0);
 
-        let (before, time, tick) = (counter(), now(), counter());
-        (self.anchor, self.window) = (Reading { tick, time }, 0);
+        let before = counter();
+        let time = now();
+        let tick = counter();
+        self.anchor = Reading { tick, time };
+        self.window = 0;
         if !(1..=MAX_READING_TICKS).contains(&tick.wrapping_sub(before)) {
             return time;
         }
@@ -103,11 +108,21 @@ fn counter() -> u64 {
 #[test]
 fn the_ticker_stays_just_behind_the_clock() {
     let (mut ticker, mut last) = (Ticker::default(), 0);
-    let end = now() + 20 * MEASURE_FOR_NANOS;
-    while last < end {
-        let (before, time, after) = (now(), ticker.now(), now());
+    let mut estimates = 0;
+    let (least, most) = (
+        now() + 20 * MEASURE_FOR_NANOS,
+        now() + 4000 * MEASURE_FOR_NANOS,
+    );
+    // Where there is a counter, the test goes on until the ticker has used it.
+    while last < least || counter() != 0 && estimates < 1000 {
+        assert!(last < most, "the counter was used only {estimates} times");
+        let before = now();
+        let estimate = ticker.estimate();
+        let time = estimate.unwrap_or_else(|| ticker.now());
+        let after = now();
         assert!(last <= time && time <= after, "{last} {time} {after}");
         assert!(before <= time + 1_000, "{before} {time}");
+        estimates += u32::from(estimate.is_some());
         last = time;
     }
 }

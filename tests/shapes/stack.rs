@@ -1,6 +1,6 @@
 //! Annotating a function leaves its stack frame small, in a debug build too.
 
-use gpu_scope::{gpu_scope, scope};
+use gpu_scope::{gpu_scope, scope, trace::Loss};
 use support::gpu::{Gpu, Tier};
 use wgpu::CommandEncoder;
 
@@ -14,6 +14,8 @@ fn recurse_on_two_mebibytes(recurse: fn(&Gpu, &mut CommandEncoder)) {
     let trace = thread.unwrap().join().unwrap();
     let too_deep: u64 = trace.losses().map(|(_, count)| count).sum();
     assert_eq!(trace.len() as u64 + too_deep, u64::from(DEPTH));
+    assert_eq!(trace.len(), 256, "the default depth limit");
+    assert!(trace.losses().all(|(loss, _)| loss == Loss::TooDeep));
 }
 
 #[test]

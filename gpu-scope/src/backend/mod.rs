@@ -3,8 +3,6 @@
 #[cfg(has_ash)]
 #[allow(unsafe_code)]
 pub(crate) mod ash;
-#[cfg(any(has_ash, has_wgpu))]
-mod sets;
 #[cfg(any(has_ash, wgpu_vulkan))]
 #[allow(unsafe_code)]
 mod vulkan;

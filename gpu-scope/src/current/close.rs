@@ -2,79 +2,82 @@
 
 use std::sync::Arc;
 
-use super::{Current, Frame, Gone, note_gone, registry, session::LogPosition, with, with_lane};
+use super::{Commands, Current, NoRecorder, Place, labels::OpenLabels, with_fast_path};
 use crate::{
-    Color, Timing,
+    Timing,
     capture::Capture,
-    profiler::{Shared, inbox::Closing, run::Token},
-    recorder::{Commands, Kind, LabelStyle, Nesting, Place},
-    scope::Name,
+    hub::{Hub, registry},
+    id::{ProfilerId, ScopeId},
+    journal::{
+        Closing, Event, TapeSpot,
+        notices::{self, Notice},
+    },
 };
 
-/// All that closing a scope needs, so that it can be done on any thread. Dropping it closes the
-/// scope without its recorder.
+/// An open scope, or none. Dropping it closes the scope without its recorder.
 #[derive(Debug)]
-pub struct Opened {
-    /// Zero once it is closed, or if it never opened.
-    pub(super) id: u64,
-    pub(super) profiler: u64,
-    pub(super) place: Place,
-    pub(super) position: LogPosition,
-    pub(super) end_slot: Option<u32>,
-    pub(super) labels: u32,
-    pub(super) padded: bool,
-    pub(super) padded_inside: bool,
-    pub(super) has_statistics: bool,
-    pub(super) is_taped: bool,
+pub struct Opened(Option<Ending>);
+
+/// All that closing a scope needs, so that any thread can do it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ending {
+    pub id: ScopeId,
+    pub profiler: Option<ProfilerId>,
+    pub place: Place,
+    /// `None` also if the scope's label writes its timestamps.
+    pub end_slot: Option<u32>,
+    /// `None` if the scope went through the log.
+    pub tape_spot: Option<TapeSpot>,
+    pub labels: OpenLabels,
+    pub has_statistics: bool,
 }
 
 impl Opened {
-    /// Stands for a scope that was not opened.
-    pub const NONE: Self = Self {
-        id: 0,
-        profiler: 0,
-        place: Place::GROUP,
-        position: LogPosition::FIRST,
-        end_slot: None,
-        labels: 0,
-        padded: false,
-        padded_inside: false,
-        has_statistics: false,
-        is_taped: false,
-    };
+    pub const NONE: Self = Self(None);
 
-    /// Whether there is anything to close.
     #[inline(always)]
     pub fn is_open(&self) -> bool {
-        !cfg!(feature = "off") && self.id != 0
+        !cfg!(feature = "off") && self.0.is_some()
     }
 
-    /// This thread's innermost scope on a recorder that ends before the scope's guard does. Its
-    /// labels are left to the recorder, and its guard has to call `forget_if_closed`.
+    #[inline(always)]
+    pub(super) fn begin(&mut self, ending: Ending) {
+        debug_assert!(self.0.is_none(), "a scope would be left open");
+        self.0 = Some(ending);
+    }
+
+    /// This thread's innermost scope on a recorder that ends before the scope's guard does. The
+    /// labels are left to the recorder, and the guard has to call `forget_if_closed`.
     #[cfg(has_ash)]
     pub(crate) fn innermost_on(place: Place) -> Option<Self> {
-        let is_there = |frame: &&Frame| frame.place == place && !frame.is_copy;
-        let reopen = |frame: &Frame| {
-            let mut opened = Self::NONE;
-            (opened.id, opened.profiler) = (frame.lineage.id, frame.lineage.profiler);
-            (opened.place, opened.end_slot) = (place, frame.end_slot);
-            opened.is_taped = frame.taped.is_some();
-            opened
+        let find = |current: &mut Current| {
+            let mut scopes = current.stack.iter();
+            let open = scopes.rfind(|open| open.place == place && !open.is_copy)?;
+            Some(Self(Some(Ending {
+                id: open.lineage.id?,
+                profiler: open.lineage.profiler,
+                place,
+                end_slot: open.end_slot,
+                tape_spot: open.tape_spot,
+                labels: OpenLabels::NONE,
+                has_statistics: false,
+            })))
         };
-        with(|current| current.stack.iter().rfind(is_there).map(reopen)).flatten()
+        super::with(find).flatten()
     }
 
-    /// `place` is that of the guard's recorder now. Returns whether the scope is still to be closed.
+    /// `place` is where the guard's recorder is now.
     #[cfg(has_ash)]
     #[inline]
-    pub(crate) fn forget_if_closed(&mut self, place: Place) -> bool {
-        if self.place != place && self.place.kind.records_work() {
-            let is_it = |frame: &Frame| frame.lineage.id == self.id && !frame.is_copy;
-            if with(|current| current.stack.iter().any(is_it)) == Some(false) {
-                self.id = 0;
-            }
+    pub(crate) fn forget_if_closed(&mut self, place: Place) {
+        if let Some(ending) = &self.0
+            && ending.place != place
+            && ending.place.work_key().is_some()
+            && super::with(|current| current.stack.iter().any(|open| open.is(ending.id)))
+                == Some(false)
+        {
+            self.0 = None;
         }
-        self.id != 0
     }
 }
 
@@ -88,139 +91,75 @@ impl Drop for Opened {
 }
 
 fn close_without_recorder(opened: &mut Opened) {
-    close(&mut NoRecorder, opened);
+    close(&mut NoRecorder(None), opened);
 }
 
 #[inline]
 pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
-    let id = std::mem::take(&mut opened.id);
-    if with_lane(|current| current.close_in_lane(commands, id)) == Some(Some(())) {
-        return (0..opened.labels).for_each(|_| commands.pop_label());
-    }
-    close_in_full(commands, id, opened);
-}
-
-#[inline(never)]
-fn close_in_full<C: Commands>(commands: &mut C, id: u64, opened: &Opened) {
+    let Some(ending) = &opened.0 else {
+        return;
+    };
     // The recorder may have been swapped for another, or have ended, while the scope was open.
-    let reachable = opened.place.kind == Kind::Group || commands.place() == opened.place;
-    if reachable && opened.has_statistics {
+    let is_reachable = ending.place == Place::Group || commands.place() == ending.place;
+    if is_reachable && ending.has_statistics {
         commands.end_statistics();
     }
-    let capture = with(|current| current.close(commands, id, opened, reachable));
-    if reachable {
-        for _ in 0..opened.labels + u32::from(opened.padded) {
-            commands.pop_label();
-        }
-        if opened.padded_inside {
-            commands.push_label(&mut String::new(), Color::rgb(0, 0, 0), LabelStyle::PLAIN);
-        }
+    let capture = with_fast_path(|fast_path, current| {
+        let found;
+        let hub = match fast_path.for_closing(ending.id, current) {
+            Some(around) => around.hub.as_deref(),
+            None => {
+                fast_path.end();
+                found = current.profilers.find(ending.profiler);
+                found.as_deref()
+            }
+        };
+        current.close(commands, hub, ending, is_reachable)
+    });
+    if is_reachable {
+        ending.labels.end(commands);
     }
+    let profiler = ending.profiler;
+    opened.0 = None;
     // Only now, so that the end of a queue label is within the capture.
     if let Some(Some(capture)) = capture {
+        let hub = profiler.and_then(registry::find);
         drop(capture);
-        Capture::end_if_submitted(registry::find(opened.profiler).as_deref());
+        Capture::end_if_submitted(hub.as_deref().map(Hub::driver));
     }
 }
 
 impl Current {
-    #[inline]
+    /// Returns the capture that the scope started.
+    #[inline(always)]
     fn close<C: Commands>(
         &mut self,
         commands: &mut C,
-        id: u64,
-        opened: &Opened,
-        reachable: bool,
+        hub: Option<&Hub>,
+        ending: &Ending,
+        is_reachable: bool,
     ) -> Option<Arc<Capture>> {
-        let frame = match self
-            .stack
-            .iter()
-            .rposition(|frame| frame.lineage.id == id && !frame.is_copy)
-        {
-            Some(top) if top + 1 == self.stack.len() => self.stack.pop(),
-            position => position.map(|position| self.stack.remove(position)),
-        };
-        let (mut capture, mut taped) = (None, None);
-        match frame {
-            Some(frame) => {
-                (capture, taped) = (frame.capture, frame.taped);
-                if let Name::Formatted(name) = frame.name {
-                    self.recycle_name(name);
-                }
-            }
-            None => note_gone(Gone::Scope(id)),
-        }
-
-        if let Some(index) = self.sessions.index_for_id(opened.profiler) {
-            let session = &mut self.sessions[index];
+        if let Some(hub) = hub {
             let mut failure = None;
-            if !reachable && (opened.end_slot.is_some() || opened.has_statistics) {
+            if !is_reachable && (ending.end_slot.is_some() || ending.has_statistics) {
                 failure = Some(Timing::Unclosed);
-            } else if let Some(slot) = opened.end_slot {
+            } else if let Some(slot) = ending.end_slot {
                 failure = commands.obstacle();
-                let driver = session.profiler.as_deref().and_then(Shared::driver_as);
-                if let (None, Some(driver)) = (failure, driver) {
+                if let (None, Some(driver)) = (failure, hub.driver_as()) {
                     commands.write_timestamp(driver, slot);
                 }
             }
-            // Once a recorder has no scope open, it may be submitted at any moment.
-            let encloses = |top: &Frame| {
-                let is_same = top.place == opened.place && top.lineage.profiler == opened.profiler;
-                is_same && top.has_recorder() && !top.is_copy
-            };
-            let outermost = !self.stack.last().is_some_and(encloses);
-            let (at, is_taped) = (self.ticker.now(), opened.is_taped);
-            match taped.filter(|spot| spot.tape == self.reel.number && failure.is_none()) {
-                Some(spot) => self.reel.tape.close(spot.word, at),
-                None => session.close(
-                    opened.position,
-                    Closing {
-                        id,
-                        at,
-                        failure,
-                        is_taped,
-                    },
-                ),
-            }
-            if outermost {
-                session.hand_over();
+            let at = self.ticker.now();
+            match ending.tape_spot {
+                Some(spot) => self.runs.close_on_tape(spot, Closing { at, failure }),
+                None => hub.log(Event::Closed(ending.id, Closing { at, failure }), ""),
             }
         }
-        if self.stack.is_empty() {
-            self.sessions.release_unused();
-        }
+        let Some((name, capture)) = self.stack.remove(ending.id) else {
+            notices::post(Notice::ScopeClosed(ending.id));
+            return None;
+        };
+        self.spare_names.recycle(name);
         capture
     }
-}
-
-/// What a grouping scope is recorded on.
-pub(super) struct NoRecorder;
-
-impl Commands for NoRecorder {
-    type Driver = ();
-
-    fn place(&self) -> Place {
-        Place::GROUP
-    }
-
-    fn label_style(&self, _: Option<&()>) -> LabelStyle {
-        LabelStyle {
-            tagged: false,
-            nesting: Nesting::InPassesOnly,
-        }
-    }
-
-    fn push_label(&mut self, _: &mut String, _: Color, _: LabelStyle) {}
-
-    fn pop_label(&mut self) {}
-
-    fn insert_label(&mut self, _: &mut String, _: Color, _: LabelStyle) {}
-
-    fn timestamp_slots(&self, _: &(), _: Option<bool>) -> Result<u32, Timing> {
-        Err(Timing::NothingTimed)
-    }
-
-    fn write_timestamp(&mut self, _: &(), _: u32) {}
-
-    fn watch(&mut self, _: Token) {}
 }

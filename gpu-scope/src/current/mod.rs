@@ -1,166 +1,148 @@
-//! The only ambient state: each thread's open scopes, and which profiler they go to.
+//! Each thread's open scopes, and how a scope opens and closes.
 
-mod announce;
 mod close;
-mod context;
-mod frame;
-mod lane;
+mod commands;
+mod fast_path;
+mod labels;
 mod open;
+mod parent;
 pub(crate) mod pass;
-mod reel;
-mod registry;
-mod session;
-mod setting;
+mod profilers;
+mod rules;
+mod runs;
 mod sites;
+mod spec;
+mod stack;
+mod surroundings;
 
 use std::{
-    cell::RefCell,
+    cell::{OnceCell, RefCell},
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicU32, Ordering::Relaxed},
     },
 };
 
 pub use close::Opened;
 pub(crate) use close::close;
-pub use context::{Parent, in_own_task};
-use frame::Frame;
-pub(crate) use open::{mark, open, open_group};
-pub(crate) use registry::{Gone, install, note_gone, register};
-use session::Sessions;
+pub(crate) use commands::{Commands, Key, KeyPin, LabelStyle, Nesting, NoRecorder, Place};
+use fast_path::FastPath;
+#[cfg(test)]
+pub(crate) use fast_path::probe;
+pub(crate) use open::{mark, open};
+pub use parent::{Parent, in_own_task};
+pub(crate) use profilers::Visit;
+pub(crate) use spec::{Name, ScopeSpec};
 
-use crate::{profiler::Shared, time, trace::MarkKind};
+use crate::{
+    hub::{Hub, registry},
+    id::ScopeIds,
+    journal::{Event, Thread, notices},
+    time::Ticker,
+    trace::MarkKind,
+};
 
 thread_local! {
-    static CURRENT: RefCell<Current> = RefCell::new(Current::default());
+    static STATE: RefCell<(FastPath, Current)> = RefCell::default();
 }
 
 #[derive(Default)]
 struct Current {
-    /// Open scopes but for the lane's, oldest first. Those on different recorders need not nest.
-    stack: Vec<Frame>,
+    stack: stack::Stack,
+    profilers: profilers::Profilers,
+    runs: runs::Runs,
     passes: pass::Passes,
-    sessions: Sessions,
-    spare_names: Vec<String>,
-    /// The frames whose labels a new scope, or each outermost one in the lane, opens again.
-    ancestors: Vec<usize>,
-    lane: lane::Lane,
-    reel: reel::Reel,
+    labels: labels::Labels,
     sites: sites::KnownSites,
-    ticker: time::Ticker,
-    ids: Ids,
-    /// Orders the frames and passes of this thread.
-    sequence: u64,
-    /// The registry's generation when this thread last looked.
-    generation: u64,
+    spare_names: spec::SpareNames,
+    ticker: Ticker,
+    ids: ScopeIds,
+    thread: ThisThread,
+    notices_seen: u64,
 }
 
 /// `None` while the thread is ending, or if a scope is opened from within our own calls.
-#[inline]
 fn with<T>(action: impl FnOnce(&mut Current) -> T) -> Option<T> {
-    with_lane(|current| {
-        current.end_lane();
+    with_fast_path(|fast_path, current| {
+        fast_path.end();
         action(current)
     })
 }
 
-/// As `with`, for an action that leaves the stack and the sessions alone while there is a lane.
+/// As `with`, for an action that ends the fast path itself if it changes the surroundings.
 #[inline(always)]
-fn with_lane<T>(action: impl FnOnce(&mut Current) -> T) -> Option<T> {
-    let borrow = |current: &RefCell<Current>| Some(action(&mut *current.try_borrow_mut().ok()?));
-    CURRENT.try_with(borrow).ok().flatten()
-}
-
-/// Numbers that are unique within the process, and never zero.
-#[derive(Default)]
-struct Ids(std::ops::Range<u64>);
-
-impl Ids {
-    #[inline]
-    fn next(&mut self) -> u64 {
-        const CHUNK: u64 = 256;
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        if self.0.is_empty() {
-            let first = NEXT.fetch_add(CHUNK, Relaxed);
-            self.0 = first..first + CHUNK;
-        }
-        self.0.start += 1;
-        self.0.start - 1
-    }
+fn with_fast_path<T>(action: impl FnOnce(&mut FastPath, &mut Current) -> T) -> Option<T> {
+    let borrow = |state: &RefCell<(FastPath, Current)>| {
+        let (fast_path, current) = &mut *state.try_borrow_mut().ok()?;
+        Some(action(fast_path, current))
+    };
+    STATE.try_with(borrow).ok().flatten()
 }
 
 impl Current {
     #[inline]
-    fn next_in_sequence(&mut self) -> u64 {
-        self.sequence += 1;
-        self.sequence
+    fn has_notices(&self) -> bool {
+        self.notices_seen != notices::posted()
     }
 
-    /// Catches up with what other threads have done, at the price of one load.
-    #[inline]
-    fn refresh(&mut self) {
-        let generation = registry::generation();
-        if self.generation != generation {
-            self.generation = generation;
-            self.catch_up();
+    /// Catches up with what other threads have done.
+    fn read_notices(&mut self) {
+        if self.has_notices() {
+            self.notices_seen = notices::posted();
+            self.profilers.set_installed(registry::installed());
+            self.stack.drop_ended();
         }
     }
 
-    #[cold]
-    fn catch_up(&mut self) {
-        self.end_lane();
-        self.sessions.set_installed(registry::installed());
-        self.sessions.hand_over();
-        // Such scopes must not adopt later ones.
-        self.stack
-            .retain(|frame| frame.is_copy || !registry::is_gone(frame.lineage.id, frame.run));
-    }
-
-    #[inline]
-    fn recycle_name(&mut self, name: String) {
-        if name.capacity() <= 4096 && self.spare_names.len() < 64 {
-            self.spare_names.push(name);
-        }
+    fn log_mark(&mut self, hub: &Hub, kind: MarkKind, name: &str) {
+        let (at, thread) = (self.ticker.exact(), self.thread.get());
+        hub.log(Event::Marked { kind, at, thread }, name);
     }
 }
 
-/// An empty buffer, which has room if one has been used before.
+/// Gets its number when it first records something.
+#[derive(Default)]
+struct ThisThread(OnceCell<Arc<Thread>>);
+
+impl ThisThread {
+    fn get(&self) -> Arc<Thread> {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        let describe = || {
+            let number = NEXT.fetch_add(1, Relaxed);
+            let name = match std::thread::current().name() {
+                Some(name) => name.into(),
+                None => format!("thread {number}").into(),
+            };
+            Arc::new(Thread { number, name })
+        };
+        self.0.get_or_init(describe).clone()
+    }
+}
+
+/// An empty buffer, which has room if one has been recycled before.
 pub(crate) fn spare_name() -> String {
-    let mut name = with_lane(|current| current.spare_names.pop())
-        .flatten()
-        .unwrap_or_default();
-    name.clear();
-    name
-}
-
-/// For a scope that another profiler opened.
-#[cfg(feature = "wgpu-profiler")]
-pub(crate) fn new_id() -> u64 {
-    with(|current| current.ids.next()).unwrap_or_else(|| Ids::default().next())
+    with_fast_path(|_, current| current.spare_names.take()).unwrap_or_default()
 }
 
 pub(crate) fn recycle_name(name: String) {
-    with_lane(|current| current.recycle_name(name));
+    with_fast_path(|_, current| current.spare_names.recycle(Name::Formatted(name)));
 }
 
-pub(crate) fn enter(profiler: &Arc<Shared>) -> u64 {
-    with(|current| current.sessions.enter(profiler)).unwrap_or_default()
+pub(crate) fn enter(hub: &Arc<Hub>) -> Option<Visit> {
+    with(|current| current.profilers.enter(hub.clone()))
 }
 
-pub(crate) fn leave(token: u64) {
-    // Dropped out here, where a profiler that ends with it may run callbacks that open scopes.
-    drop(with(|current| current.sessions.leave(token)));
+pub(crate) fn leave(visit: Visit) {
+    // Dropped out here, where a profiler that ends may run callbacks that open scopes.
+    drop(with(|current| current.profilers.leave(visit)));
 }
 
-/// Lets the collector see all that this thread has recorded.
-pub(crate) fn hand_over() {
-    with(|current| current.sessions.hand_over());
+pub(crate) fn install(hub: Option<Arc<Hub>>) {
+    // Outlives this thread's hold on it, for the same reason as in `leave`.
+    let _previous = registry::install(hub);
+    with(Current::read_notices);
 }
 
-pub(crate) fn mark_frame(profiler: &Arc<Shared>) {
-    with(|current| {
-        let index = current.sessions.index_for(profiler);
-        current.sessions[index].mark(MarkKind::Frame, "frame", current.ticker.exact());
-        current.sessions.release_unused();
-    });
+pub(crate) fn mark_frame(hub: &Hub) {
+    with(|current| current.log_mark(hub, MarkKind::Frame, "frame"));
 }

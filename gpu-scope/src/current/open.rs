@@ -1,333 +1,338 @@
-//! Opening scopes and inserting markers.
+//! Opening scopes, and inserting markers.
+
+use std::sync::Arc;
 
 use super::{
-    Current, Opened,
-    announce::announce,
-    close::NoRecorder,
-    frame::{self, Frame, Lineage},
-    session::Session,
-    setting::{Setting, wants_time},
-    with, with_lane,
+    Commands, Current, Name, Nesting, Opened, Place, ScopeSpec,
+    close::Ending,
+    fast_path::FastPath,
+    labels::OpenLabels,
+    rules::{self, Child, Lineage},
+    stack::OpenScope,
+    surroundings::Surroundings,
+    with, with_fast_path,
 };
 use crate::{
-    Color, Scope, Timing,
+    Timing,
     capture::Capture,
-    profiler::{
-        Shared,
-        driver::QueryKind,
-        inbox::{Opening, Plan, Shown},
-        rolling::{hash_name, path_key},
-        run::Token,
-    },
-    recorder::{Commands, Kind, LabelStyle, Nesting, Place},
-    scope::Name,
+    gpu::{Announcement, QueryKind},
+    hub::{Hub, Token},
+    journal::{Event, Opening, Plan, Shown},
     trace::MarkKind,
-    warn::warn_once,
 };
 
 /// `opened` is closed, and stays so if the scope is left out.
 #[inline]
-pub(crate) fn open<C: Commands>(commands: &mut C, scope: &mut Scope, opened: &mut Opened) {
-    with_lane(|current| {
-        current.refresh();
-        (current.open_in_lane(commands, scope, opened))
-            .or_else(|| current.open_afresh(commands, scope, opened))
+pub(crate) fn open<C: Commands>(commands: &mut C, spec: &mut ScopeSpec, opened: &mut Opened) {
+    with_fast_path(|fast_path, current| {
+        let cached = fast_path.for_opening(commands.place(), current);
+        match cached.filter(|_| spec.hub.is_none()) {
+            Some(around) => {
+                if !current.open(around, true, commands, spec, opened) {
+                    fast_path.end();
+                }
+            }
+            None => open_afresh(fast_path, current, commands, spec, opened),
+        }
     });
 }
 
-pub(crate) fn open_group(scope: &mut Scope, opened: &mut Opened) {
-    with(|current| current.open_afresh(&mut NoRecorder, scope, opened));
-}
-
-pub(crate) fn mark<C: Commands>(commands: &mut C, scope: &mut Scope) {
-    with(|current| current.mark(commands, scope));
-}
-
-/// What timing a scope takes.
-#[derive(Clone, Copy)]
-pub(super) struct Timer {
-    pub plan: Plan,
-    pub shown: Shown,
-    pub run: Option<usize>,
-}
-
-impl Timer {
-    pub fn none(reason: Timing, shown: Shown) -> Self {
-        Self {
-            plan: Plan::Untimed(reason),
-            shown,
-            run: None,
+#[inline(never)]
+fn open_afresh<C: Commands>(
+    fast_path: &mut FastPath,
+    current: &mut Current,
+    commands: &mut C,
+    spec: &mut ScopeSpec,
+    opened: &mut Opened,
+) {
+    fast_path.end();
+    let mut around = current.survey(commands.place(), None, spec.hub.as_ref());
+    if !current.admit(&mut around) {
+        if let Some(name) = spec.name.take() {
+            current.spare_names.recycle(name);
         }
+        return;
     }
+    current.join_recorders_run(&mut around, commands);
+    let may_be_ordinary = FastPath::suits(&around, current);
+    if may_be_ordinary && let Ok(run) = around.run {
+        current.runs.tie(run, around.ties);
+    }
+    if current.open(&around, may_be_ordinary, commands, spec, opened) {
+        fast_path.start(around);
+    }
+}
+
+pub(crate) fn mark<C: Commands>(commands: &mut C, spec: &mut ScopeSpec) {
+    let Some(mut name) = spec.name.take() else {
+        return;
+    };
+    with(|current| {
+        let around = current.survey(commands.place(), None, spec.hub.as_ref());
+        let hub = around.hub.as_deref();
+        name.tidy(around.limits.max_name_len, hub);
+        let category = spec.category.or(around.above.category);
+        let by_rule = || rules::color(around.above.child_depth, category, hub);
+        let color = spec.color.unwrap_or_else(by_rule);
+        let style = commands.label_style(hub.and_then(Hub::driver_as));
+        commands.insert_label(current.labels.text(name.as_str()), color, style);
+        if let Some(hub) = hub {
+            current.log_mark(hub, MarkKind::Marker, name.as_str());
+        }
+        current.spare_names.recycle(name);
+    });
+}
+
+/// A new scope or pass, with all the rules applied.
+pub(super) struct Draft {
+    pub opening: Opening,
+    pub lineage: Lineage,
+    /// The debugger capture that it has started.
+    pub capture: Option<Arc<Capture>>,
 }
 
 impl Current {
-    #[inline(never)]
-    fn open_afresh<C: Commands>(
+    /// Returns whether the scope is ordinary, so that the surroundings still hold.
+    #[inline(always)]
+    fn open<C: Commands>(
         &mut self,
+        around: &Surroundings,
+        may_be_ordinary: bool,
         commands: &mut C,
-        scope: &mut Scope,
+        spec: &mut ScopeSpec,
         opened: &mut Opened,
-    ) -> Option<()> {
-        self.end_lane();
-        let place = commands.place();
-        let mut setting = self.setting(place, None, scope);
-        if !self.admit(place, &mut setting) {
-            if let Some(Name::Formatted(name)) = scope.name.take() {
-                self.recycle_name(name);
-            }
-            return None;
-        }
-        if place.kind != Kind::Group {
-            frame::unseen_ancestors(
-                &self.stack,
-                setting.kin,
-                setting.shown_since,
-                &mut self.ancestors,
-            );
-        }
-        (self.start_lane(commands, scope, &setting))
-            .and_then(|()| self.open_in_lane(commands, scope, opened))
-            .or_else(|| self.open_through_log(commands, scope, &setting, opened))
-    }
-
-    fn open_through_log<C: Commands>(
-        &mut self,
-        commands: &mut C,
-        scope: &mut Scope,
-        setting: &Setting,
-        opened: &mut Opened,
-    ) -> Option<()> {
-        self.end_lane();
-        let place = commands.place();
-        let mut name = scope.name.take()?.into_buffer(&mut self.spare_names);
-        let (id, sequence) = (self.ids.next(), self.next_in_sequence());
-        let mut session = setting.session.map(|index| &mut self.sessions[index]);
-        let timer = session
-            .as_mut()
-            .map(|session| plan(commands, session, place, setting));
-        let statistics_slot = match (&mut session, timer) {
-            (Some(session), Some(timer)) if place.kind == Kind::Pass && !setting.kin.nested => {
-                statistics_slot(session, timer).filter(|_| !scope.detached)
-            }
-            _ => None,
+    ) -> bool {
+        let Some(mut name) = spec.name.take() else {
+            return false;
         };
+        let hub = around.hub.as_deref();
+        let driver = hub.and_then(Hub::driver_as::<C::Driver>);
+        let inner = self.stack[around.stack_len..].last();
+        let is_outermost = inner.is_none();
+        let is_first_on_recorder = is_outermost && !around.kin.is_nested;
+        let above = *inner.map_or(&around.above, |open| &open.lineage);
 
-        let profiler = session
-            .as_ref()
-            .and_then(|session| session.profiler.as_deref());
-        let driver = profiler.and_then(Shared::driver_as::<C::Driver>);
-        frame::tidy_name(&mut name, profiler);
-        let category = scope.category.or(setting.above.category);
-        let color = scope
-            .color
-            .unwrap_or_else(|| setting.above.child_color(category, profiler));
-        let capture = Capture::start_if_named(&name, profiler);
-        if (capture.is_some() || setting.above.captured && !setting.kin.nested)
+        let (plan, shown) = rules::plan(around.place, &above, hub, Shown::Whole, || {
+            let (run, hub, driver) = around.timer(driver)?;
+            let multiview = around.pass.as_ref().map(|pass| pass.is_multiview);
+            let stride = commands.timestamp_slots(driver, multiview)?;
+            let slot = self
+                .runs
+                .take_slots(run, hub, QueryKind::Timestamp, 2 * stride)?;
+            Ok((slot, stride))
+        });
+        let draft = self.draft(around, &above, spec, &mut name, plan, shown);
+        let opening = &draft.opening;
+        // Only the first scope on a recorder has to tie it to a capture.
+        if draft.lineage.is_captured
+            && (is_first_on_recorder || draft.capture.is_some())
             && let Some(capture) = Capture::active()
         {
             commands.watch(Token::keeping(capture));
         }
+        let mut statistics_slot = None;
+        if hub.is_some_and(|hub| hub.config().pipeline_statistics)
+            && is_first_on_recorder
+            && !spec.is_detached
+        {
+            statistics_slot = self.statistics_slot(around, plan);
+        }
 
-        (opened.id, opened.place) = (id, place);
         let style = commands.label_style(driver);
-        if !scope.detached && style.nesting != Nesting::InPassesOnly {
-            let stack = (
-                &mut self.stack[..],
-                &self.ancestors[..],
-                &mut self.spare_names,
-            );
-            push_labels(commands, stack, (&mut name, color), style, opened);
-        }
-        if profiler.is_some_and(Shared::announces) {
-            announce(session.as_deref(), &self.stack, setting, (id, &name), timer);
-        }
-        let plan = timer.map(|timer| timer.plan);
-        if let Some(driver) = driver {
-            if let Some(Plan::Measure { slot, stride }) = plan {
-                commands.write_timestamp(driver, slot);
-                opened.end_slot = Some(slot + stride);
+        let is_labelled = style.nesting != Nesting::InPassesOnly && !spec.is_detached;
+        let mut tape_spot = None;
+        if let Some(hub) = hub {
+            if may_be_ordinary
+                && is_labelled
+                && let Ok(run) = around.run
+            {
+                tape_spot =
+                    self.runs
+                        .write_on_tape(run, hub, &self.thread, opening, name.formatted());
             }
-            if let Some(slot) = statistics_slot {
-                commands.begin_statistics(driver, slot);
-                opened.has_statistics = true;
+            if tape_spot.is_none() {
+                let opened = Event::Opened {
+                    opening: *opening,
+                    ties: around.ties,
+                    thread: self.thread.get(),
+                    statistics_slot,
+                };
+                hub.log(opened, name.formatted());
             }
         }
 
-        let mut run = None;
-        let (parent, parent_path) = setting
-            .above
-            .parent_in(session.as_ref().map_or(0, |it| it.id));
-        if let Some((session, timer)) = session.zip(timer) {
-            run = timer.run.and_then(|index| session.runs[index].id);
-            opened.profiler = session.id;
-            let opening = Opening {
-                id,
-                parent,
-                heir: setting.above.heir,
-                parent_path,
-                name: session.add_name(&name),
-                location: scope.location,
-                category,
-                color,
-                bytes: scope.bytes,
-                items: scope.items,
-                start: self.ticker.exact(),
-                end: None,
-                run,
-                plan: timer.plan,
-                statistics_slot,
-                shown: timer.shown,
-                covered: setting.covered,
-                is_pass: false,
-            };
-            opened.position = session.open(opening);
-        }
-        self.stack.push(Frame {
-            parent: setting.above.id,
-            lineage: Lineage {
-                id,
-                profiler: opened.profiler,
-                below: setting.above.below + 1,
-                category,
-                heir: match plan {
-                    Some(Plan::Derive(_)) => id,
-                    _ => setting.above.heir,
-                },
-                path: path_key(parent_path, hash_name(&name)),
-                captured: setting.above.captured || capture.is_some(),
-            },
-            sequence,
-            place,
-            encoder: setting.kin.encoder,
-            name: Name::Formatted(name),
-            color,
-            labelled: opened.labels > 0,
-            covers: setting.covered || opened.end_slot.is_some(),
-            names_profiler: setting.names_profiler,
-            is_copy: false,
-            run,
-            end_slot: opened.end_slot,
-            capture,
-            taped: None,
-        });
-        Some(())
-    }
-
-    fn mark<C: Commands>(&mut self, commands: &mut C, scope: &mut Scope) -> Option<()> {
-        let setting = self.setting(commands.place(), None, scope);
-        let mut name = scope.name.take()?.into_buffer(&mut self.spare_names);
-        let session = setting.session.map(|index| &mut self.sessions[index]);
-        let profiler = session
-            .as_ref()
-            .and_then(|session| session.profiler.as_deref());
-        frame::tidy_name(&mut name, profiler);
-        let category = scope.category.or(setting.above.category);
-        let color = scope
-            .color
-            .unwrap_or_else(|| setting.above.child_color(category, profiler));
-        let style = commands.label_style(profiler.and_then(Shared::driver_as));
-        commands.insert_label(&mut name, color, style);
-        if let Some(session) = session {
-            session.mark(MarkKind::Marker, &name, self.ticker.exact());
-        }
-        self.recycle_name(name);
-        self.sessions.release_unused();
-        Some(())
-    }
-}
-
-#[inline]
-fn plan<C: Commands>(
-    commands: &mut C,
-    session: &mut Session,
-    place: Place,
-    setting: &Setting,
-) -> Timer {
-    let Some(profiler) = session.profiler.as_deref() else {
-        return Timer::none(Timing::LabelsOnly, Shown::Whole);
-    };
-    let shown = match wants_time(&setting.above, setting.covered, profiler, Shown::Whole) {
-        Ok(shown) => shown,
-        Err(reason) => return Timer::none(reason, Shown::Whole),
-    };
-    if !place.kind.records_work() {
-        return Timer {
-            plan: Plan::Derive(commands.obstacle().unwrap_or(Timing::NothingTimed)),
-            shown,
-            run: None,
+        let mut labels = OpenLabels::NONE;
+        let mut timestamps = match (plan, driver) {
+            (Plan::Measure { slot, stride }, Some(driver)) => Some((driver, slot, stride)),
+            _ => None,
         };
+        if is_labelled {
+            labels = self
+                .labels
+                .prepare(commands, &self.stack, style, is_outermost);
+            let text = self.labels.text(name.as_str());
+            if let (Some((driver, slot, 1)), Nesting::Plain) = (timestamps, style.nesting)
+                && commands.push_timed_label(driver, text, opening.color, slot)
+            {
+                timestamps = None;
+            } else {
+                commands.push_label(text, opening.color, style);
+                labels.pad(commands, opening.color, style);
+            }
+        }
+        let mut end_slot = None;
+        if let Some((driver, slot, stride)) = timestamps {
+            commands.write_timestamp(driver, slot);
+            end_slot = Some(slot + stride);
+        }
+        if let (Some(driver), Some(slot)) = (driver, statistics_slot) {
+            commands.begin_statistics(driver, slot);
+        }
+
+        opened.begin(Ending {
+            id: opening.id,
+            profiler: draft.lineage.profiler,
+            place: around.place,
+            end_slot,
+            tape_spot,
+            labels,
+            has_statistics: statistics_slot.is_some(),
+        });
+        let passes_before = self.stack.passes_begun();
+        self.stack.push(|| OpenScope {
+            parent: above.id,
+            lineage: draft.lineage,
+            passes_before,
+            place: around.place,
+            encoder: around.kin.encoder,
+            name,
+            color: draft.opening.color,
+            is_labelled,
+            names_profiler: around.names_profiler,
+            is_copy: false,
+            run: around.ties.run,
+            end_slot,
+            tape_spot,
+            capture: draft.capture,
+        });
+        tape_spot.is_some()
     }
-    let Some(driver) = profiler
-        .driver_as()
-        .filter(|driver| commands.belongs_to(driver))
-    else {
-        warn_once!(
-            "a scope's recorder does not belong to its profiler's device, so it gets no time"
+
+    /// The part of opening that scopes and passes share.
+    #[inline(always)]
+    pub(super) fn draft(
+        &mut self,
+        around: &Surroundings,
+        above: &Lineage,
+        spec: &ScopeSpec,
+        name: &mut Name,
+        plan: Plan,
+        shown: Shown,
+    ) -> Draft {
+        let hub = around.hub.as_deref();
+        let profiler = hub.map(Hub::id);
+        name.tidy(around.limits.max_name_len, hub);
+        let capture = Capture::start_if_named(name.as_str(), hub.map(Hub::driver));
+        let category = spec.category.or(above.category);
+        let known = self.sites.get(spec.location, name.fixed(), category);
+        let id = self.ids.next();
+        let lineage = above.inherit(Child {
+            id,
+            profiler,
+            name_hash: known.site.name_of(name.formatted()).1,
+            category,
+            plan,
+            starts_capture: capture.is_some(),
+        });
+        let (parent, parent_path) = above.as_parent_in(profiler);
+        let opening = Opening {
+            id,
+            parent,
+            parent_path,
+            site: known.id,
+            color: spec
+                .color
+                .unwrap_or_else(|| known.color_at(above.child_depth, hub)),
+            plan,
+            shown,
+            is_covered: above.is_covered,
+            start: self.ticker.now(),
+            bytes: spec.bytes,
+            items: spec.items,
+        };
+        if hub.is_some_and(|hub| hub.facts().has_own_tree) {
+            self.announce(around, opening, name.as_str());
+        }
+        Draft {
+            opening,
+            lineage,
+            capture,
+        }
+    }
+
+    /// A scope in a pass joins the run that the pass did, and otherwise its own recorder's.
+    fn join_recorders_run<C: Commands>(&mut self, around: &mut Surroundings, commands: &mut C) {
+        let Some(key) = around.place.work_key() else {
+            around.run = Err(commands.obstacle().unwrap_or(Timing::NothingTimed));
+            return;
+        };
+        let is_its_device =
+            |hub: &&Arc<Hub>| hub.driver_as().is_some_and(|it| commands.belongs_to(it));
+        let Some(hub) = around.hub.as_ref().filter(is_its_device) else {
+            return;
+        };
+        let of_pass = around
+            .pass
+            .and_then(|pass| self.runs.find(hub, pass.run_key));
+        let run = of_pass
+            .or_else(|| self.runs.find(hub, key))
+            .unwrap_or_else(|| {
+                let (run, token) = self.runs.start(hub, key, commands.pin_key());
+                commands.watch(token);
+                run
+            });
+        self.join_run(around, run);
+    }
+
+    /// Statistics queries cannot nest, so this is for the first scope on its recorder.
+    #[cold]
+    fn statistics_slot(&mut self, around: &Surroundings, plan: Plan) -> Option<u32> {
+        let (Place::Pass(_), Ok(run), Some(hub)) = (around.place, around.run, &around.hub) else {
+            return None;
+        };
+        // In a multiview pass the query would take further slots.
+        let takes_one_slot = matches!(
+            plan,
+            Plan::Measure { stride: 1, .. } | Plan::Untimed(Timing::Unsupported)
         );
-        return Timer::none(Timing::OtherDevice, shown);
-    };
-    let stride = commands.timestamp_slots(driver, setting.multiview);
-
-    let run = session.run_on(commands, setting.run_key);
-    let plan = match (stride, run, session.profiler.as_deref()) {
-        (Ok(stride), Some(run), Some(profiler)) => session.runs[run]
-            .take_slots(profiler, QueryKind::Timestamp, 2 * stride)
-            .map_or_else(Plan::Untimed, |slot| Plan::Measure { slot, stride }),
-        (Err(Timing::Unsupported), ..) if place.kind == Kind::Encoder => {
-            Plan::Derive(Timing::Unsupported)
+        if !takes_one_slot || !hub.facts().capabilities.pipeline_statistics.is_available() {
+            return None;
         }
-        (stride, ..) => Plan::Untimed(stride.err().unwrap_or(Timing::LabelsOnly)),
-    };
-    Timer { plan, shown, run }
-}
-
-#[inline]
-fn statistics_slot(session: &mut Session, timer: Timer) -> Option<u32> {
-    let profiler = session
-        .profiler
-        .as_deref()
-        .filter(|profiler| profiler.config.pipeline_statistics)?;
-    let available = profiler
-        .driver
-        .facts()
-        .capabilities
-        .pipeline_statistics
-        .is_available();
-    // In a multiview pass the query would take further slots.
-    let single = matches!(
-        timer.plan,
-        Plan::Measure { stride: 1, .. } | Plan::Untimed(Timing::Unsupported)
-    );
-    let run = timer.run.filter(|_| available && single)?;
-    session.runs[run]
-        .take_slots(profiler, QueryKind::Statistics, 1)
-        .ok()
-}
-
-#[inline]
-fn push_labels<C: Commands>(
-    commands: &mut C,
-    (stack, ancestors, spare_names): (&mut [Frame], &[usize], &mut Vec<String>),
-    (name, color): (&mut String, Color),
-    style: LabelStyle,
-    opened: &mut Opened,
-) {
-    if style.nesting == Nesting::Padded {
-        opened.padded = true;
-        opened.padded_inside = stack
-            .iter()
-            .any(|frame| frame.place == opened.place && frame.labelled);
-        if opened.padded_inside {
-            commands.pop_label();
-        }
+        self.runs
+            .take_slots(run, hub, QueryKind::Statistics, 1)
+            .ok()
     }
-    opened.labels = ancestors.len() as u32 + 1;
-    for &index in ancestors.iter().rev() {
-        stack[index].push_label(commands, style, spare_names);
-    }
-    commands.push_label(name, color, style);
-    if opened.padded {
-        commands.push_label(&mut String::new(), color, style);
+
+    /// Tells the driver which scope a pair of slots is for.
+    #[cold]
+    fn announce(&self, around: &Surroundings, opening: Opening, name: &str) {
+        let (Plan::Measure { slot, .. }, Some(run), Some(hub)) =
+            (opening.plan, around.ties.run, &around.hub)
+        else {
+            return;
+        };
+        let ancestors = self.stack.ancestry(around.kin.parent);
+        let mut ancestors = ancestors
+            .map(|index| &self.stack[index])
+            .take_while(|open| open.lineage.profiler == Some(hub.id()))
+            .filter_map(|open| Some((open.lineage.id?, open.name.as_str())));
+        hub.driver().announce(Announcement {
+            id: opening.id,
+            name: (opening.shown != Shown::Not).then_some(name),
+            parent: around.above.id,
+            ancestors: &mut ancestors,
+            slot,
+            run,
+        });
     }
 }

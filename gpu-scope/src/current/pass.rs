@@ -1,31 +1,25 @@
 //! Passes whose descriptor goes through our hands.
 //!
-//! Their beginning takes three steps: the encoder is noted, if it can be seen; the descriptor gets
-//! its label and timestamp writes; the new pass takes the token. Nobody sees a pass end.
+//! Such a pass begins in three steps. `expect_on` notes the encoder, if that can be seen. `prepare`
+//! gives the descriptor its label and timestamp writes. `begin` hands the tokens to the new pass,
+//! or `abandon` says that no pass came of it. Nobody sees a pass end.
 
-use std::{collections::VecDeque, num::NonZeroU64, panic::Location};
+use std::{any::Any, collections::VecDeque, panic::Location, sync::Arc};
 
 use super::{
-    Current,
-    announce::announce,
-    frame::{self, Lineage},
-    open::Timer,
-    session::Session,
-    setting::{Setting, wants_time},
-    with, with_lane,
+    Commands, Current, Key, KeyPin, Name, Place, ScopeSpec,
+    rules::{self, Lineage},
+    stack::OpenScope,
+    surroundings::Surroundings,
+    with, with_fast_path,
 };
 use crate::{
-    Color, Scope, Timing,
+    Color, Timing,
     capture::Capture,
+    gpu::QueryKind,
+    hub::{Hub, Token},
+    journal::{Closing, Event, Opening, Plan, Shown, Ties},
     lock::Lock,
-    profiler::{
-        Shared,
-        driver::QueryKind,
-        inbox::{Opening, Plan, Shown},
-        rolling::{hash_name, path_key},
-        run::Token,
-    },
-    recorder::{Commands, KeyPin, Kind, Place},
 };
 
 const MAX_KNOWN: usize = 16;
@@ -33,368 +27,322 @@ const MAX_KNOWN: usize = 16;
 /// Calls that took a wgpu descriptor but returned no pass that we know, so nothing tells its fate.
 static OPAQUE_CALLS: Lock<Vec<&'static Location<'static>>> = Lock::new(Vec::new());
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct KnownPass {
-    key: u64,
-    pub encoder: u64,
-    pub run_key: u64,
-    pub sequence: u64,
-    /// `None` for an unlabelled pass, which is no scope.
-    pub lineage: Option<Lineage>,
-    pub measured: bool,
-    pub multiview: bool,
-}
-
-/// A session's index, and what goes into its log.
-type Entry = (usize, Opening, String);
-
-#[derive(Default)]
-struct Beginning {
-    pass: KnownPass,
-    entry: Option<Entry>,
-    run_token: Option<Token>,
-    capture_token: Option<Token>,
-    count_token: Option<Token>,
-}
-
-#[derive(Default)]
-pub(super) struct Passes {
-    /// The latest ones, oldest first.
-    known: VecDeque<KnownPass>,
-    encoder: Option<(u64, KeyPin)>,
-    beginning: Option<Beginning>,
-    has_opaque_calls: bool,
-}
-
-impl Passes {
-    #[inline]
-    pub fn find(&self, place: Place) -> Option<&KnownPass> {
-        let mut known = self.known.iter().filter(|_| place.kind == Kind::Pass);
-        known.rfind(|pass| pass.key == place.key)
-    }
-}
-
 /// What the core needs to know of a descriptor.
-pub(crate) struct Request<'a> {
+pub(crate) struct Descriptor<'a> {
+    /// Not empty.
     pub label: Option<&'a str>,
     pub has_timestamp_writes: bool,
-    pub multiview: bool,
+    pub is_multiview: bool,
     pub location: &'static Location<'static>,
 }
 
 /// How a back end fills a descriptor in.
 pub(crate) trait Filler {
-    type Driver: std::any::Any;
+    type Driver: Any;
 
-    /// Adds to the label: the ancestors that a debugger would not show, then the pass itself.
+    /// Adds to the label: first the ancestors that a debugger would not show, then the pass itself.
     fn add_label(&mut self, driver: Option<&Self::Driver>, name: &str, color: Color);
 
     fn set_timestamps(&mut self, driver: &Self::Driver, slot: u32);
 
     /// Whether pipeline statistics can be had for a whole pass.
-    fn can_count(_driver: &Self::Driver) -> bool {
-        false
-    }
+    fn can_count(driver: &Self::Driver) -> bool;
 
     /// Has the pass with this first timestamp counted, while the result lives.
-    fn count(_: &Self::Driver, _timestamp: u32, _statistics: u32) -> Option<Box<dyn Send + Sync>> {
-        None
+    fn count(_: &Self::Driver, timestamp: u32, statistics: u32) -> Option<Box<dyn Send + Sync>>;
+}
+
+/// What the scopes in a pass need to know of it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct KnownPass {
+    number: u64,
+    pub encoder: Option<Key>,
+    pub run_key: Key,
+    /// `None` for an unlabelled pass, which is no parent.
+    pub lineage: Option<Lineage>,
+    pub is_measured: bool,
+    pub is_multiview: bool,
+}
+
+impl KnownPass {
+    pub fn began_inside(&self, scope: &OpenScope) -> bool {
+        scope.passes_before < self.number
+    }
+}
+
+/// A pass between `prepare` and `begin`.
+struct Prepared {
+    pass: KnownPass,
+    for_log: Option<ForLog>,
+    /// If the pass has started its run.
+    run_token: Option<Token>,
+    other_tokens: [Option<Token>; 2],
+}
+
+struct ForLog {
+    hub: Arc<Hub>,
+    opening: Opening,
+    ties: Ties,
+    statistics_slot: Option<u32>,
+    name: Name,
+    location: &'static Location<'static>,
+}
+
+#[derive(Default)]
+pub(super) struct Passes {
+    /// The latest ones, oldest first.
+    known: VecDeque<(Place, KnownPass)>,
+    expected_on: Option<(Key, KeyPin)>,
+    prepared: Option<Prepared>,
+    has_opaque_calls: bool,
+}
+
+impl Passes {
+    pub fn find(&self, place: Place) -> Option<KnownPass> {
+        let mut known = self.known.iter();
+        known.rfind(|(at, _)| *at == place).map(|&(_, pass)| pass)
     }
 }
 
 pub(crate) fn expect_on(encoder: &impl Commands) {
-    with_lane(|current| current.passes.encoder = Some((encoder.place().key, encoder.pin_key())));
+    let expected = encoder
+        .place()
+        .work_key()
+        .map(|key| (key, encoder.pin_key()));
+    with_fast_path(|_, current| current.passes.expected_on = expected);
 }
 
 /// False if the descriptor is to stay as it is.
-pub(crate) fn prepare(request: &Request<'_>, filler: &mut impl Filler) -> bool {
-    with_lane(|current| current.prepare_pass(request, filler))
-        .flatten()
-        .is_some()
+pub(crate) fn prepare<F: Filler>(descriptor: &Descriptor<'_>, filler: &mut F) -> bool {
+    let is_prepared = with_fast_path(|fast_path, current| {
+        // An engine's `begin_render_pass` hands a descriptor that is filled already on to wgpu's.
+        if current.passes.prepared.is_some() {
+            return false;
+        }
+        let (encoder, pin) = current.passes.expected_on.take().unzip();
+        // The usual pass is unlabelled, and in an ordinary scope whose label and time cover it.
+        if let (Some(key), None) = (encoder, descriptor.label)
+            && let Some(around) = fast_path.for_opening(Place::Encoder(key), current)
+            && let Some(open) = current.stack[around.stack_len..].last()
+            && !open.lineage.is_captured
+            && !needs_unlabelled::<F>(&open.lineage, around)
+        {
+            current.passes.prepared = Some(current.blank_pass(descriptor, encoder, key));
+            return true;
+        }
+        fast_path.end();
+        current.passes.prepared = current.prepare(descriptor, filler, encoder, pin.flatten());
+        current.passes.prepared.is_some()
+    });
+    is_prepared == Some(true)
 }
 
-pub(crate) fn begin<C: Commands>(pass: &mut C) {
-    with_lane(|current| {
-        current.passes.encoder = None;
-        let Some(beginning) = current.passes.beginning.take() else {
+pub(crate) fn begin(pass: &mut impl Commands) {
+    with_fast_path(|_, current| {
+        current.passes.expected_on = None;
+        let Some(prepared) = current.passes.prepared.take() else {
             return;
         };
-        for token in [
-            beginning.run_token,
-            beginning.capture_token,
-            beginning.count_token,
-        ]
-        .into_iter()
-        .flatten()
-        {
+        let tokens = prepared.other_tokens.into_iter().flatten();
+        for token in prepared.run_token.into_iter().chain(tokens) {
             pass.watch(token);
         }
         if current.passes.known.len() == MAX_KNOWN {
             current.passes.known.pop_front();
         }
-        current.passes.known.push_back(KnownPass {
-            key: pass.place().key,
-            ..beginning.pass
-        });
-        current.log_pass(beginning.entry);
+        current
+            .passes
+            .known
+            .push_back((pass.place(), prepared.pass));
+        if let Some(for_log) = prepared.for_log {
+            current.log_pass(for_log);
+        }
     });
 }
 
-/// Ends the three steps when no pass came of them.
 pub(crate) fn abandon() {
     with(|current| {
-        current.passes.encoder = None;
-        let Some(mut beginning) = current.passes.beginning.take() else {
+        current.passes.expected_on = None;
+        let Some(prepared) = current.passes.prepared.take() else {
             return;
         };
-        let run = beginning.run_token.as_ref().and_then(Token::run);
-        if let (Some(run), Some((index, opening, _))) = (run, &mut beginning.entry) {
+        let Some(mut for_log) = prepared.for_log else {
+            return;
+        };
+        if let Some(run) = prepared.run_token.as_ref().and_then(Token::run) {
             run.forfeit_slots();
-            current.sessions[*index]
-                .runs
-                .retain(|open| open.id != NonZeroU64::new(run.id));
-            (opening.run, opening.plan) = (None, Plan::Untimed(Timing::Unreadable));
+            current.runs.forget(run.id());
+            for_log.ties.run = None;
+            for_log.opening.plan = Plan::Untimed(Timing::Unreadable);
             if !std::thread::panicking() {
                 current.passes.has_opaque_calls = true;
                 let mut calls = OPAQUE_CALLS.lock();
-                if !calls.contains(&opening.location) {
-                    calls.push(opening.location);
+                if !calls.contains(&for_log.location) {
+                    calls.push(for_log.location);
                 }
             }
         }
-        current.log_pass(beginning.entry);
+        current.log_pass(for_log);
     });
 }
 
+/// An unlabelled pass is no scope. It is recorded only for the time or the counts of one around it.
+fn needs_unlabelled<F: Filler>(above: &Lineage, around: &Surroundings) -> bool {
+    let driver = around.hub.as_deref().and_then(Hub::driver_as);
+    above.needs_times() || driver.is_some_and(F::can_count)
+}
+
 impl Current {
-    fn prepare_pass<F: Filler>(&mut self, request: &Request<'_>, filler: &mut F) -> Option<()> {
-        // An engine's `begin_render_pass` hands a descriptor that is filled already on to wgpu's.
-        if self.passes.beginning.is_some() {
-            return None;
-        }
-        let (encoder, pin) = self.passes.encoder.take().unzip();
-        let (id, sequence) = (self.ids.next(), self.next_in_sequence());
-        let label = request.label.filter(|label| !label.is_empty());
-        // The usual case: an unlabelled pass in a scope that has no use for its time.
-        if let Some(encoder) =
-            encoder.filter(|&it| label.is_none() && self.lane.needs_no_passes_on(it))
-        {
-            let pass = KnownPass {
-                key: id,
+    fn blank_pass(
+        &mut self,
+        descriptor: &Descriptor<'_>,
+        encoder: Option<Key>,
+        run_key: Key,
+    ) -> Prepared {
+        Prepared {
+            pass: KnownPass {
+                number: self.stack.begin_pass(),
                 encoder,
-                run_key: encoder,
-                sequence,
+                run_key,
                 lineage: None,
-                measured: false,
-                multiview: request.multiview,
-            };
-            self.passes.beginning = Some(Beginning {
-                pass,
-                ..Beginning::default()
-            });
-            return Some(());
+                is_measured: false,
+                is_multiview: descriptor.is_multiview,
+            },
+            for_log: None,
+            run_token: None,
+            other_tokens: [None, None],
         }
-        self.end_lane();
-        // Until the pass exists, the scope's id stands in for its key.
-        let place = Place {
-            kind: Kind::Pass,
-            key: id,
-        };
-        let mut setting = self.setting(place, encoder, &Scope::with_name(None, request.location));
-        if !self.admit(place, &mut setting) {
+    }
+
+    /// `None` if the pass is too deep.
+    fn prepare<F: Filler>(
+        &mut self,
+        descriptor: &Descriptor<'_>,
+        filler: &mut F,
+        encoder: Option<Key>,
+        pin: KeyPin,
+    ) -> Option<Prepared> {
+        // The pass does not exist yet, so an unused id stands in for its key.
+        let own_key = Key(self.ids.next().0.get());
+        let mut around = self.survey(Place::Pass(own_key), encoder, None);
+        if !self.admit(&mut around) {
             return None;
         }
-        let shown = if label.is_some() {
-            Shown::Whole
-        } else {
-            Shown::Not
-        };
-        let is_opaque =
-            self.passes.has_opaque_calls && OPAQUE_CALLS.lock().contains(&request.location);
-        let mut run_token = None;
-        let mut session = setting.session.map(|index| &mut self.sessions[index]);
-        let run_key = (encoder.unwrap_or(id), pin.flatten());
-        let timer = session.as_mut().map(|session| match is_opaque {
-            true => Timer::none(Timing::Unreadable, shown),
-            false => plan::<F>(session, &setting, request, shown, run_key, &mut run_token),
-        });
-
-        let counted =
-            (session.as_mut().zip(timer)).and_then(|(session, timer)| count::<F>(session, timer));
-        let (statistics_slot, count_token) = counted.unzip();
-
-        let session = session.as_deref();
-        let profiler = session.and_then(|session| session.profiler.as_deref());
-        let driver = profiler.and_then(Shared::driver_as::<F::Driver>);
-        frame::unseen_ancestors(&self.stack, setting.kin, 0, &mut self.ancestors);
-        for &index in self.ancestors.iter().rev() {
-            filler.add_label(
-                driver,
-                self.stack[index].name.as_str(),
-                self.stack[index].color,
-            );
+        let run_key = encoder.unwrap_or(own_key);
+        let mut prepared = self.blank_pass(descriptor, around.kin.encoder, run_key);
+        let driver = around.hub.as_deref().and_then(Hub::driver_as);
+        for ancestor in self.labels.unseen_ancestors(&self.stack) {
+            filler.add_label(driver, ancestor.name.as_str(), ancestor.color);
         }
-        let color = setting.above.child_color(setting.above.category, profiler);
-        let mut name = self.spare_names.pop().unwrap_or_default();
-        label.unwrap_or_default().clone_into(&mut name);
-        let mut capture = None;
-        if label.is_some() {
-            frame::tidy_name(&mut name, profiler);
-            filler.add_label(driver, &name, color);
-            capture = Capture::start_if_named(&name, profiler);
+        if around.above.is_captured {
+            prepared.other_tokens[0] = Capture::active().map(Token::keeping);
         }
-        let captured = setting.above.captured || capture.is_some();
-        let capture_token = captured.then(Capture::active).flatten().map(Token::keeping);
-        if profiler.is_some_and(Shared::announces) {
-            announce(session, &self.stack, &setting, (id, &name), timer);
-        }
-        let plan = timer.map(|timer| timer.plan);
-        if let (Some(Plan::Measure { slot, .. }), Some(driver)) = (plan, driver) {
-            filler.set_timestamps(driver, slot);
+        if descriptor.label.is_none() && !needs_unlabelled::<F>(&around.above, &around) {
+            return Some(prepared);
         }
 
-        let profiler = session.map_or(0, |session| session.id);
-        let (parent, parent_path) = setting.above.parent_in(profiler);
-        let lineage = Lineage {
-            id,
-            profiler,
-            path: path_key(parent_path, hash_name(&name)),
-            below: setting.above.below + 1,
-            captured,
-            ..setting.above
-        };
-        // An unlabelled pass matters only to a scope that derives its time.
-        let matters =
-            |timer: &Timer| label.is_some() || timer.plan != Plan::Untimed(Timing::BelowTimerDepth);
-        let opening = session
-            .zip(timer.filter(matters))
-            .map(|(session, timer)| Opening {
-                id,
-                parent,
-                heir: setting.above.heir,
-                parent_path,
-                name: 0..0,
-                location: request.location,
-                category: setting.above.category,
-                color,
-                bytes: None,
-                items: None,
-                start: self.ticker.exact(),
-                end: None,
-                run: timer.run.and_then(|index| session.runs[index].id),
-                plan: timer.plan,
-                statistics_slot,
-                shown: timer.shown,
-                covered: setting.covered,
-                is_pass: true,
+        if self.passes.has_opaque_calls && OPAQUE_CALLS.lock().contains(&descriptor.location) {
+            around.run = Err(Timing::Unreadable);
+        } else if let (Some(hub), Some(_)) = (&around.hub, driver) {
+            let run = self.runs.find(hub, run_key).unwrap_or_else(|| {
+                let (run, token) = self.runs.start(hub, run_key, pin);
+                prepared.run_token = Some(token);
+                run
             });
-        let entry = match setting.session.zip(opening) {
-            Some((index, opening)) => Some((index, opening, name)),
-            None => {
-                self.recycle_name(name);
-                None
+            self.join_run(&mut around, run);
+        }
+        self.open_pass(&around, descriptor, filler, &mut prepared);
+        Some(prepared)
+    }
+
+    fn open_pass<F: Filler>(
+        &mut self,
+        around: &Surroundings,
+        descriptor: &Descriptor<'_>,
+        filler: &mut F,
+        prepared: &mut Prepared,
+    ) {
+        let hub = around.hub.as_deref();
+        let driver = hub.and_then(Hub::driver_as::<F::Driver>);
+        let shown = descriptor.label.map_or(Shown::Not, |_| Shown::Whole);
+        let (plan, shown) = rules::plan(around.place, &around.above, hub, shown, || {
+            let (run, hub, _) = around.timer(driver)?;
+            if descriptor.has_timestamp_writes {
+                return Err(Timing::OwnTimestamps);
             }
-        };
-        let pass = KnownPass {
-            key: id,
-            encoder: setting.kin.encoder,
-            run_key: encoder.unwrap_or(id),
-            sequence,
-            lineage: label.map(|_| lineage),
-            measured: label.is_some() && matches!(plan, Some(Plan::Measure { .. })),
-            multiview: request.multiview,
-        };
-        self.passes.beginning = Some(Beginning {
-            pass,
-            entry,
-            run_token,
-            capture_token,
-            count_token,
+            if !hub.facts().capabilities.pass_timers.is_available() {
+                return Err(Timing::Unsupported);
+            }
+            Ok((self.runs.take_slots(run, hub, QueryKind::Timestamp, 2)?, 1))
         });
-        Some(())
-    }
-
-    fn log_pass(&mut self, entry: Option<Entry>) {
-        if let Some((index, opening, name)) = entry {
-            let session = &mut self.sessions[index];
-            let opening = Opening {
-                name: session.add_name(&name),
-                end: Some(self.ticker.now()),
-                ..opening
-            };
-            session.open(opening);
-            session.hand_over();
-            self.recycle_name(name);
+        let mut name = Name::Formatted(self.spare_names.take() + descriptor.label.unwrap_or(""));
+        let spec = ScopeSpec::new(None, descriptor.location);
+        let draft = self.draft(around, &around.above, &spec, &mut name, plan, shown);
+        if let Some(capture) = draft.capture {
+            prepared.other_tokens[0] = Some(Token::keeping(capture));
+        }
+        if descriptor.label.is_some() {
+            filler.add_label(driver, name.as_str(), draft.opening.color);
+            prepared.pass.lineage = Some(draft.lineage);
+            prepared.pass.is_measured = matches!(plan, Plan::Measure { .. });
+        }
+        let mut statistics_slot = None;
+        if let (Plan::Measure { slot, .. }, Some(driver)) = (plan, driver) {
+            filler.set_timestamps(driver, slot);
+            if let Some((slot, token)) = self.count_pass::<F>(around, driver, slot) {
+                statistics_slot = Some(slot);
+                prepared.other_tokens[1] = Some(token);
+            }
+        }
+        match around.hub.clone() {
+            Some(hub) => {
+                prepared.for_log = Some(ForLog {
+                    hub,
+                    opening: draft.opening,
+                    ties: around.ties,
+                    statistics_slot,
+                    name,
+                    location: descriptor.location,
+                });
+            }
+            None => self.spare_names.recycle(name),
         }
     }
-}
 
-fn plan<F: Filler>(
-    session: &mut Session,
-    setting: &Setting,
-    request: &Request<'_>,
-    shown: Shown,
-    (run_key, pin): (u64, KeyPin),
-    token: &mut Option<Token>,
-) -> Timer {
-    let run_of = |session: &mut Session| {
-        session.find_run(run_key).or_else(|| {
-            let (index, new) = session.start_run(run_key, pin)?;
-            *token = Some(new);
-            Some(index)
-        })
-    };
-    let Some(profiler) = session.profiler.as_deref() else {
-        return Timer::none(Timing::LabelsOnly, shown);
-    };
-    let shown = match wants_time(&setting.above, setting.covered, profiler, shown) {
-        Ok(shown) => shown,
-        Err(Timing::BelowTimerDepth)
-            if profiler.driver_as().is_some_and(F::can_count) && shown == Shown::Not =>
-        {
-            shown
+    /// The slot for the pass's statistics, and what the pass has to keep for them.
+    fn count_pass<F: Filler>(
+        &mut self,
+        around: &Surroundings,
+        driver: &F::Driver,
+        timestamp: u32,
+    ) -> Option<(u32, Token)> {
+        if !F::can_count(driver) {
+            return None;
         }
-        Err(reason) => {
-            // Scopes on a tape come in with their run, and the pass has to end after them.
-            let waits = shown == Shown::Whole
-                && !profiler.announces()
-                && profiler.driver_as::<F::Driver>().is_some();
-            return Timer {
-                run: waits.then(|| run_of(session)).flatten(),
-                ..Timer::none(reason, shown)
-            };
-        }
-    };
-    if profiler.driver_as::<F::Driver>().is_none() {
-        return Timer::none(Timing::OtherDevice, shown);
+        let (run, hub, _) = around.timer(Some(driver)).ok()?;
+        let slot = self
+            .runs
+            .take_slots(run, hub, QueryKind::Statistics, 1)
+            .ok()?;
+        // The run drops last, so that its slots are lent again only when the count has let go of them.
+        let kept = (F::count(driver, timestamp, slot)?, self.runs.get(run)?);
+        Some((slot, Token::keeping(kept)))
     }
-    let can_time = profiler
-        .driver
-        .facts()
-        .capabilities
-        .pass_timers
-        .is_available();
-    let run = run_of(session);
-    let plan = match (run, session.profiler.as_deref()) {
-        _ if request.has_timestamp_writes => Plan::Untimed(Timing::OwnTimestamps),
-        (Some(run), Some(profiler)) if can_time => session.runs[run]
-            .take_slots(profiler, QueryKind::Timestamp, 2)
-            .map_or_else(Plan::Untimed, |slot| Plan::Measure { slot, stride: 1 }),
-        _ => Plan::Untimed(Timing::Unsupported),
-    };
-    Timer { plan, shown, run }
-}
 
-/// The slot for its statistics, and what the pass has to keep for them.
-fn count<F: Filler>(session: &mut Session, timer: Timer) -> Option<(u32, Token)> {
-    let profiler = session.profiler.as_deref()?;
-    let driver = profiler.driver_as().filter(|driver| F::can_count(driver))?;
-    let Plan::Measure { slot, .. } = timer.plan else {
-        return None;
-    };
-    let run = &mut session.runs[timer.run?];
-    let statistics = run.take_slots(profiler, QueryKind::Statistics, 1).ok()?;
-    // The run last, so that its slots are lent again only when the count has let go of them.
-    let kept = (F::count(driver, slot, statistics)?, run.run.upgrade()?);
-    Some((statistics, Token::keeping(kept)))
+    /// The pass closes at once. The scopes in it make its recording longer: see `Ties::pass`.
+    fn log_pass(&mut self, pass: ForLog) {
+        let opened = Event::Opened {
+            opening: pass.opening,
+            ties: pass.ties,
+            thread: self.thread.get(),
+            statistics_slot: pass.statistics_slot,
+        };
+        pass.hub.log(opened, pass.name.formatted());
+        let closing = Closing {
+            at: self.ticker.now(),
+            failure: None,
+        };
+        pass.hub.log(Event::Closed(pass.opening.id, closing), "");
+        self.spare_names.recycle(pass.name);
+    }
 }

@@ -1,53 +1,57 @@
-//! The call sites that this thread has used, found with no lock.
+//! The sites that this thread has used, found with no lock.
 
 use std::{panic::Location, ptr};
 
 use rustc_hash::FxHashMap;
 
-use super::frame::color_at;
+use super::rules;
 use crate::{
     Color,
-    capture::Capture,
-    profiler::{
-        Shared,
-        site::{self, Site},
-    },
+    hub::Hub,
+    id::ProfilerId,
+    journal::{Site, SiteId},
 };
 
-/// The addresses and lengths of a site's parts, which are cheaper to compare than their text.
-type Key = (usize, usize, usize, usize);
+const GUESS_BITS: u32 = 8;
 
-const SHORTCUT_BITS: u32 = 8;
+/// Where a site's parts are in memory, which is cheaper to compare than their text.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Addresses {
+    location: usize,
+    name: usize,
+    category: usize,
+    lengths: usize,
+}
 
 pub(super) struct KnownSite {
-    key: Key,
+    addresses: Addresses,
+    pub id: SiteId,
     pub site: Site,
-    /// Its fixed name, in a buffer to which a back end may add.
-    pub label: String,
-    pub plain_len: usize,
-    /// The profiler's id and the depth that it was last used with, and the colour there.
-    color: (u64, u32, Color),
+    /// The profiler and the depth that the site was last used with, and its colour there.
+    last_color: Option<(Option<ProfilerId>, u32, Color)>,
 }
 
 impl KnownSite {
-    #[inline]
-    pub fn color_at(&mut self, depth: u32, profiler: &Shared) -> Color {
-        if (self.color.0, self.color.1) != (profiler.id, depth) {
-            self.color = (
-                profiler.id,
-                depth,
-                color_at(depth, self.site.category, Some(profiler)),
-            );
+    /// Remembers `rules::color`.
+    #[inline(always)]
+    pub fn color_at(&mut self, depth: u32, hub: Option<&Hub>) -> Color {
+        let profiler = hub.map(Hub::id);
+        if let Some((last_profiler, last_depth, color)) = self.last_color
+            && (last_profiler, last_depth) == (profiler, depth)
+        {
+            return color;
         }
-        self.color.2
+        let color = rules::color(depth, self.site.category, hub);
+        self.last_color = Some((profiler, depth, color));
+        color
     }
 }
 
 pub(super) struct KnownSites {
     all: Vec<KnownSite>,
-    indices: FxHashMap<Key, usize>,
+    indices: FxHashMap<Addresses, usize>,
     /// A guess at the index, for each hash of a location.
-    shortcuts: [u16; 1 << SHORTCUT_BITS],
+    guesses: [u16; 1 << GUESS_BITS],
 }
 
 impl Default for KnownSites {
@@ -55,7 +59,7 @@ impl Default for KnownSites {
         Self {
             all: Vec::new(),
             indices: FxHashMap::default(),
-            shortcuts: [0; 1 << SHORTCUT_BITS],
+            guesses: [0; 1 << GUESS_BITS],
         }
     }
 }
@@ -67,46 +71,39 @@ impl KnownSites {
         location: &'static Location<'static>,
         name: Option<&'static str>,
         category: Option<&'static str>,
-    ) -> Option<&mut KnownSite> {
-        let parts = |text: Option<&str>| text.map_or((0, 0), |it| (it.as_ptr().addr(), it.len()));
-        let (address, name_at, category_at) =
-            (ptr::from_ref(location).addr(), parts(name), parts(category));
-        let key = (
-            address,
-            name_at.0,
-            category_at.0,
-            name_at.1 ^ category_at.1.rotate_left(16),
-        );
-        let hash = (address as u32).wrapping_mul(0x9e37_79b9) >> (32 - SHORTCUT_BITS);
-        let mut index = usize::from(self.shortcuts[hash as usize]);
-        if self.all.get(index).is_none_or(|known| known.key != key) {
-            index = self.look_up(key, (location, name, category));
-            self.shortcuts[hash as usize] = index as u16;
+    ) -> &mut KnownSite {
+        let address = |text: Option<&str>| text.map_or(0, |text| text.as_ptr().addr());
+        let len = |text: Option<&str>| text.map_or(0, str::len);
+        let addresses = Addresses {
+            location: ptr::from_ref(location).addr(),
+            name: address(name),
+            category: address(category),
+            lengths: len(name) ^ len(category).rotate_left(16),
+        };
+        let hash = (addresses.location as u32).wrapping_mul(0x9e37_79b9) >> (32 - GUESS_BITS);
+        let mut index = usize::from(self.guesses[hash as usize]);
+        if self
+            .all
+            .get(index)
+            .is_none_or(|it| it.addresses != addresses)
+        {
+            index = self.look_up(addresses, || Site::new(Some(location), name, category));
+            self.guesses[hash as usize] = index as u16;
         }
-        self.all.get_mut(index)
+        &mut self.all[index]
     }
 
     #[cold]
-    fn look_up(&mut self, key: Key, parts: site::Parts) -> usize {
-        *self.indices.entry(key).or_insert_with(|| {
-            let name = parts.1.unwrap_or_default();
+    fn look_up(&mut self, addresses: Addresses, site: impl FnOnce() -> Site) -> usize {
+        *self.indices.entry(addresses).or_insert_with(|| {
+            let site = site();
             self.all.push(KnownSite {
-                key,
-                site: site::register(parts),
-                label: name.into(),
-                plain_len: plain_len(name),
-                color: (0, 0, Color::rgb(0, 0, 0)),
+                addresses,
+                id: site.register(),
+                site,
+                last_color: None,
             });
             self.all.len() - 1
         })
-    }
-}
-
-/// A name's length; or more than any limit, if it needs mending or starts a capture.
-#[inline]
-pub(super) fn plain_len(name: &str) -> usize {
-    match name.bytes().any(|byte| byte == 0) || Capture::is_wanted(name) {
-        true => usize::MAX,
-        false => name.len(),
     }
 }

@@ -3,7 +3,11 @@
 use std::cell::RefCell;
 
 use super::{COMPILED_IN, recorders::Handle};
-use crate::{Recorder, Scope, current::Opened, recorder::Sealed, scope::close_on};
+use crate::{
+    Recorder, Scope,
+    api::{recorder::Sealed, scope::close_on},
+    current::Opened,
+};
 
 const MAX_SPARES: usize = 1024;
 
@@ -51,7 +55,7 @@ impl Held {
     #[inline]
     fn new(end: End, open: impl FnOnce(&mut Opened)) -> Self {
         let mut state = take_spare();
-        (state.opened, state.end) = (Opened::NONE, end);
+        state.end = end;
         open(&mut state.opened);
         let held = Self(Some(state));
         if held.0.as_ref().is_some_and(|state| state.opened.is_open()) {
@@ -101,11 +105,13 @@ fn take_spare() -> Box<State> {
 }
 
 fn release(mut state: Box<State>) {
-    if let (true, End::Handle(bits, close)) = (state.opened.is_open(), &state.end) {
+    if state.opened.is_open()
+        && let End::Handle(bits, close) = &state.end
+    {
         close(*bits, &mut state.opened);
     }
     if state.opened.is_open() {
-        // This ends it without its recorder.
+        // Dropping the old value ends the scope without its recorder.
         state.opened = Opened::NONE;
     }
     let _ = SPARES.try_with(|spares| {

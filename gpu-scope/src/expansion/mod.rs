@@ -40,7 +40,11 @@ pub use self::{
     options::{Amount, ColorOption},
 };
 pub use crate::current::in_own_task;
-use crate::{Level, Scope, level, scope::Name};
+use crate::{
+    Level, Scope,
+    current::{Name, ScopeSpec},
+    level,
+};
 
 pub struct Probe<T: ?Sized>(PhantomData<fn(&T)>);
 
@@ -66,17 +70,14 @@ pub fn outlined<T>(code: impl FnOnce() -> T) -> T {
 
 #[inline]
 pub fn named(name: fmt::Arguments<'_>, location: &'static Location<'static>) -> Scope {
-    let name = name
-        .as_str()
-        .map_or_else(|| Name::format(name), Name::Fixed);
-    Scope::with_name(Some(name), location)
+    Scope(ScopeSpec::new(Some(Name::new(name)), location))
 }
 
 /// For a body that a cancellation or a panic can leave in such a way that `on` is never evaluated
 /// again.
 #[inline]
 pub fn detach(scope: &mut Scope) {
-    scope.detached = true;
+    scope.0.is_detached = true;
 }
 
 /// Lets a closure return what it has borrowed.

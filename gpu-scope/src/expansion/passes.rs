@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Probe, enabled};
-use crate::{RawRecorder, Recorder, current::pass, recorder::Sealed};
+use crate::{RawRecorder, Recorder, api::recorder::Sealed, current::pass};
 
 pub trait PassDescriptor {
     type Storage: Default;

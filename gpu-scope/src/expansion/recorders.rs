@@ -3,7 +3,7 @@
 use std::{ops::DerefMut, sync::LockResult};
 
 use super::{Held, Probe};
-use crate::{RawRecorder, Recorder, Scope, recorder::Sealed};
+use crate::{RawRecorder, Recorder, Scope, api::recorder::Sealed};
 
 /// A recorder that is passed by value, as Vulkan's are.
 #[diagnostic::on_unimplemented(

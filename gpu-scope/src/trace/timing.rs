@@ -13,7 +13,7 @@ macro_rules! worded_enum {
         }
 
         impl $name {
-            #[allow(dead_code, reason = "only the reader, an optional feature, needs it")]
+            #[allow(dead_code, reason = "only the optional reader needs all the losses")]
             pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The word that stands for this in a trace file.
@@ -91,5 +91,6 @@ worded_enum! {
         Resubmitted = "resubmitted", "later runs of a command buffer, of which only the first is timed";
         Unfinished = "unfinished", "events that were cut off or never ended in the file";
         Other = "other", "things of a kind that this release does not know";
+        Inconsistent = "inconsistent", "scopes dropped because of a fault in gpu-scope itself";
     }
 }

@@ -1,29 +1,20 @@
-//! Raw Vulkan through ash.
-//!
-//! Correct queries depend on facts that a `vk::CommandBuffer` does not tell: its queue family, the
-//! render pass that it is in, and when it is submitted or reset. Rather than have the program report
-//! those, we hand it an `ash::Device` whose functions note them in passing.
+//! Raw Vulkan through ash: the public face of the tracker.
 
-mod buffer;
-mod device;
-mod driver;
-mod hooks;
-mod mirror;
-mod pool;
-mod queries;
-mod queue;
 mod recorders;
-mod structs;
-mod submit;
 mod wanted;
 
 use std::{fmt, sync::Arc};
 
 use ash::vk;
 
-use crate::{Config, Profiler, backend::vulkan::dispatch_table, capture};
-use device::Watched;
-use driver::AshDriver;
+use crate::{
+    Config, Profiler,
+    backend::vulkan::{
+        dispatch_table,
+        tracker::{self, TrackedDevice, TrackerDriver},
+    },
+    capture,
+};
 pub use wanted::{wanted_device_extensions, wanted_features, wanted_instance_extensions};
 
 /// A Vulkan device on whose command buffers and queues scopes work, and its profiler.
@@ -71,7 +62,7 @@ pub use wanted::{wanted_device_extensions, wanted_features, wanted_instance_exte
 pub struct Instrumented {
     device: ash::Device,
     instance: ash::Instance,
-    watched: Arc<Watched>,
+    tracked: Arc<TrackedDevice>,
     profiler: Profiler,
 }
 
@@ -102,30 +93,28 @@ impl Instrumented {
         unsafe {
             // Loaded afresh, since the caller's may be another device's instrumented one.
             let instance = ash::Instance::load(entry.static_fn(), instance.handle());
-            let handles = (physical_device, device.handle());
-            let watched = Arc::new(Watched::new(
+            let tracked = Arc::new(TrackedDevice::new(
                 entry,
                 &instance,
-                handles,
+                physical_device,
+                device.handle(),
                 create_info,
                 &config,
             ));
-            let queues = (watched.queues.iter())
-                .map(|queue| (queue.id, queue.name.clone()))
-                .collect();
-            let profiler = Profiler::start(Box::new(AshDriver(watched.clone())), queues, config);
+            let driver = Box::new(TrackerDriver(tracked.clone()));
+            let profiler = Profiler::start(driver, tracked.queue_names(), config);
             let instance = if cfg!(feature = "off") {
                 instance
             } else {
-                watched.register(profiler.shared());
-                watched.reset_first_queries();
+                tracked.register(profiler.hub());
+                tracked.reset_first_queries();
                 capture::aim_at(dispatch_table(instance.handle()));
-                hooks::hooked_instance(&instance)
+                tracker::hooked_instance(&instance)
             };
             Self {
                 device: ash::Device::load(instance.fp_v1_0(), device.handle()),
                 instance,
-                watched,
+                tracked,
                 profiler,
             }
         }
@@ -179,13 +168,11 @@ impl Instrumented {
     /// # }
     /// ```
     pub fn set_name(&self, object: impl vk::Handle, name: &str) {
-        if let Some(_alive) = self
-            .watched
-            .while_alive()
-            .filter(|_| !cfg!(feature = "off"))
+        if !cfg!(feature = "off")
+            && let Some(_alive) = self.tracked.while_alive()
         {
             // SAFETY: the device is alive, and the constructor's contract covers the object.
-            unsafe { self.watched.set_name(object, name) }
+            unsafe { self.tracked.set_name(object, name) }
         }
     }
 }

@@ -6,8 +6,7 @@ use ash::vk;
 
 use crate::{
     Timing,
-    backend::sets::Sets,
-    profiler::driver::{ClockSample, Queries, QueryKind, Values},
+    gpu::{ClockSample, Queries, QueryKind, Sets, Values},
     time,
     trace::DeviceInfo,
 };
@@ -107,7 +106,8 @@ impl Host {
                     _ => return Err(Timing::Unreadable),
                 }
                 push_available(&mut values, queries.kind, raw);
-                (first, left) = (first + count as u32, left - count);
+                first += count as u32;
+                left -= count;
             }
         }
         Ok(values)

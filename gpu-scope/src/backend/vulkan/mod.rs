@@ -1,14 +1,8 @@
-//! Vulkan calls that the ash back end and wgpu's Vulkan back end share.
+//! Vulkan itself: what the back ends for ash and wgpu both need, and the tracker.
 
-#[cfg(wgpu_vulkan)]
-pub(super) mod counting;
-#[cfg(wgpu_vulkan)]
-pub(super) mod hook;
 pub(super) mod host;
-#[cfg(wgpu_vulkan)]
-pub(super) mod mesa;
-#[cfg(wgpu_vulkan)]
-pub(super) mod stamps;
+#[cfg(has_ash)]
+pub(super) mod tracker;
 
 use std::ffi::CStr;
 
@@ -33,6 +27,19 @@ pub(super) fn label_color(color: Color) -> [f32; 4] {
 pub(super) unsafe fn dispatch_table(handle: impl vk::Handle) -> usize {
     // SAFETY: by the caller's promise, it points to an object that begins so.
     unsafe { *(handle.as_raw() as usize as *const usize) }
+}
+
+/// A copy of the instance whose devices get their functions from `get_device_proc_addr`.
+pub(super) fn with_device_functions(
+    instance: &ash::Instance,
+    get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+) -> ash::Instance {
+    let v1_0 = ash::InstanceFnV1_0 {
+        get_device_proc_addr,
+        ..instance.fp_v1_0().clone()
+    };
+    let (v1_1, v1_3) = (instance.fp_v1_1().clone(), instance.fp_v1_3().clone());
+    ash::Instance::from_parts_1_3(instance.handle(), v1_0, v1_1, v1_3)
 }
 
 pub(super) struct PhysicalDevice {
@@ -72,9 +79,10 @@ impl PhysicalDevice {
     pub fn info(&self, api: String) -> DeviceInfo {
         let text = |text: Result<&CStr, _>| text.unwrap_or_default().to_string_lossy().into_owned();
         let name = text(self.driver.driver_name_as_c_str());
-        let driver = match name.is_empty() {
-            true => format!("version {:#x}", self.properties.driver_version),
-            false => format!("{name} {}", text(self.driver.driver_info_as_c_str())),
+        let driver = if name.is_empty() {
+            format!("version {:#x}", self.properties.driver_version)
+        } else {
+            format!("{name} {}", text(self.driver.driver_info_as_c_str()))
         };
         DeviceInfo {
             adapter: text(self.properties.device_name_as_c_str()),

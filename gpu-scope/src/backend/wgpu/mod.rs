@@ -5,10 +5,16 @@
 #![allow(clippy::duplicate_mod)]
 
 pub(crate) mod api;
+#[cfg(wgpu_vulkan)]
+#[allow(unsafe_code)]
+mod hook;
+#[cfg(wgpu_vulkan)]
+#[allow(unsafe_code)]
+mod mesa;
 #[cfg(has_wgpu)]
 mod seen;
 #[cfg(has_wgpu)]
-pub(super) mod tag;
+mod tag;
 #[cfg(feature = "wgpu-profiler")]
 pub(crate) mod wgpu_profiler;
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 
 use crate::{
-    recorder::{LabelStyle, Nesting},
+    current::{LabelStyle, Nesting},
     warn::warn_once,
 };
 
@@ -34,15 +34,12 @@ pub(super) fn note(style: LabelStyle) {
 pub(super) fn likely_style() -> LabelStyle {
     let seen = SEEN.load(Relaxed);
     #[cfg(wgpu_vulkan)]
-    if seen == 0 && crate::backend::vulkan::mesa::any_is_fragile() {
+    if seen == 0 && super::mesa::any_is_fragile() {
         warn_once!(
             "no profiler tells which device is in use, and one here may be affected: \
              {FRAGILE_DRIVER}, so labels are kept within passes"
         );
-        return LabelStyle {
-            tagged: false,
-            nesting: Nesting::InPassesOnly,
-        };
+        return LabelStyle::NONE;
     }
     let nesting = match seen & !UNTAGGED {
         PADDED => Nesting::Padded,

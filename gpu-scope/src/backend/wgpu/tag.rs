@@ -10,7 +10,6 @@ use crate::Color;
 
 const ONLY: &str = "\u{2062}";
 const MORE: &str = "\u{2063}";
-#[cfg(wgpu_vulkan)]
 const TIMED: &str = "\u{2064}";
 
 #[inline]
@@ -44,7 +43,6 @@ fn push_number(text: &mut String, number: u32) {
 }
 
 /// Follows `push_color`.
-#[cfg(wgpu_vulkan)]
 #[inline]
 pub(super) fn push_timestamp(text: &mut String, number: u32) {
     push_number(text, number);

@@ -8,7 +8,7 @@ use std::{
 #[cfg(wgpu_vulkan)]
 use super::hal;
 use super::wgpu;
-use crate::recorder::KeyPin;
+use crate::current::KeyPin;
 
 /// Resolving a query that was never written can hang the GPU on Vulkan.
 pub const RESOLVE_NEEDS_WRITTEN: bool = since!(30 { false } else { true });
@@ -98,9 +98,10 @@ pub mod raw {
     pub unsafe fn instance_view(
         like: &hal::InstanceShared,
         instance: ash::Instance,
-        (android_sdk, flags, budget): (u32, InstanceFlags, MemoryBudgetThresholds),
+        settings: (u32, InstanceFlags, MemoryBudgetThresholds),
         keep_alive: hal::DropCallback,
     ) -> Option<hal::Instance> {
+        let (android_sdk, flags, budget) = settings;
         let (entry, version) = (like.entry().clone(), like.instance_api_version());
         let extensions = like.extensions().to_vec();
         // SAFETY: the settings are the real instance's. With a callback, hal does not destroy it.

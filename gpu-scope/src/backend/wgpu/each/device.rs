@@ -2,7 +2,12 @@
 
 use wgpu::{Backend, Features};
 
-use super::{VERSION, compat, driver::WgpuDriver, wgpu};
+use super::{
+    VERSION, compat,
+    driver::WgpuDriver,
+    vulkan::{self, HostQueries},
+    wgpu,
+};
 use crate::{
     Capabilities, Config, Profiler, Support, WgpuAdapter, WgpuDevice,
     backend::wgpu::{
@@ -10,8 +15,8 @@ use crate::{
         seen,
     },
     capture,
-    profiler::new_queue_id,
-    recorder::{LabelStyle, Nesting},
+    current::{LabelStyle, Nesting},
+    gpu::new_queue_id,
     trace::DeviceInfo,
 };
 
@@ -39,11 +44,7 @@ impl WgpuAdapter for wgpu::Adapter {
                 return self.request_device(&descriptor).await;
             }
             descriptor.required_features |= self.features() & TIMERS;
-            #[cfg(wgpu_vulkan)]
-            let hooked = super::vulkan::open_hooked(self, &descriptor);
-            #[cfg(not(wgpu_vulkan))]
-            let hooked = None;
-            let (device, queue) = match hooked {
+            let (device, queue) = match vulkan::open_hooked(self, &descriptor) {
                 Some(hooked) => hooked,
                 None => self.request_device(&descriptor).await?,
             };
@@ -73,8 +74,9 @@ pub struct Description {
     pub style: LabelStyle,
     pub valid_bits: u32,
     /// Nanoseconds per tick, before wgpu's optional normalisation. Known on Vulkan.
-    #[cfg_attr(not(wgpu_vulkan), expect(dead_code))]
     pub raw_period: f32,
+    /// Reading a query waits for all the device's work, whichever way it is read.
+    pub reads_wait: bool,
 }
 
 impl Description {
@@ -97,7 +99,6 @@ impl Description {
         } else {
             Nesting::Plain
         };
-        #[cfg_attr(not(wgpu_vulkan), expect(unused_mut))]
         let mut description = Self {
             backend,
             info: DeviceInfo {
@@ -115,18 +116,17 @@ impl Description {
             },
             valid_bits: 64,
             raw_period: 1.0,
+            reads_wait: false,
         };
-        #[cfg(wgpu_vulkan)]
-        super::vulkan::describe(device, &mut description);
+        vulkan::describe(device, &mut description);
         seen::note(description.style);
         description
     }
 
-    /// `direct` is `Some` for a device whose queries we can reach, and tells if it calibrates.
     pub fn capabilities(
         &self,
         features: Features,
-        direct: Option<bool>,
+        host: Option<&HostQueries>,
         config: &Config,
     ) -> Capabilities {
         let has = |feature| features.contains(feature);
@@ -148,7 +148,7 @@ impl Description {
                 self.backend != Backend::Gl || !capture::renderdoc_is_attached(),
                 "RenderDoc is attached, and cannot replay OpenGL captures that hold timestamps",
             );
-        let host_reset = hooked.needs(direct.is_some(), "the driver lacks VK_EXT_host_query_reset");
+        let host_reset = hooked.needs(host.is_some(), "the driver lacks VK_EXT_host_query_reset");
         Capabilities {
             labels: self.labels,
             labels_across_passes: self.labels.needs(self.style.nesting != Nesting::InPassesOnly, seen::FRAGILE_DRIVER),
@@ -163,7 +163,7 @@ impl Description {
                 "the device lacks Features::TIMESTAMP_QUERY_INSIDE_PASSES",
             ),
             host_reset,
-            calibrated_clock: host_reset.needs(direct == Some(true), "the driver lacks VK_EXT_calibrated_timestamps"),
+            calibrated_clock: host_reset.needs(host.is_some_and(HostQueries::can_calibrate), "the driver lacks VK_EXT_calibrated_timestamps"),
             pipeline_statistics: Support::YES
                 .needs(config.pipeline_statistics, "they are not asked for; see Config::pipeline_statistics")
                 .needs(has(Features::PIPELINE_STATISTICS_QUERY), "the device lacks Features::PIPELINE_STATISTICS_QUERY"),
@@ -174,10 +174,13 @@ impl Description {
 /// For a device that is not Vulkan's, in versions that do not tell.
 fn usual_backend(device: &wgpu::Device) -> Backend {
     let is_webgpu = || format!("{device:?}").contains("WebGPU");
-    match () {
-        () if cfg!(target_family = "wasm") && is_webgpu() => Backend::BrowserWebGpu,
-        () if cfg!(target_vendor = "apple") => Backend::Metal,
-        () if cfg!(windows) => Backend::Dx12,
-        () => Backend::Gl,
+    if cfg!(target_family = "wasm") && is_webgpu() {
+        Backend::BrowserWebGpu
+    } else if cfg!(target_vendor = "apple") {
+        Backend::Metal
+    } else if cfg!(windows) {
+        Backend::Dx12
+    } else {
+        Backend::Gl
     }
 }

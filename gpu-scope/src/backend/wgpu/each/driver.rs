@@ -4,46 +4,44 @@ use std::{sync::Arc, task::Poll, time::Duration};
 
 use wgpu::{Backend, PipelineStatisticsTypes as Statistics};
 
-#[cfg(wgpu_vulkan)]
-use super::vulkan::Direct;
 use super::{
     compat,
     device::Description,
     engine::Engine,
     gpu::{AnyThread, Gpu, any_thread},
-    readback::{Readback, Stretch},
+    readback::{QueryRange, Readback},
+    vulkan::HostQueries,
     wgpu,
 };
-#[cfg(wgpu_vulkan)]
-use crate::backend::vulkan::host;
 use crate::{
     Config, Support, Timing,
-    backend::sets::Sets,
-    profiler::{
-        awaiting::Signal,
-        driver::{
-            Announcement, ClockSample, DeviceFacts, Driver, Progress, Queries, QueryKind, Read,
-            Values,
-        },
-        run::Execution,
-        slots::SET_SIZE,
+    current::LabelStyle,
+    gpu::{
+        Announcement, ClockSample, DeviceFacts, Driver, Execution, Progress, Queries, QueryKind,
+        Read, SET_SIZE, Sets, Values,
     },
-    recorder::LabelStyle,
+    hub::Token,
     time,
 };
 
+/// Who owns the queries, and how they are read.
+enum Strategy {
+    /// Our sets, resolved into a buffer through wgpu.
+    Resolved,
+    /// Our sets on a hooked device, reset and read from the host.
+    Host(HostQueries),
+    /// Another engine's sets. A hooked device still calibrates the clock.
+    Engine(Arc<dyn Engine>, Option<HostQueries>),
+}
+
 pub struct WgpuDriver {
-    #[cfg(wgpu_vulkan)]
-    pub direct: Option<Direct>,
-    pub sets: Sets<AnyThread<wgpu::QuerySet>>,
-    /// With one, there are no `sets`.
-    pub engine: Option<Arc<dyn Engine>>,
+    strategy: Strategy,
+    sets: Sets<AnyThread<wgpu::QuerySet>>,
     gpu: Arc<Gpu>,
-    pub facts: DeviceFacts,
-    pub style: LabelStyle,
-    pub execution: Execution,
-    /// The most views that a render pass can have.
-    pub max_views: u32,
+    facts: DeviceFacts,
+    style: LabelStyle,
+    execution: Execution,
+    max_views: u32,
     backend: Backend,
     reads_wait: bool,
 }
@@ -55,57 +53,145 @@ impl WgpuDriver {
         let max_sets = config
             .max_query_sets
             .unwrap_or(if is_scarce { 16 } else { 64 });
-        #[cfg(wgpu_vulkan)]
-        let direct = Direct::new(device, max_sets, description.labels.is_available());
-        #[cfg(wgpu_vulkan)]
-        let reach = direct
-            .as_ref()
-            .map(|direct| (direct.can_calibrate(), description.raw_period));
-        #[cfg(not(wgpu_vulkan))]
-        let reach = None::<(bool, f32)>;
-        // A submission would not help: there it waits for the one before it.
-        #[cfg(wgpu_vulkan)]
-        let reads_wait =
-            description.backend == Backend::Vulkan && host::reading_waits(&description.info);
-        #[cfg(not(wgpu_vulkan))]
-        let reads_wait = false;
-        let (calibrates, period) = reach.unzip();
+        let host = HostQueries::new(device, max_sets, description.labels.is_available());
+        let period = match host {
+            Some(_) => description.raw_period,
+            None => queue.get_timestamp_period(),
+        };
         Self {
-            #[cfg(wgpu_vulkan)]
-            direct,
             sets: Sets::new(max_sets),
-            engine: None,
             gpu: Arc::new(Gpu::new(device, queue)),
             style: description.style,
             execution: Execution {
                 queue: queue_id,
                 valid_bits: description.valid_bits,
-                submitted: 0,
+                submitted: None,
             },
             max_views: compat::max_views(device),
             backend: description.backend,
-            reads_wait,
+            reads_wait: description.reads_wait,
             facts: DeviceFacts {
-                capabilities: description.capabilities(device.features(), calibrates, config),
+                capabilities: description.capabilities(device.features(), host.as_ref(), config),
                 info: Arc::new(description.info),
-                period: period
-                    .unwrap_or_else(|| queue.get_timestamp_period())
-                    .into(),
+                period: period.into(),
                 max_sets,
-                reads_submit: reach.is_none(),
+                reads_submit: host.is_none(),
+                has_own_tree: false,
             },
+            strategy: host.map_or(Strategy::Resolved, Strategy::Host),
         }
     }
 
     #[allow(dead_code, reason = "an engine is tied to one wgpu version")]
-    pub fn use_engine(&mut self, engine: Arc<dyn Engine>, name: &str) {
+    pub fn with_engine(mut self, engine: Arc<dyn Engine>, name: &str) -> Self {
         let facts = &mut self.facts;
         Arc::make_mut(&mut facts.info).api += &format!(", timed by {name}");
         let own_queries_only = Support::no("another timing engine owns the queries");
         facts.capabilities.host_reset = own_queries_only;
         facts.capabilities.pipeline_statistics = own_queries_only;
         facts.reads_submit = false;
-        self.engine = Some(engine);
+        facts.has_own_tree = true;
+        self.reads_wait = false;
+        self.strategy = match self.strategy {
+            Strategy::Host(host) => Strategy::Engine(engine, Some(host)),
+            _ => Strategy::Engine(engine, None),
+        };
+        self
+    }
+
+    #[inline]
+    pub fn style(&self) -> LabelStyle {
+        self.style
+    }
+
+    #[allow(dead_code, reason = "an engine is tied to one wgpu version")]
+    pub fn execution(&self) -> Execution {
+        self.execution
+    }
+
+    /// The most views that a render pass can have.
+    #[inline]
+    pub fn max_views(&self) -> u32 {
+        self.max_views
+    }
+
+    #[inline]
+    pub fn host_queries(&self) -> Option<&HostQueries> {
+        match &self.strategy {
+            Strategy::Host(host) => Some(host),
+            _ => None,
+        }
+    }
+
+    /// Has `write` record the timestamp that this slot stands for.
+    #[inline(always)]
+    pub fn timestamp(&self, slot: u32, in_pass: bool, mut write: impl FnMut(&wgpu::QuerySet, u32)) {
+        if let Strategy::Engine(engine, _) = &self.strategy {
+            engine.timestamp(slot, in_pass, &mut write);
+        } else if let Some((set, index)) = self.sets.locate(QueryKind::Timestamp, slot) {
+            write(set, index);
+        }
+    }
+
+    /// The first of two queries for a pass's descriptor.
+    pub fn pass_queries(&self, slot: u32) -> Option<(AnyThread<wgpu::QuerySet>, u32)> {
+        if let Strategy::Engine(engine, _) = &self.strategy {
+            let (set, index) = engine.pass_queries(slot)?;
+            return Some((any_thread(set), index));
+        }
+        let (set, index) = self.sets.locate(QueryKind::Timestamp, slot)?;
+        Some((set.clone(), index))
+    }
+
+    pub fn statistics_query(&self, slot: u32) -> Option<(&AnyThread<wgpu::QuerySet>, u32)> {
+        self.sets.locate(QueryKind::Statistics, slot)
+    }
+
+    /// Takes the token of commands that have completed.
+    pub fn complete(&self, token: Token) {
+        match &self.strategy {
+            Strategy::Engine(engine, _) => engine.hold(token),
+            _ => token.complete(self.execution),
+        }
+    }
+
+    fn create_resolvable_set(&self, kind: QueryKind) -> Option<wgpu::QuerySet> {
+        let set = self.create_set(kind, SET_SIZE)?;
+        // A failed submission completes its tokens too, and would have us resolve blank queries.
+        if compat::RESOLVE_NEEDS_WRITTEN && self.backend == Backend::Vulkan {
+            // Ends before starts, so that no pair can pass for a time.
+            let order = (1..SET_SIZE).step_by(2).chain((0..SET_SIZE).step_by(2));
+            let prime = || {
+                self.gpu
+                    .queue
+                    .submit([self.write_blanks(&set, kind, order)])
+            };
+            compat::without_errors(&self.gpu.device, prime)?;
+        }
+        Some(set)
+    }
+
+    fn read_from_host(&self, host: &HostQueries, queries: &[Queries]) -> Values {
+        let values = host.read(queries)?;
+        let is_blank = !values.is_empty() && values.iter().all(Option::is_none);
+        if is_blank && self.gpu.is_lost() {
+            return Err(Timing::DeviceLost);
+        }
+        Ok(values)
+    }
+
+    fn start_readback(&self, queries: &[Queries]) -> Result<Readback, Timing> {
+        let mut ranges = Vec::with_capacity(queries.len());
+        for queries in queries {
+            let located = self.sets.locate(queries.kind, queries.slots.start);
+            let (set, first) = located.ok_or(Timing::Unreadable)?;
+            ranges.push(QueryRange {
+                set,
+                queries: first..first + queries.slots.len() as u32,
+                values: queries.values(),
+            });
+        }
+        Readback::start(&self.gpu, &ranges)
     }
 
     fn create_set(&self, kind: QueryKind, count: u32) -> Option<wgpu::QuerySet> {
@@ -165,43 +251,23 @@ impl WgpuDriver {
 }
 
 impl Driver for WgpuDriver {
+    #[inline]
     fn facts(&self) -> &DeviceFacts {
         &self.facts
     }
 
-    fn wants_announcements(&self) -> bool {
-        self.engine.is_some()
-    }
-
     fn announce(&self, scope: Announcement<'_>) {
-        if let Some(engine) = &self.engine {
+        if let Strategy::Engine(engine, _) = &self.strategy {
             engine.announce(scope);
         }
     }
 
     fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
-        if self.engine.is_some() {
-            return Ok(());
-        }
-        let create = || self.create_set(kind, SET_SIZE);
-        let plain = || {
-            let set = create().ok_or(Timing::OutOfQueries)?;
-            // A failed submission completes its tokens too, and would have us resolve blank queries.
-            if compat::RESOLVE_NEEDS_WRITTEN && self.backend == Backend::Vulkan {
-                // Ends before starts, so that no pair can pass for a time.
-                let order = (1..SET_SIZE).step_by(2).chain((0..SET_SIZE).step_by(2));
-                let prime = || (self.gpu.queue).submit([self.write_blanks(&set, kind, order)]);
-                compat::without_errors(&self.gpu.device, prime).ok_or(Timing::OutOfQueries)?;
-            }
-            Ok(set)
+        let set = match &self.strategy {
+            Strategy::Resolved => self.create_resolvable_set(kind).ok_or(Timing::OutOfQueries),
+            Strategy::Host(host) => host.adopt(kind, index, || self.create_set(kind, SET_SIZE)),
+            Strategy::Engine(..) => return Ok(()),
         };
-        #[cfg(wgpu_vulkan)]
-        let set = self
-            .direct
-            .as_ref()
-            .map_or_else(plain, |direct| direct.adopt(kind, index, create));
-        #[cfg(not(wgpu_vulkan))]
-        let set = plain();
         // A lost device hands out invalid sets without an error.
         if self.gpu.is_lost() {
             return Err(Timing::DeviceLost);
@@ -210,14 +276,14 @@ impl Driver for WgpuDriver {
         Ok(())
     }
 
-    #[cfg(wgpu_vulkan)]
     fn needed_by_commands(&self) -> Option<Arc<dyn Send + Sync>> {
-        Some(self.direct.as_ref()?.owned.clone())
+        self.host_queries().map(HostQueries::needed_by_commands)
     }
 
-    #[cfg(wgpu_vulkan)]
     fn reset(&self, queries: &Queries) {
-        self.direct.as_ref().inspect(|direct| direct.reset(queries));
+        if let Some(host) = self.host_queries() {
+            host.reset(queries);
+        }
     }
 
     fn poll(&self, wait: Option<Duration>) -> Progress {
@@ -228,7 +294,8 @@ impl Driver for WgpuDriver {
         self.poll(Some(Duration::from_secs(10)));
     }
 
-    fn drop_when_idle(&self, signal: Signal) {
+    #[cfg(target_family = "wasm")]
+    fn drop_when_idle(&self, signal: Box<dyn Send>) {
         if self.backend == Backend::BrowserWebGpu {
             self.gpu.queue.on_submitted_work_done(|| drop(signal));
         }
@@ -236,9 +303,7 @@ impl Driver for WgpuDriver {
 
     fn read_would_wait(&self, may_poll: bool) -> bool {
         let is_busy = |status: wgpu::PollStatus| !status.is_queue_empty();
-        self.reads_wait
-            && self.engine.is_none()
-            && (!may_poll || self.gpu.poll(None).is_ok_and(is_busy))
+        self.reads_wait && (!may_poll || self.gpu.poll(None).is_ok_and(is_busy))
     }
 
     fn read(&self, queries: &[Queries]) -> Box<dyn Read> {
@@ -246,45 +311,24 @@ impl Driver for WgpuDriver {
         if !self.facts.capabilities.pass_timers.is_available() && self.gpu.is_lost() {
             return Box::new(Values::Err(Timing::DeviceLost));
         }
-        if let Some(engine) = &self.engine {
-            return Box::new(engine.read(queries));
-        }
-        #[cfg(wgpu_vulkan)]
-        if let Some(direct) = &self.direct {
-            let values = direct.read(queries);
-            let is_blank = values
-                .as_ref()
-                .is_ok_and(|values| values.iter().all(Option::is_none));
-            let is_lost = is_blank && !queries.is_empty() && self.gpu.is_lost();
-            return Box::new(if is_lost {
-                Err(Timing::DeviceLost)
-            } else {
-                values
-            });
-        }
-        let locate = |queries: &Queries| {
-            let (set, first) = self.sets.locate(queries.kind, queries.slots.start)?;
-            Some(Stretch {
-                set,
-                queries: first..first + queries.slots.len() as u32,
-                values: queries.values(),
-            })
-        };
-        let stretches: Option<Vec<_>> = queries.iter().map(locate).collect();
-        match stretches.ok_or(Timing::Unreadable) {
-            Ok(stretches) if stretches.is_empty() => Box::new(Values::Ok(Vec::new())),
-            stretches => {
-                match stretches.and_then(|stretches| Readback::start(&self.gpu, &stretches)) {
-                    Ok(readback) => Box::new(readback),
-                    Err(reason) => Box::new(Values::Err(reason)),
-                }
-            }
+        match &self.strategy {
+            Strategy::Engine(engine, _) => Box::new(engine.read(queries)),
+            Strategy::Host(host) => Box::new(self.read_from_host(host, queries)),
+            Strategy::Resolved if queries.is_empty() => Box::new(Values::Ok(Vec::new())),
+            Strategy::Resolved => match self.start_readback(queries) {
+                Ok(readback) => Box::new(readback),
+                Err(reason) => Box::new(Values::Err(reason)),
+            },
         }
     }
 
-    #[cfg(wgpu_vulkan)]
     fn calibrate(&self) -> Option<ClockSample> {
-        self.direct.as_ref()?.calibrate(self.execution.valid_bits)
+        match &self.strategy {
+            Strategy::Host(host) | Strategy::Engine(_, Some(host)) => {
+                host.calibrate(self.execution.valid_bits)
+            }
+            _ => None,
+        }
     }
 
     fn bracket(&self) -> Option<ClockSample> {
@@ -305,10 +349,12 @@ impl Driver for WgpuDriver {
                 self.gpu.queue.submit([commands]);
                 earliest
             })?;
-            (self.poll(PATIENCE) == Progress::Done).then_some(())?;
+            if self.poll(PATIENCE) != Progress::Done {
+                return None;
+            }
             windows.push((earliest, time::now()));
         }
-        let all = Stretch {
+        let all = QueryRange {
             set: &set,
             queries: 0..2 * TRIES,
             values: 2 * TRIES as usize,

@@ -1,9 +1,9 @@
 //! The seam for a timing engine other than our own.
 
 use super::wgpu;
-use crate::profiler::{
-    driver::{Announcement, Queries, Values},
-    run::Token,
+use crate::{
+    gpu::{Announcement, Queries, Values},
+    hub::Token,
 };
 
 /// Owns the query sets in the driver's place. To it, a slot is only a name for a timestamp.

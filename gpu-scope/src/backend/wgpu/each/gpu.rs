@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{compat, readback::Buffers, wgpu};
-use crate::{Timing, lock::Lock, profiler::driver::Progress};
+use crate::{Timing, gpu::Progress, lock::Lock};
 
 /// In a browser wgpu's objects are not `Send`, and there is only the one thread.
 #[cfg(target_family = "wasm")]

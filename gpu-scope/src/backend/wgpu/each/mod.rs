@@ -10,6 +10,9 @@ mod hal;
 mod passes;
 mod readback;
 mod recorders;
+#[cfg(not(wgpu_vulkan))]
+#[path = "no_vulkan.rs"]
+mod vulkan;
 #[cfg(wgpu_vulkan)]
 #[allow(unsafe_code)]
 mod vulkan;

@@ -2,23 +2,18 @@
 
 use std::panic::Location;
 
-use super::{
-    compat,
-    driver::WgpuDriver,
-    gpu::{AnyThread, any_thread},
-    wgpu,
-};
+use super::{compat, driver::WgpuDriver, gpu::AnyThread, wgpu};
 use crate::{
     Color, Level, TimedPasses,
+    api::recorder::Sealed,
     backend::wgpu::{seen, tag},
     current::{
         self,
-        pass::{self, Filler, Request},
+        pass::{self, Descriptor, Filler},
     },
     expansion::passes::PassDescriptor,
+    gpu::Driver,
     level,
-    profiler::driver::QueryKind,
-    recorder::Sealed,
 };
 
 /// What a filled descriptor borrows.
@@ -30,11 +25,11 @@ pub struct Storage {
 }
 
 impl Storage {
-    /// `None` if the descriptor is to stay as it is.
-    fn prepare(&mut self, request: &Request<'_>) -> Option<()> {
+    /// False if the descriptor is to stay as it is.
+    fn prepare(&mut self, descriptor: &Descriptor<'_>) -> bool {
         self.label = current::spare_name();
-        self.is_prepared = pass::prepare(request, self);
-        self.is_prepared.then_some(())
+        self.is_prepared = pass::prepare(descriptor, self);
+        self.is_prepared
     }
 
     fn label(&self) -> Option<&str> {
@@ -48,7 +43,7 @@ impl Filler for Storage {
     /// Nobody sees a pass end, so without the hook a path cannot be several labels.
     fn add_label(&mut self, driver: Option<&WgpuDriver>, name: &str, color: Color) {
         if driver
-            .map_or_else(seen::likely_style, |driver| driver.style)
+            .map_or_else(seen::likely_style, WgpuDriver::style)
             .tagged
         {
             return tag::push_label(&mut self.label, name, color);
@@ -59,26 +54,17 @@ impl Filler for Storage {
         self.label.push_str(name);
     }
 
-    #[cfg(wgpu_vulkan)]
     fn can_count(driver: &WgpuDriver) -> bool {
-        driver.direct.is_some() && driver.facts.capabilities.pipeline_statistics.is_available()
+        let statistics = driver.facts().capabilities.pipeline_statistics;
+        statistics.is_available() && driver.host_queries().is_some()
     }
 
-    #[cfg(wgpu_vulkan)]
     fn count(driver: &WgpuDriver, timestamp: u32, statistics: u32) -> Option<Box<dyn Send + Sync>> {
-        Some(Box::new(
-            driver.direct.as_ref()?.count_pass(timestamp, statistics)?,
-        ))
+        driver.host_queries()?.count_pass(timestamp, statistics)
     }
 
     fn set_timestamps(&mut self, driver: &WgpuDriver, slot: u32) {
-        let located = driver.sets.locate(QueryKind::Timestamp, slot);
-        self.timestamps = located
-            .map(|(set, index)| (set.clone(), index))
-            .or_else(|| {
-                let (set, index) = driver.engine.as_ref()?.pass_queries(slot)?;
-                Some((any_thread(set), index))
-            });
+        self.timestamps = driver.pass_queries(slot);
     }
 }
 
@@ -108,12 +94,15 @@ macro_rules! pass_descriptor {
                 storage: &'a mut Storage,
                 location: &'static Location<'static>,
             ) -> Option<Self::Filled<'a>> {
-                storage.prepare(&Request {
-                    label: self.label,
+                let is_prepared = storage.prepare(&Descriptor {
+                    label: self.label.filter(|label| !label.is_empty()),
                     has_timestamp_writes: self.timestamp_writes.is_some(),
-                    multiview: $is_multiview(self),
+                    is_multiview: $is_multiview(self),
                     location,
-                })?;
+                });
+                if !is_prepared {
+                    return None;
+                }
                 let mut filled: Self::Filled<'a> = self.clone();
                 filled.label = storage.label().or(self.label);
                 if let Some((query_set, first)) = &storage.timestamps {

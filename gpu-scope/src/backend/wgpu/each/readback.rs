@@ -8,14 +8,14 @@ use std::{
 use super::{compat, gpu::Gpu, wgpu};
 use crate::{
     Timing,
-    profiler::driver::{Read, Values},
+    gpu::{Read, Values},
 };
 
 /// A buffer to resolve into, and one to map.
 pub type Buffers = [wgpu::Buffer; 2];
 
 /// Neighbouring queries of a set, and how many values they hold.
-pub struct Stretch<'a> {
+pub struct QueryRange<'a> {
     pub set: &'a wgpu::QuerySet,
     pub queries: std::ops::Range<u32>,
     pub values: usize,
@@ -24,7 +24,7 @@ pub struct Stretch<'a> {
 pub struct Readback {
     gpu: Arc<Gpu>,
     buffers: Option<super::gpu::AnyThread<Buffers>>,
-    /// The offset in bytes of each stretch, and its number of values.
+    /// The offset in bytes of each range, and its number of values.
     layout: Vec<(usize, usize)>,
     size: u64,
     mapped: Arc<OnceLock<bool>>,
@@ -32,15 +32,15 @@ pub struct Readback {
 
 impl Readback {
     /// The commands that write the queries have completed. Only that order is sound everywhere.
-    pub fn start(gpu: &Arc<Gpu>, stretches: &[Stretch<'_>]) -> Result<Self, Timing> {
+    pub fn start(gpu: &Arc<Gpu>, ranges: &[QueryRange<'_>]) -> Result<Self, Timing> {
         let mut size = 0;
-        let place = |stretch: &Stretch<'_>| {
+        let place = |range: &QueryRange<'_>| {
             let offset = size;
             size +=
-                (8 * stretch.values as u64).next_multiple_of(wgpu::QUERY_RESOLVE_BUFFER_ALIGNMENT);
-            (offset as usize, stretch.values)
+                (8 * range.values as u64).next_multiple_of(wgpu::QUERY_RESOLVE_BUFFER_ALIGNMENT);
+            (offset as usize, range.values)
         };
-        let layout: Vec<_> = stretches.iter().map(place).collect();
+        let layout: Vec<_> = ranges.iter().map(place).collect();
         let mapped = Arc::new(OnceLock::new());
 
         let record = || {
@@ -49,10 +49,10 @@ impl Readback {
             let mut encoder = gpu
                 .device
                 .create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
-            for (stretch, &(offset, _)) in stretches.iter().zip(&layout) {
+            for (range, &(offset, _)) in ranges.iter().zip(&layout) {
                 encoder.resolve_query_set(
-                    stretch.set,
-                    stretch.queries.clone(),
+                    range.set,
+                    range.queries.clone(),
                     &buffers[0],
                     offset as u64,
                 );

@@ -7,63 +7,51 @@ use rustc_hash::FxBuildHasher;
 use super::{VERSION, compat, driver::WgpuDriver, wgpu};
 use crate::{
     Color, Timing,
+    api::recorder::raw_recorder,
     backend::wgpu::{seen, tag},
-    current,
-    profiler::{Reach, driver::QueryKind, run::Token},
-    recorder::{Commands, KeyPin, Kind, LabelStyle, Nesting, Place, raw_recorder},
+    current::{self, Commands, Key, KeyPin, LabelStyle, Nesting, Place},
+    gpu::Driver,
+    hub::{Reach, Token},
 };
 
 /// The part of `Commands` that is the same for all three.
 macro_rules! shared_commands {
-    ($kind:expr, $number:literal) => {
+    ($kind:ident, $number:literal) => {
         type Driver = WgpuDriver;
 
         #[inline]
         fn place(&self) -> Place {
-            Place {
-                kind: $kind,
-                key: FxBuildHasher.hash_one((VERSION << 8 | $number, self)),
-            }
+            Place::$kind(Key(FxBuildHasher.hash_one((VERSION << 8 | $number, self))))
         }
 
         #[inline]
         fn label_style(&self, driver: Option<&WgpuDriver>) -> LabelStyle {
-            let style = driver.map_or_else(seen::likely_style, |driver| driver.style);
-            match $kind {
-                Kind::Encoder => style,
-                _ => LabelStyle {
-                    nesting: Nesting::Plain,
-                    ..style
-                },
+            let mut style = driver.map_or_else(seen::likely_style, WgpuDriver::style);
+            if matches!(self.place(), Place::Pass(_)) {
+                style.nesting = Nesting::Plain;
             }
+            style
         }
 
         #[inline(always)]
-        fn push_label(&mut self, name: &mut String, color: Color, style: LabelStyle) {
-            with_color(name, color, style, |label| self.push_debug_group(label));
+        fn push_label(&mut self, text: &mut String, color: Color, style: LabelStyle) {
+            self.push_debug_group(with_color(text, color, style));
         }
 
-        #[cfg(wgpu_vulkan)]
         #[inline(always)]
         fn push_timed_label(
             &mut self,
             driver: &WgpuDriver,
-            name: &mut String,
+            text: &mut String,
             color: Color,
             slot: u32,
         ) -> bool {
-            let Some(number) = driver
-                .direct
-                .as_ref()
-                .and_then(|direct| direct.number_of(slot))
-            else {
+            let Some(number) = driver.host_queries().and_then(|host| host.number_of(slot)) else {
                 return false;
             };
-            let len = name.len();
-            tag::push_color(name, color);
-            tag::push_timestamp(name, number);
-            self.push_debug_group(name);
-            name.truncate(len);
+            tag::push_color(text, color);
+            tag::push_timestamp(text, number);
+            self.push_debug_group(text);
             true
         }
 
@@ -72,18 +60,16 @@ macro_rules! shared_commands {
             self.pop_debug_group();
         }
 
-        fn insert_label(&mut self, name: &mut String, color: Color, style: LabelStyle) {
-            with_color(name, color, style, |label| self.insert_debug_marker(label));
+        fn insert_label(&mut self, text: &mut String, color: Color, style: LabelStyle) {
+            self.insert_debug_marker(with_color(text, color, style));
         }
 
         #[inline(always)]
         fn write_timestamp(&mut self, driver: &WgpuDriver, slot: u32) {
-            if let Some((set, index)) = driver.sets.locate(QueryKind::Timestamp, slot) {
-                Self::write_timestamp(self, set, index);
-            } else if let Some(engine) = &driver.engine {
-                let write = &mut |set: &_, index| Self::write_timestamp(self, set, index);
-                engine.timestamp(slot, $kind == Kind::Pass, write);
-            }
+            let in_pass = matches!(self.place(), Place::Pass(_));
+            driver.timestamp(slot, in_pass, |set, index| {
+                Self::write_timestamp(self, set, index)
+            });
         }
 
         fn watch(&mut self, token: Token) {
@@ -94,10 +80,10 @@ macro_rules! shared_commands {
 
 macro_rules! pass_commands {
     ($number:literal) => {
-        shared_commands!(Kind::Pass, $number);
+        shared_commands!(Pass, $number);
 
         fn begin_statistics(&mut self, driver: &WgpuDriver, slot: u32) {
-            if let Some((set, index)) = driver.sets.locate(QueryKind::Statistics, slot) {
+            if let Some((set, index)) = driver.statistics_query(slot) {
                 self.begin_pipeline_statistics_query(set, index);
             }
         }
@@ -109,7 +95,7 @@ macro_rules! pass_commands {
 }
 
 impl Commands for wgpu::CommandEncoder {
-    shared_commands!(Kind::Encoder, 0);
+    shared_commands!(Encoder, 0);
 
     fn pin_key(&self) -> KeyPin {
         compat::pin_encoder(self)
@@ -117,7 +103,7 @@ impl Commands for wgpu::CommandEncoder {
 
     #[inline(always)]
     fn timestamp_slots(&self, driver: &WgpuDriver, _: Option<bool>) -> Result<u32, Timing> {
-        one_slot_if(driver.facts.capabilities.encoder_timers)
+        one_slot_if(driver.facts().capabilities.encoder_timers)
     }
 }
 
@@ -126,7 +112,7 @@ impl Commands for wgpu::ComputePass<'_> {
 
     #[inline(always)]
     fn timestamp_slots(&self, driver: &WgpuDriver, _: Option<bool>) -> Result<u32, Timing> {
-        one_slot_if(driver.facts.capabilities.in_pass_timers)
+        one_slot_if(driver.facts().capabilities.in_pass_timers)
     }
 }
 
@@ -136,12 +122,12 @@ impl Commands for wgpu::RenderPass<'_> {
     /// A timestamp takes one query for each view, of which wgpu resets only the first.
     #[inline(always)]
     fn timestamp_slots(&self, driver: &WgpuDriver, multiview: Option<bool>) -> Result<u32, Timing> {
-        one_slot_if(driver.facts.capabilities.in_pass_timers)?;
+        one_slot_if(driver.facts().capabilities.in_pass_timers)?;
         match multiview {
-            _ if driver.max_views == 1 => Ok(1),
+            _ if driver.max_views() == 1 => Ok(1),
             Some(false) => Ok(1),
             // Nearly always a single view. If not, the queries are there, and the host reset them.
-            None if driver.facts.capabilities.host_reset.is_available() => Ok(driver.max_views),
+            None if driver.facts().capabilities.host_reset.is_available() => Ok(driver.max_views()),
             _ => Err(Timing::Multiview),
         }
     }
@@ -179,25 +165,19 @@ fn one_slot_if(timers: crate::Support) -> Result<u32, Timing> {
 }
 
 #[inline(always)]
-fn with_color(name: &mut String, color: Color, style: LabelStyle, emit: impl FnOnce(&str)) {
-    let len = name.len();
+fn with_color(text: &mut String, color: Color, style: LabelStyle) -> &str {
     if style.tagged {
-        tag::push_color(name, color);
+        tag::push_color(text, color);
     }
-    emit(name);
-    name.truncate(len);
+    text
 }
 
 /// Runs inside one of the program's own calls to `poll` or `submit`, with no lock of wgpu's held.
 fn complete(token: Token) {
-    let Some(profiler) = token.profiler() else {
-        return;
-    };
-    if let Some(driver) = profiler.driver_as::<WgpuDriver>() {
-        match &driver.engine {
-            Some(engine) => engine.hold(token),
-            None => token.complete(driver.execution),
-        }
-        profiler.nudge(Reach::Submit);
+    if let Some(hub) = token.hub()
+        && let Some(driver) = hub.driver_as::<WgpuDriver>()
+    {
+        driver.complete(token);
+        hub.nudge(Reach::Submit);
     }
 }

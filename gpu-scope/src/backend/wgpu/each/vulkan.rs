@@ -1,8 +1,6 @@
 //! What wgpu's Vulkan back end gives beyond wgpu's own interface.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use ash::{ext, vk};
 
@@ -17,16 +15,18 @@ use super::{
 use crate::{
     Support, Timing,
     backend::{
-        sets::Sets,
         vulkan::{
-            PhysicalDevice, counting::CountedPass, dispatch_table, hook, host::Host, mesa,
-            stamps::NumberedPool,
+            PhysicalDevice, dispatch_table,
+            host::{self, Host},
         },
-        wgpu::seen,
+        wgpu::{
+            hook::{self, counting::CountedPass, stamps::NumberedPool},
+            mesa, seen,
+        },
     },
     capture,
-    profiler::driver::{ClockSample, Queries, QueryKind, Values},
-    recorder::Nesting,
+    current::Nesting,
+    gpu::{ClockSample, Queries, QueryKind, Sets, Values},
 };
 
 /// Opens the device through a second view of the same instance, in which the hooks are. The user's
@@ -132,10 +132,12 @@ fn view_settings(
 }
 
 /// Fills in what is particular to Vulkan, and aims captures there. Does nothing for other devices.
-pub fn describe(device: &wgpu::Device, description: &mut Description) -> Option<()> {
+pub fn describe(device: &wgpu::Device, description: &mut Description) {
     // SAFETY: the hal device is only read. wgpu makes its instance for the version that it reports.
     let (hal, physical) = unsafe {
-        let hal = device.as_hal::<Vulkan>().filter(|_| HAS_VULKAN)?;
+        let Some(hal) = device.as_hal::<Vulkan>().filter(|_| HAS_VULKAN) else {
+            return;
+        };
         let instance = hal.shared_instance();
         capture::aim_at(dispatch_table(instance.raw_instance().handle()));
         let has_properties2 = instance.instance_api_version() >= vk::API_VERSION_1_1;
@@ -169,22 +171,22 @@ pub fn describe(device: &wgpu::Device, description: &mut Description) -> Option<
     } else {
         Nesting::Plain
     };
-    Some(())
+    description.reads_wait = host::reading_waits(&description.info);
 }
 
 /// Direct access to the queries and the clock of a hooked device.
-pub struct Direct {
+pub struct HostQueries {
     raw: ash::Device,
     host: Host,
     pools: Sets<vk::QueryPool>,
     /// wgpu does not know of the commands that the hook adds, so each run keeps these alive.
-    pub owned: Arc<Sets<OwnedSet>>,
+    owned: Arc<Sets<OwnedSet>>,
     has_labels: bool,
     /// Keeps `raw` alive.
     _device: wgpu::Device,
 }
 
-impl Direct {
+impl HostQueries {
     pub fn new(device: &wgpu::Device, max_sets: u32, has_labels: bool) -> Option<Self> {
         // SAFETY: the hal device is only read, and `Self` keeps it alive. `open_hooked` switches on
         // host resets whenever it adds their extension.
@@ -253,6 +255,10 @@ impl Direct {
         }
     }
 
+    pub fn needed_by_commands(&self) -> Arc<dyn Send + Sync> {
+        self.owned.clone()
+    }
+
     /// What a label calls this slot, if it can.
     #[inline]
     pub fn number_of(&self, slot: u32) -> Option<u32> {
@@ -261,7 +267,7 @@ impl Direct {
     }
 
     /// The pass has to keep the result, and the run that holds both slots, while its commands can run.
-    pub fn count_pass(&self, timestamp: u32, statistics: u32) -> Option<CountedPass> {
+    pub fn count_pass(&self, timestamp: u32, statistics: u32) -> Option<Box<dyn Send + Sync>> {
         let locate = |kind, slot| {
             self.pools
                 .locate(kind, slot)
@@ -270,7 +276,8 @@ impl Direct {
         let timestamp = locate(QueryKind::Timestamp, timestamp)?;
         let statistics = locate(QueryKind::Statistics, statistics)?;
         // SAFETY: `self` keeps the device alive, and leased slots have been reset.
-        Some(unsafe { CountedPass::new(self.raw.handle(), timestamp, statistics) })
+        let counted = unsafe { CountedPass::new(self.raw.handle(), timestamp, statistics) };
+        Some(Box::new(counted))
     }
 
     pub fn reset(&self, queries: &Queries) {
@@ -299,7 +306,7 @@ fn labels_reach_hook(device: &wgpu::Device) -> bool {
 }
 
 /// A query set whose resets the hook drops.
-pub struct OwnedSet {
+struct OwnedSet {
     device: vk::Device,
     pool: vk::QueryPool,
     /// `None` if labels cannot name it.
@@ -312,17 +319,4 @@ impl Drop for OwnedSet {
         // SAFETY: the set keeps the device alive.
         unsafe { hook::release_pool(self.device, self.pool) }
     }
-}
-
-#[test]
-fn memory_thresholds_carry_over_to_the_view() {
-    let budget = wgpu::MemoryBudgetThresholds {
-        for_resource_creation: Some(90),
-        for_device_loss: None,
-    };
-    let (_, _, read) = view_settings(&format!("{budget:?}"), true);
-    assert_eq!(
-        (read.for_resource_creation, read.for_device_loss),
-        (Some(90), None)
-    );
 }

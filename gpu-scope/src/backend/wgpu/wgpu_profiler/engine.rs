@@ -7,7 +7,7 @@ use wgpu_profiler::{GpuProfiler, GpuProfilerQuery, ProfilerCommandRecorder};
 
 use super::{
     frame::{Frame, Tag},
-    slots::Slots,
+    slots::SlotTicks,
 };
 use crate::{
     Timing,
@@ -15,11 +15,9 @@ use crate::{
         engine::Engine,
         gpu::{AnyThread, any_thread},
     },
+    gpu::{Announcement, Execution, Queries, Values},
+    hub::Token,
     lock::Lock,
-    profiler::{
-        driver::{Announcement, Queries, Values},
-        run::{Execution, Token},
-    },
     warn::warn_once,
 };
 
@@ -31,7 +29,7 @@ pub struct State {
     pub current: Frame,
     /// Ended frames, oldest first.
     pub pending: VecDeque<Frame>,
-    pub slots: Slots,
+    pub slots: SlotTicks,
     pub open_queries: usize,
     pub has_unresolved: bool,
 }
@@ -47,7 +45,7 @@ impl State {
             idle_encoder: device.create_command_encoder(&Default::default()),
             current: Frame::new(0),
             pending: VecDeque::new(),
-            slots: Slots::new(execution),
+            slots: SlotTicks::new(execution),
             open_queries: 0,
             has_unresolved: false,
         })))
@@ -103,19 +101,23 @@ impl State {
         query
     }
 
-    fn timestamp(&mut self, slot: u32, recorder: &mut Timestamps<'_>) -> Option<()> {
-        let (profiler, scope, is_end) = self.find(slot)?;
-        if is_end {
-            let timer = self.current.scopes[scope].timer.as_mut()?;
-            profiler.end_query(recorder, timer.open_query.take()?);
+    fn timestamp(&mut self, slot: u32, recorder: &mut Timestamps<'_>) {
+        let Some((profiler, scope, is_end)) = self.find(slot) else {
+            return;
+        };
+        if !is_end {
+            let query = self.adopt(scope, profiler.begin_query(self.name(scope), recorder));
+            if let Some(timer) = &mut self.current.scopes[scope].timer {
+                timer.open_query = Some(query);
+                self.open_queries += 1;
+            }
+        } else if let Some(timer) = &mut self.current.scopes[scope].timer
+            && let Some(query) = timer.open_query.take()
+        {
+            profiler.end_query(recorder, query);
             timer.is_whole = true;
             self.open_queries -= 1;
-        } else {
-            let query = self.adopt(scope, profiler.begin_query(self.name(scope), recorder));
-            self.current.scopes[scope].timer.as_mut()?.open_query = Some(query);
-            self.open_queries += 1;
         }
-        Some(())
     }
 
     /// Nobody sees a pass end, so its query ends at once. The pass writes both timestamps itself.
@@ -133,16 +135,16 @@ impl State {
         queries
     }
 
-    fn announce(&mut self, scope: Announcement<'_>) -> Option<()> {
+    fn announce(&mut self, scope: Announcement<'_>) {
         let index = self.current.note(scope);
-        let timer = self.current.scopes[index].timer.as_ref()?;
-        self.slots.assign(timer, self.current.number, index);
+        if let Some(timer) = &self.current.scopes[index].timer {
+            self.slots.assign(timer, self.current.number, index);
+        }
         if self.profiler.is_none() {
             // Not kept, since no frame may ever end again.
             let frame = self.next_frame();
             self.give_up(frame);
         }
-        Some(())
     }
 }
 

@@ -5,7 +5,11 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 use wgpu_profiler::GpuProfilerQuery;
 
-use crate::{profiler::driver::Announcement, time};
+use crate::{
+    gpu::Announcement,
+    id::{RunId, ScopeId},
+    time,
+};
 
 /// Takes the place of a query's label once Tracy has had that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +38,7 @@ impl Tag {
 }
 
 pub struct Noted {
-    pub id: u64,
+    pub id: ScopeId,
     pub parent: Option<usize>,
     /// `None` for an unlabelled pass.
     pub name: Option<String>,
@@ -44,7 +48,7 @@ pub struct Noted {
 
 pub struct Timer {
     pub slot: u32,
-    pub run: u64,
+    pub run: RunId,
     pub open_query: Option<GpuProfilerQuery>,
     /// Both timestamps have been recorded.
     pub is_whole: bool,
@@ -55,7 +59,7 @@ pub struct Frame {
     pub began: u64,
     /// Parents come before their children.
     pub scopes: Vec<Noted>,
-    indices: FxHashMap<u64, usize>,
+    indices: FxHashMap<ScopeId, usize>,
     /// How many runs had completed when all work submitted during this frame had.
     pub completions: Arc<OnceLock<u64>>,
 }
@@ -73,7 +77,7 @@ impl Frame {
 
     /// Notes a scope, and those of its ancestors that have no query. Returns its index.
     pub fn note(&mut self, scope: Announcement<'_>) -> usize {
-        let mut parent = self.indices.get(&scope.parent).copied();
+        let mut parent = scope.parent.and_then(|id| self.indices.get(&id).copied());
         if parent.is_none() {
             let mut unknown = Vec::new();
             for (id, name) in scope.ancestors {
@@ -108,7 +112,7 @@ impl Frame {
 
     fn push(
         &mut self,
-        id: u64,
+        id: ScopeId,
         parent: Option<usize>,
         name: Option<&str>,
         timer: Option<Timer>,

@@ -21,9 +21,12 @@ use wgpu_profiler::{
 
 use super::v30::each::{driver::WgpuDriver, gpu::AnyThread};
 use crate::{
-    Config, Entered, Level, Profiler, Timing, Trace, current, level,
+    Config, Entered, Level, Profiler, Timing, Trace,
+    collect::import::{self, Import},
+    gpu::{Execution, new_queue_id},
+    hub::Reach,
+    level,
     lock::Lock,
-    profiler::{Reach, foreign, new_queue_id, run::Execution},
     time,
     trace::Interval,
 };
@@ -85,10 +88,10 @@ impl WgpuProfiler {
         config: Config,
     ) -> Self {
         let config = config.pipeline_statistics(false);
-        let mut driver = WgpuDriver::new(device, queue, new_queue_id(), &config);
-        let (inner, execution) = (Arc::new(existing), driver.execution);
+        let driver = WgpuDriver::new(device, queue, new_queue_id(), &config);
+        let (inner, execution) = (Arc::new(existing), driver.execution());
         let state = State::shared(inner.clone(), device, execution);
-        driver.use_engine(state.clone(), SOURCE);
+        let driver = driver.with_engine(state.clone(), SOURCE);
         let queues = [(execution.queue, "GPU".into())].into();
         Self {
             inner,
@@ -211,19 +214,13 @@ impl WgpuProfiler {
         })?;
         let frame = take_frame(&mut state, &results);
         let mut tree = Tree::new(results, &frame);
-        let shared = self.profiler.shared();
-        let period = shared.driver.facts().period;
+        let hub = self.profiler.hub();
+        let period = hub.facts().period;
         let ticks = take_times(&state, &frame, &mut tree, period);
         drop(state);
 
-        let adopted = tree.interleave();
-        if !adopted.is_empty() {
-            current::hand_over();
-            shared.pump(Reach::Quiet);
-            let pending = &mut shared.collector.lock().pending;
-            adopted
-                .into_iter()
-                .for_each(|(id, parent)| pending.adopt(id, parent));
+        for (id, parent) in tree.interleave() {
+            hub.move_beneath(id, parent);
         }
         let mut state = self.state.lock();
         let timers = frame.scopes.iter().filter_map(|scope| scope.timer.as_ref());
@@ -232,13 +229,18 @@ impl WgpuProfiler {
             .for_each(|(timer, ticks)| state.slots.fill(timer, ticks));
         state.slots.release();
         drop(state);
-        shared.pump(Reach::Quiet);
+        hub.pump(Reach::Quiet);
         if level() != Level::Off {
             let cpu = Interval {
                 start: frame.began,
                 end: time::now(),
             };
-            shared.add_foreign(SOURCE, &tree.foreign(period), cpu, self.execution);
+            hub.import(&Import {
+                source: SOURCE,
+                scopes: &tree.own_scopes(period),
+                cpu,
+                execution: self.execution,
+            });
         }
         Some(tree.into_results(&frame))
     }
@@ -363,6 +365,6 @@ impl Trace {
         results: impl IntoIterator<Item = &'a GpuTimerQueryResult>,
     ) -> Self {
         let tree = Tree::new(results.into_iter().cloned().collect(), &Frame::new(0));
-        foreign::trace_of(SOURCE, &tree.foreign(1.0))
+        import::trace_of(SOURCE, &tree.own_scopes(1.0))
     }
 }

@@ -5,15 +5,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::frame::Timer;
 use crate::{
     Timing,
-    profiler::{
-        driver::{Queries, Values},
-        run::{Execution, Token},
-    },
+    gpu::{Execution, Queries, Values},
+    hub::Token,
+    id::RunId,
 };
 
 #[derive(Clone, Copy)]
-pub struct Slot {
-    run: u64,
+pub struct SlotTick {
+    run: RunId,
     pub frame: u64,
     /// An index into that frame's scopes.
     pub scope: usize,
@@ -22,15 +21,15 @@ pub struct Slot {
     tick: Option<Result<u64, Timing>>,
 }
 
-pub struct Slots {
+pub struct SlotTicks {
     execution: Execution,
-    slots: FxHashMap<u32, Slot>,
+    slots: FxHashMap<u32, SlotTick>,
     /// Completed runs that wait for ticks, each with its place in the order of completion.
     held: Vec<(Token, u64)>,
     pub completions: u64,
 }
 
-impl Slots {
+impl SlotTicks {
     pub fn new(execution: Execution) -> Self {
         Self {
             execution,
@@ -42,7 +41,7 @@ impl Slots {
 
     pub fn assign(&mut self, timer: &Timer, frame: u64, scope: usize) {
         for is_end in [false, true] {
-            let slot = Slot {
+            let slot = SlotTick {
                 run: timer.run,
                 frame,
                 scope,
@@ -53,7 +52,7 @@ impl Slots {
         }
     }
 
-    pub fn get(&self, slot: u32) -> Option<Slot> {
+    pub fn get(&self, slot: u32) -> Option<SlotTick> {
         self.slots.get(&slot).copied()
     }
 
@@ -75,10 +74,10 @@ impl Slots {
     }
 
     /// The held runs that were among the first `count` to complete.
-    pub fn first_completed(&self, count: u64) -> FxHashSet<u64> {
+    pub fn first_completed(&self, count: u64) -> FxHashSet<RunId> {
         (self.held.iter())
             .filter(|&&(_, place)| place < count)
-            .filter_map(|(token, _)| Some(token.run()?.id))
+            .filter_map(|(token, _)| Some(token.run()?.id()))
             .collect()
     }
 
@@ -100,7 +99,7 @@ impl Slots {
         let (mut waits, mut failure) = (false, None);
         run.for_each_lease(|lease| {
             let slots = lease.slots.clone().filter_map(|slot| self.get(slot));
-            for slot in slots.filter(|slot| slot.run == run.id) {
+            for slot in slots.filter(|slot| slot.run == run.id()) {
                 waits |= slot.tick.is_none();
                 failure = failure.or(slot.tick.and_then(Result::err));
             }

@@ -1,16 +1,19 @@
 //! One frame's results as one tree, with the program's own scopes and ours nested as they ran.
 
-use std::{cmp::Reverse, num::NonZeroU64, ops::Range};
+use std::{cmp::Reverse, ops::Range};
 
 use wgpu_profiler::GpuTimerQueryResult;
 
 use super::frame::{Frame, Tag};
-use crate::{current, profiler::foreign::Foreign};
+use crate::{
+    collect::import::ImportedScope,
+    id::{ScopeId, ScopeIds},
+};
 
 struct Node {
     /// Its children are kept apart. `None` for a scope of ours that had no query.
     result: Option<GpuTimerQueryResult>,
-    id: u64,
+    id: ScopeId,
     parent: Option<usize>,
     /// Its place in the order in which queries ended.
     ended: usize,
@@ -23,6 +26,7 @@ pub struct Tree {
     nodes: Vec<Node>,
     ours: usize,
     ended: usize,
+    ids: ScopeIds,
 }
 
 impl Tree {
@@ -38,6 +42,7 @@ impl Tree {
             nodes: nodes.collect(),
             ours: frame.scopes.len(),
             ended: 0,
+            ids: ScopeIds::default(),
         };
         for (root_ended, result) in results.into_iter().enumerate() {
             tree.add(result, None, root_ended);
@@ -52,7 +57,7 @@ impl Tree {
 
     /// Neither side knows the other's open scopes, so a scope goes beneath one of the other side's
     /// whose time encloses its own. Returns the ids of ours that moved, and of their new parents.
-    pub fn interleave(&mut self) -> Vec<(u64, u64)> {
+    pub fn interleave(&mut self) -> Vec<(ScopeId, ScopeId)> {
         let mut timed: Vec<_> = (0..self.nodes.len())
             .filter_map(|index| {
                 Some((
@@ -92,12 +97,12 @@ impl Tree {
     }
 
     /// The program's own scopes. A tick lasts `period` nanoseconds.
-    pub fn foreign(&self, period: f64) -> Vec<Foreign<'_>> {
+    pub fn own_scopes(&self, period: f64) -> Vec<ImportedScope<'_>> {
         (self.nodes[self.ours..].iter())
             .filter_map(|node| {
-                Some(Foreign {
+                Some(ImportedScope {
                     id: node.id,
-                    parent: (node.parent).and_then(|parent| NonZeroU64::new(self.nodes[parent].id)),
+                    parent: node.parent.map(|parent| self.nodes[parent].id),
                     name: &node.result.as_ref()?.label,
                     ticks: node.time().map(|time| ticks(time, period)),
                 })
@@ -141,7 +146,7 @@ impl Tree {
             None => {
                 self.nodes.push(Node {
                     result: None,
-                    id: current::new_id(),
+                    id: self.ids.next(),
                     parent,
                     ended: 0,
                     root_ended,
@@ -154,7 +159,9 @@ impl Tree {
         }
         self.ended += 1;
         let node = &mut self.nodes[index];
-        (node.result, node.ended, node.root_ended) = (Some(result), self.ended, root_ended);
+        node.result = Some(result);
+        node.ended = self.ended;
+        node.root_ended = root_ended;
     }
 
     fn may_adopt(&self, outer: usize, inner: usize) -> bool {
@@ -200,9 +207,10 @@ impl Tree {
             result.label.clone_from(name);
         }
         for child in inside {
-            match is_named(&child) {
-                true => result.nested_queries.push(child),
-                false => result.nested_queries.extend(child.nested_queries),
+            if is_named(&child) {
+                result.nested_queries.push(child);
+            } else {
+                result.nested_queries.extend(child.nested_queries);
             }
         }
         Some(result)

@@ -1,0 +1,213 @@
+//! The profiler: a handle to one device's hub.
+
+use std::{
+    fmt,
+    marker::PhantomData,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+};
+
+use crate::{
+    Capabilities, Config, FlushError, Level, PathStats, Sink, Trace,
+    current::{self, Visit},
+    gpu::Driver,
+    hub::Hub,
+    level,
+    sink::TraceFile,
+    trace::Names,
+    warn::{self, warn_once},
+};
+
+/// Times the scopes of one device.
+///
+/// Scopes find it through [`enter`](Self::enter) or [`install`](Self::install). Record and submit
+/// as without it, then take the results with [`collect`](Self::collect) or [`flush`](Self::flush).
+/// Clones share everything.
+///
+/// ```no_run
+/// # #[cfg(feature = "wgpu-30")]
+/// # fn run(device: wgpu_30::Device, queue: wgpu_30::Queue) -> Result<(), Box<dyn std::error::Error>> {
+/// let profiler = gpu_scope::Profiler::new(&device, &queue);
+/// let _active = profiler.enter();
+/// // Record and submit.
+/// let trace = profiler.flush()?;
+/// trace.save("trace.json")?;
+/// println!("{}", trace.summary());
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Profiler(Arc<Owner>);
+
+/// Dropped with the program's last handle. The hub itself lives on for as long as it is installed.
+struct Owner(Arc<Hub>);
+
+impl Profiler {
+    pub(crate) fn start(driver: Box<dyn Driver>, queues: Names, config: Config) -> Self {
+        let profiler = Self(Arc::new(Owner(Hub::start(driver, queues, config))));
+        if let Some(fix) = profiler.capabilities().labels.why_not()
+            && level() != Level::Off
+        {
+            warn_once!("debuggers will show no labels: {fix}");
+        }
+        if !cfg!(feature = "off")
+            && let Some(path) = trace_path()
+        {
+            match TraceFile::create(&path) {
+                Ok(file) => profiler.add_sink(file),
+                Err(error) => warn::emit(format_args!("GPU_SCOPE_TRACE is ignored: {error}")),
+            }
+        }
+        profiler
+    }
+
+    /// Makes this the profiler of the current thread, until the guard is dropped.
+    pub fn enter(&self) -> Entered {
+        Entered {
+            visit: current::enter(self.hub()),
+            _profiler: self.clone(),
+            _this_thread: PhantomData,
+        }
+    }
+
+    /// Makes this the profiler of all threads that have not entered one, in place of any other.
+    pub fn install(&self) {
+        current::install(Some(self.hub().clone()));
+    }
+
+    /// Undoes [`install`](Self::install), which otherwise keeps the profiler and its device alive.
+    pub fn uninstall() {
+        current::install(None);
+    }
+
+    /// The scopes that have finished since the last `collect` or `flush`. It does not wait for the
+    /// GPU, except now and then on lavapipe through wgpu, where no read can be made without waiting.
+    ///
+    /// On wgpu this may poll the device, so the program's own callbacks may run.
+    pub fn collect(&self) -> Trace {
+        self.hub().advance();
+        self.hub().take_collected()
+    }
+
+    /// Waits for the work that has been submitted, then collects. Sinks are flushed too.
+    ///
+    /// Scopes that are still open, or whose commands can still be submitted, come in a later trace.
+    /// A lost device is no error here: its scopes come with [that reason](crate::Timing::DeviceLost).
+    pub fn flush(&self) -> Result<Trace, FlushError> {
+        let hub = self.hub();
+        hub.finish_submitted(hub.config().flush_timeout)?;
+        hub.flush_sinks();
+        Ok(hub.take_collected())
+    }
+
+    /// [`flush`](Self::flush) for code that also runs in browsers, where it awaits WebGPU and has
+    /// no timeout. Everywhere else it blocks, as `flush` does.
+    ///
+    /// ```
+    /// # async fn run(profiler: gpu_scope::Profiler) -> Result<(), gpu_scope::FlushError> {
+    /// let json: Vec<u8> = profiler.flush_async().await?.to_json();
+    /// # Ok(()) }
+    /// ```
+    pub async fn flush_async(&self) -> Result<Trace, FlushError> {
+        if !cfg!(target_family = "wasm") {
+            return self.flush();
+        }
+        let hub = self.hub();
+        // First for the program's work, then for the reading of its timestamps. WebGPU settles a
+        // buffer's mapping before any later promise of finished work.
+        #[cfg(target_family = "wasm")]
+        for _ in 0..2 {
+            // Dropping the sender ends the wait, so a callback that never runs cannot hang it.
+            let (signal, idle) = futures_channel::oneshot::channel::<()>();
+            hub.driver().drop_when_idle(Box::new(signal));
+            let _cancelled = idle.await;
+            hub.advance();
+        }
+        hub.flush_sinks();
+        Ok(hub.take_collected())
+    }
+
+    /// Rolling statistics of each scope path, depth first: cheap enough for an overlay on every
+    /// frame. It waits no more than `collect` does, and takes nothing away from that.
+    ///
+    /// ```
+    /// # fn overlay(profiler: &gpu_scope::Profiler) {
+    /// for path in profiler.stats() {
+    ///     println!("{:indent$}{} {:?}", "", path.name, path.median, indent = 2 * path.depth);
+    /// }
+    /// # }
+    /// ```
+    pub fn stats(&self) -> Vec<PathStats> {
+        self.hub().advance();
+        self.hub().stats()
+    }
+
+    /// Marks the end of a frame in the trace. Nothing else depends on frames.
+    pub fn mark_frame(&self) {
+        if level() != Level::Off {
+            current::mark_frame(self.hub());
+        }
+    }
+
+    /// Gives the sink all that finishes from now on, besides `collect`.
+    pub fn add_sink(&self, sink: impl Sink) {
+        self.hub().add_sink(Box::new(sink));
+    }
+
+    /// What this device gives, and why not.
+    pub fn capabilities(&self) -> Capabilities {
+        self.hub().capabilities()
+    }
+
+    pub(crate) fn hub(&self) -> &Arc<Hub> {
+        &self.0.0
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.0.stream_tail();
+    }
+}
+
+impl fmt::Debug for Profiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let device = &self.hub().facts().info;
+        f.debug_struct("Profiler")
+            .field("device", device)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Keeps a profiler current on this thread. See [`Profiler::enter`].
+#[derive(Debug)]
+#[must_use = "the profiler is current only until this is dropped"]
+pub struct Entered {
+    visit: Option<Visit>,
+    /// So that a stream's tail is waited for only when no more can be recorded.
+    _profiler: Profiler,
+    _this_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        if let Some(visit) = self.visit {
+            current::leave(visit);
+        }
+    }
+}
+
+/// Further profilers get `trace.2.json` and so on, rather than overwrite the first one's file.
+fn trace_path() -> Option<PathBuf> {
+    static STREAMS: AtomicU32 = AtomicU32::new(1);
+    let path = PathBuf::from(std::env::var_os("GPU_SCOPE_TRACE").filter(|path| !path.is_empty())?);
+    Some(match (STREAMS.fetch_add(1, Relaxed), path.extension()) {
+        (1, _) => path,
+        (number, None) => path.with_extension(number.to_string()),
+        (number, Some(extension)) => {
+            path.with_extension(format!("{number}.{}", extension.display()))
+        }
+    })
+}

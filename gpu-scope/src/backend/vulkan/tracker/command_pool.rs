@@ -1,0 +1,115 @@
+//! Command pools, and finding what we know of a command buffer from its handle.
+
+use std::{
+    cell::Cell,
+    sync::{Arc, LazyLock, PoisonError, RwLock},
+};
+
+use ash::vk::{self, Handle};
+use rustc_hash::FxHashMap;
+
+use super::{command_buffer::CommandBuffer, device::TrackedDevice};
+use crate::{Timing, lock::Lock};
+
+type Buffers = FxHashMap<vk::CommandBuffer, Arc<CommandBuffer>>;
+
+static ALL: LazyLock<RwLock<Buffers>> = LazyLock::new(RwLock::default);
+
+const RECENT_BITS: u32 = 6;
+
+thread_local! {
+    /// By a hash of the handle.
+    static RECENT: [Cell<Option<Arc<CommandBuffer>>>; 1 << RECENT_BITS] =
+        const { [const { Cell::new(None) }; 1 << RECENT_BITS] };
+}
+
+pub(crate) fn find(handle: vk::CommandBuffer) -> Option<Arc<CommandBuffer>> {
+    let all = ALL.read().unwrap_or_else(PoisonError::into_inner);
+    all.get(&handle).cloned()
+}
+
+/// As `find`, with no lock and no reference count for a buffer that this thread has used lately.
+#[inline]
+pub(crate) fn with<T>(
+    handle: vk::CommandBuffer,
+    action: impl FnOnce(Option<&CommandBuffer>) -> T,
+) -> T {
+    let hash = handle.as_raw().wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let index = (hash >> (64 - RECENT_BITS)) as usize;
+    let mut buffer = RECENT
+        .try_with(|recent| recent[index].take())
+        .ok()
+        .flatten();
+    if !buffer.as_ref().is_some_and(|buffer| buffer.is(handle)) {
+        buffer = find(handle);
+    }
+    let result = action(buffer.as_deref());
+    let _ = RECENT.try_with(|recent| recent[index].set(buffer));
+    result
+}
+
+pub(crate) struct CommandPool {
+    /// Why its buffers can hold no timestamps.
+    pub bar: Option<Timing>,
+    pub is_graphics: bool,
+    buffers: Lock<Buffers>,
+}
+
+impl CommandPool {
+    /// `info` is `None` for a pool that was made out of our sight.
+    pub fn new(device: &TrackedDevice, info: Option<&vk::CommandPoolCreateInfo<'_>>) -> Arc<Self> {
+        let family = info.and_then(|info| device.families.get(info.queue_family_index as usize));
+        let protected = vk::CommandPoolCreateFlags::PROTECTED;
+        Arc::new(Self {
+            bar: match family.zip(info) {
+                None => Some(Timing::Bypassed),
+                Some((family, info)) => (family.timestamp_bits == 0
+                    || info.flags.contains(protected))
+                .then_some(Timing::Unsupported),
+            },
+            is_graphics: family.is_some_and(|it| it.flags.contains(vk::QueueFlags::GRAPHICS)),
+            buffers: Lock::default(),
+        })
+    }
+
+    pub fn add(&self, device: &Arc<TrackedDevice>, handle: vk::CommandBuffer, is_secondary: bool) {
+        let buffer = Arc::new(CommandBuffer::new(
+            device.clone(),
+            self,
+            handle,
+            is_secondary,
+        ));
+        self.buffers.lock().insert(handle, buffer.clone());
+        let earlier = (ALL.write().unwrap_or_else(PoisonError::into_inner)).insert(handle, buffer);
+        // It was freed out of our sight.
+        earlier.inspect(|buffer| buffer.free());
+    }
+
+    pub fn reset(&self) {
+        self.buffers().iter().for_each(|buffer| buffer.reset());
+    }
+
+    pub fn give_up_on_bypassed(&self) {
+        (self.buffers().iter()).for_each(|buffer| buffer.give_up_if_bypassed(false));
+    }
+
+    pub fn free(&self, handle: vk::CommandBuffer) {
+        let Some(buffer) = self.buffers.lock().remove(&handle) else {
+            return;
+        };
+        buffer.free();
+        let mut all = ALL.write().unwrap_or_else(PoisonError::into_inner);
+        if all.get(&handle).is_some_and(|it| Arc::ptr_eq(it, &buffer)) {
+            all.remove(&handle);
+        }
+    }
+
+    pub fn free_all(&self) {
+        (self.buffers().iter()).for_each(|buffer| self.free(buffer.handle));
+    }
+
+    /// A copy, since ending a scope can run the program's sinks and logger.
+    fn buffers(&self) -> Vec<Arc<CommandBuffer>> {
+        self.buffers.lock().values().cloned().collect()
+    }
+}

@@ -1,0 +1,152 @@
+//! Command buffers and queues, as the core drives them.
+
+use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+
+use super::{
+    command_buffer::{CommandBuffer, Position},
+    device::TrackedDevice,
+    driver::TrackerDriver,
+};
+use crate::{
+    Color, Timing,
+    backend::vulkan::label_color,
+    current::{Commands, Key, LabelStyle, Place},
+    hub::Token,
+};
+
+impl Commands for &CommandBuffer {
+    type Driver = TrackerDriver;
+
+    #[inline]
+    fn place(&self) -> Place {
+        CommandBuffer::place(self)
+    }
+
+    #[inline]
+    fn belongs_to(&self, driver: &TrackerDriver) -> bool {
+        Arc::ptr_eq(&self.device, &driver.0)
+    }
+
+    #[inline]
+    fn label_style(&self, _: Option<&TrackerDriver>) -> LabelStyle {
+        match self.position() {
+            Position::SecondariesOnly => LabelStyle::NONE,
+            _ => LabelStyle::PLAIN,
+        }
+    }
+
+    #[inline(always)]
+    fn push_label(&mut self, name: &mut String, color: Color, _: LabelStyle) {
+        with_label(name, color, |label| self.begin_label(label));
+    }
+
+    #[inline]
+    fn pop_label(&mut self) {
+        self.end_label();
+    }
+
+    fn insert_label(&mut self, name: &mut String, color: Color, _: LabelStyle) {
+        if let Some(labels) = &self.device.labels
+            && self.position() != Position::SecondariesOnly
+        {
+            // SAFETY: the buffer is recording, on this thread by the constructor's contract.
+            with_label(name, color, |label| unsafe {
+                labels.cmd_insert_debug_utils_label(self.handle, label)
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn timestamp_slots(&self, _: &TrackerDriver, _: Option<bool>) -> Result<u32, Timing> {
+        self.bar().map_or(Ok(1), Err)
+    }
+
+    #[inline(always)]
+    fn write_timestamp(&mut self, driver: &TrackerDriver, slot: u32) {
+        if let Some((pool, index)) = driver.0.queries.locate(slot) {
+            // Both stamps wait for the work before them, so that a scope's time is its own.
+            let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
+            // SAFETY: the buffer is recording where timestamps are allowed, on the pool's device.
+            // The query is leased to this recording, and is reset before each run.
+            unsafe {
+                self.device
+                    .real
+                    .cmd_write_timestamp(self.handle, stage, pool, index)
+            }
+        }
+    }
+
+    #[inline]
+    fn obstacle(&self) -> Option<Timing> {
+        self.position().obstacle()
+    }
+
+    fn watch(&mut self, token: Token) {
+        self.add_token(token);
+    }
+}
+
+pub(crate) struct QueueLabels {
+    queue: vk::Queue,
+    device: Option<Arc<TrackedDevice>>,
+}
+
+impl QueueLabels {
+    pub fn new(queue: vk::Queue) -> Self {
+        let device = TrackedDevice::of_queue(queue);
+        Self { queue, device }
+    }
+
+    fn labels(&self) -> Option<&ash::ext::debug_utils::Device> {
+        self.device.as_ref()?.labels.as_ref()
+    }
+}
+
+impl Commands for QueueLabels {
+    type Driver = TrackerDriver;
+
+    fn place(&self) -> Place {
+        Place::Queue(Key(self.queue.as_raw()))
+    }
+
+    fn label_style(&self, _: Option<&TrackerDriver>) -> LabelStyle {
+        LabelStyle::PLAIN
+    }
+
+    fn push_label(&mut self, name: &mut String, color: Color, _: LabelStyle) {
+        if let Some(labels) = self.labels() {
+            // SAFETY: the queue is the device's, and this thread's by the constructor's contract.
+            with_label(name, color, |label| unsafe {
+                labels.queue_begin_debug_utils_label(self.queue, label)
+            });
+        }
+    }
+
+    fn pop_label(&mut self) {
+        if let Some(labels) = self.labels() {
+            // SAFETY: as in `push_label`, which opened this label.
+            unsafe { labels.queue_end_debug_utils_label(self.queue) }
+        }
+    }
+
+    fn insert_label(&mut self, name: &mut String, color: Color, _: LabelStyle) {
+        if let Some(labels) = self.labels() {
+            // SAFETY: as in `push_label`.
+            with_label(name, color, |label| unsafe {
+                labels.queue_insert_debug_utils_label(self.queue, label)
+            });
+        }
+    }
+}
+
+#[inline(always)]
+fn with_label(name: &mut String, color: Color, emit: impl FnOnce(&vk::DebugUtilsLabelEXT<'_>)) {
+    name.push('\0');
+    emit(&vk::DebugUtilsLabelEXT {
+        p_label_name: name.as_ptr().cast(),
+        color: label_color(color),
+        ..Default::default()
+    });
+}

@@ -1,0 +1,126 @@
+//! Deriving a time: a scope with no timestamps was busy whenever timed work inside it was.
+
+use super::outcome::{GpuTime, Outcome};
+use crate::{Timing, journal::Plan, trace::Interval};
+
+/// Past this many separate intervals, the older half is reduced to its sum.
+const MAX_INTERVALS: usize = 4096;
+
+/// What is known so far of the work inside one scope.
+#[derive(Debug, Default)]
+pub(super) struct Derivation {
+    span: Option<Interval>,
+    intervals: Vec<Interval>,
+    /// The length of the intervals that are no longer kept.
+    folded: u64,
+    queue: u32,
+    seen_done: u64,
+    first_failure: Option<Timing>,
+    /// Some work inside ran untimed.
+    is_incomplete: bool,
+}
+
+impl Derivation {
+    /// Takes in a scope inside this one. `is_covered` if a measured scope around it counts its work.
+    #[inline]
+    pub fn add(&mut self, inner: &GpuTime, is_covered: bool) {
+        self.seen_done = self.seen_done.max(inner.seen_done);
+        if let Some(span) = inner.span {
+            self.queue = inner.queue;
+            self.span = Some(self.span.map_or(span, |own| hull(own, span)));
+            if inner.timing == Timing::Measured {
+                self.add_interval(span);
+            }
+        } else if !is_covered && inner.timing != Timing::NothingTimed {
+            self.first_failure.get_or_insert(inner.timing);
+            // Work that never ran is not missing from the sum, nor is work that this device can
+            // never time.
+            self.is_incomplete |=
+                !matches!(inner.timing, Timing::NotSubmitted | Timing::Unsupported);
+        }
+    }
+
+    /// As `add`, for a scope that may have derived its own time from `inside`.
+    pub fn add_with_inside(&mut self, inner: &GpuTime, inside: &Self, is_covered: bool) {
+        self.add(inner, is_covered);
+        if inner.timing == Timing::Derived {
+            for &interval in &inside.intervals {
+                self.add_interval(interval);
+            }
+            self.folded += inside.folded;
+        }
+    }
+
+    /// The time of the scope, whose own commands had this outcome.
+    pub fn time(&mut self, own: Outcome, plan: Plan) -> GpuTime {
+        let outcome = Outcome {
+            failure: own.failure.or(self.first_failure),
+            seen_done: own.seen_done.max(self.seen_done),
+            ..own
+        };
+        let mut time = outcome.time(plan);
+        let (Plan::Derive(_), Some(span)) = (plan, self.span) else {
+            return time;
+        };
+        if self.is_incomplete {
+            time.timing = Timing::Incomplete;
+            return time;
+        }
+        self.merge();
+        GpuTime {
+            timing: Timing::Derived,
+            span: Some(span),
+            busy: span.len().min(self.folded + total_len(&self.intervals)),
+            queue: self.queue,
+            ..time
+        }
+    }
+
+    /// Keeps the capacity.
+    pub fn clear(&mut self) {
+        self.intervals.clear();
+        *self = Self {
+            intervals: std::mem::take(&mut self.intervals),
+            ..Self::default()
+        };
+    }
+
+    fn add_interval(&mut self, interval: Interval) {
+        match self.intervals.last_mut() {
+            Some(last) if touch(*last, interval) => *last = hull(*last, interval),
+            _ => self.intervals.push(interval),
+        }
+        if self.intervals.len() >= 2 * MAX_INTERVALS {
+            self.merge();
+            let surplus = self.intervals.len().saturating_sub(MAX_INTERVALS);
+            self.folded += total_len(&self.intervals[..surplus]);
+            self.intervals.drain(..surplus);
+        }
+    }
+
+    fn merge(&mut self) {
+        self.intervals.sort_unstable();
+        self.intervals.dedup_by(|next, kept| {
+            let joins = touch(*kept, *next);
+            if joins {
+                *kept = hull(*kept, *next);
+            }
+            joins
+        });
+    }
+}
+
+fn total_len(intervals: &[Interval]) -> u64 {
+    intervals.iter().map(|interval| interval.len()).sum()
+}
+
+fn touch(a: Interval, b: Interval) -> bool {
+    a.start <= b.end && b.start <= a.end
+}
+
+fn hull(a: Interval, b: Interval) -> Interval {
+    Interval {
+        start: a.start.min(b.start),
+        end: a.end.max(b.end),
+    }
+}

@@ -1,0 +1,166 @@
+//! Where finished scopes go: the rolling statistics, and the traces for `collect` and the sinks.
+
+use std::num::NonZeroU64;
+
+use super::{
+    outcome::GpuTime,
+    rolling::{PathStats, Rolling},
+    trace_builder::TraceBuilder,
+};
+use crate::{
+    Timing, Trace,
+    journal::{Opening, Shown, Sites, Thread},
+    trace::{ClockInfo, Interval, Invocations, Loss, MarkKind, Record, Text},
+    warn::warn_once,
+};
+
+/// A finished scope, whether it came through the log or on a tape.
+pub(super) struct Finished<'a> {
+    pub opening: Opening,
+    pub formatted_name: &'a str,
+    pub thread: &'a Thread,
+    /// `None` if the scope never closed.
+    pub end: Option<u64>,
+    pub time: GpuTime,
+    pub invocations: Option<Invocations>,
+}
+
+pub(super) struct Results {
+    limit: usize,
+    sites: Sites,
+    rolling: Rolling,
+    collected: TraceBuilder,
+    /// `None` until there is a sink.
+    streamed: Option<TraceBuilder>,
+}
+
+impl Results {
+    pub fn new(limit: usize) -> Self {
+        Self {
+            limit,
+            sites: Sites::default(),
+            rolling: Rolling::default(),
+            collected: TraceBuilder::new(limit, Loss::NotCollected),
+            streamed: None,
+        }
+    }
+
+    /// Gives a scope its place in the statistics, since its children may finish long before it.
+    pub fn note_open(&mut self, opening: &Opening, formatted_name: &str) {
+        if opening.shown != Shown::Not
+            && let Some(site) = self.sites.get(opening.site)
+        {
+            let (name, hash) = site.name_of(formatted_name);
+            self.rolling.add(opening, name, hash, None);
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, scope: &Finished<'_>) {
+        let opening = &scope.opening;
+        if opening.shown == Shown::Not {
+            return;
+        }
+        let Some(site) = self.sites.get(opening.site) else {
+            debug_assert!(false, "every site id is registered");
+            return self.count(Loss::Inconsistent, 1);
+        };
+        let record = scope.to_record();
+        let (name, hash) = site.name_of(scope.formatted_name);
+        let time = record.gpu.map(|_| record.busy);
+        self.rolling.add(opening, name, hash, time);
+        self.collected
+            .push(&record, opening.site, site, name, scope.thread);
+        if let Some(streamed) = &mut self.streamed {
+            streamed.push(&record, opening.site, site, name, scope.thread);
+        }
+    }
+
+    pub fn add_mark(&mut self, kind: MarkKind, name: &str, at: u64, thread: &Thread) {
+        for builder in self.builders() {
+            builder.push_mark(kind, name, at, thread);
+        }
+    }
+
+    pub fn count(&mut self, loss: Loss, count: u64) {
+        for builder in self.builders() {
+            builder.count(loss, count);
+        }
+    }
+
+    pub fn note_clock(&mut self, clock: Option<ClockInfo>) {
+        for builder in self.builders() {
+            builder.note_clock(clock);
+        }
+    }
+
+    pub fn builders(&mut self) -> impl Iterator<Item = &mut TraceBuilder> {
+        std::iter::once(&mut self.collected).chain(&mut self.streamed)
+    }
+
+    pub fn stats(&self) -> Vec<PathStats> {
+        self.rolling.snapshot()
+    }
+
+    pub fn take_collected(&mut self) -> Trace {
+        self.rolling.warn_if_full();
+        self.collected.take()
+    }
+
+    pub fn warn_if_uncollected(&self) {
+        if self.collected.is_full() && self.streamed.is_none() {
+            warn_once!(
+                "{} finished scopes have not been collected, so further ones are only counted; \
+                 call Profiler::collect or see Config::max_pending_scopes",
+                self.limit
+            );
+        }
+    }
+
+    pub fn start_streaming(&mut self) {
+        let new = || TraceBuilder::new(self.limit, Loss::SinkBehind);
+        self.streamed.get_or_insert_with(new);
+    }
+
+    pub fn streamed_len(&self) -> usize {
+        self.streamed.as_ref().map_or(0, TraceBuilder::len)
+    }
+
+    /// `None` if there is nothing for the sinks.
+    pub fn take_streamed(&mut self) -> Option<Trace> {
+        Some(self.streamed.as_mut()?.take()).filter(|trace| !trace.is_blank())
+    }
+}
+
+impl Finished<'_> {
+    /// All but the text, which each trace stores for itself.
+    #[inline(always)]
+    fn to_record(&self) -> Record {
+        let opening = &self.opening;
+        let mut time = self.time;
+        if opening.shown == Shown::WithoutTime {
+            time.timing = Timing::BelowTimerDepth;
+            time.span = None;
+            time.busy = 0;
+        }
+        let wall = time.seen_done.saturating_sub(opening.start);
+        Record {
+            parent: opening.parent.map(|parent| parent.0),
+            color: Some(opening.color),
+            outermost: time.timing == Timing::Measured && !opening.is_covered,
+            thread: self.thread.number,
+            queue: time.queue,
+            cpu: Some(Interval {
+                start: opening.start,
+                end: self.end.unwrap_or(0).max(opening.start),
+            }),
+            gpu: time.span,
+            busy: time.busy,
+            wall: NonZeroU64::new(wall).filter(|_| time.timing == Timing::Unsupported),
+            bytes: opening.bytes,
+            items: opening.items,
+            invocations: self.invocations,
+            ..Record::new(opening.id.0.get(), Text::default(), time.timing)
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! A trace under construction, up to a limit.
+
+use crate::{
+    Trace,
+    journal::{Site, SiteId, Thread},
+    trace::{ClockInfo, Loss, Mark, MarkKind, Record, Text},
+};
+
+/// A site's text, as the trace stores it.
+#[derive(Clone, Copy)]
+struct SiteText {
+    name: Text,
+    category: Text,
+    file: Text,
+    line: u32,
+}
+
+pub(super) struct TraceBuilder {
+    trace: Trace,
+    limit: usize,
+    /// What is counted past the limit.
+    overflow: Loss,
+    /// By the site's id.
+    sites: Vec<Option<SiteText>>,
+    last_thread: Option<u32>,
+    /// The previous trace's scopes and text, so that the next one grows in one step.
+    expected_size: (usize, usize),
+}
+
+impl TraceBuilder {
+    pub fn new(limit: usize, overflow: Loss) -> Self {
+        Self {
+            trace: Trace::default(),
+            limit,
+            overflow,
+            sites: Vec::new(),
+            last_thread: None,
+            expected_size: (0, 0),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.trace.len()
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.trace.records.len() + self.trace.marks.len() >= self.limit
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, record: &Record, id: SiteId, site: &Site, name: &str, thread: &Thread) {
+        if !self.admit(thread) {
+            return;
+        }
+        let mut text = match self.sites.get(id.index()) {
+            Some(&Some(text)) => text,
+            _ => self.add_site(id, site),
+        };
+        if site.name.is_none() {
+            text.name = self.trace.add_text(name);
+        }
+        // `extend` makes room first, so that the record is built in place.
+        self.trace.records.extend(std::iter::once_with(|| Record {
+            name: text.name,
+            category: text.category,
+            file: text.file,
+            line: text.line,
+            ..*record
+        }));
+    }
+
+    pub fn push_mark(&mut self, kind: MarkKind, name: &str, at: u64, thread: &Thread) {
+        if self.admit(thread) {
+            let name = self.trace.add_text(name);
+            self.trace.marks.push(Mark {
+                kind,
+                name,
+                thread: thread.number,
+                at,
+            });
+        }
+    }
+
+    pub fn count(&mut self, loss: Loss, count: u64) {
+        self.trace.add_loss(loss, count);
+    }
+
+    pub fn note_clock(&mut self, clock: Option<ClockInfo>) {
+        self.trace.clock = ClockInfo::worst(self.trace.clock, clock);
+    }
+
+    pub fn take(&mut self) -> Trace {
+        self.sites.clear();
+        self.last_thread = None;
+        if !self.trace.is_empty() {
+            self.expected_size = (self.trace.len(), self.trace.text_len());
+        }
+        std::mem::take(&mut self.trace)
+    }
+
+    #[inline]
+    fn admit(&mut self, thread: &Thread) -> bool {
+        if self.is_full() {
+            self.count(self.overflow, 1);
+            return false;
+        }
+        if self.last_thread != Some(thread.number) {
+            self.add_thread(thread);
+        }
+        true
+    }
+
+    #[cold]
+    fn add_thread(&mut self, thread: &Thread) {
+        if self.last_thread.replace(thread.number).is_none() {
+            let (scopes, text) = self.expected_size;
+            self.trace.reserve(scopes, text);
+        }
+        let name = self.trace.threads.entry(thread.number);
+        name.or_insert_with(|| thread.name.clone());
+    }
+
+    #[cold]
+    fn add_site(&mut self, id: SiteId, site: &Site) -> SiteText {
+        let text = SiteText {
+            name: self.trace.add_text(site.name.unwrap_or_default()),
+            category: self.trace.add_text(site.category.unwrap_or_default()),
+            file: self
+                .trace
+                .add_text(site.location.map_or("", |at| at.file())),
+            line: site.location.map_or(0, |at| at.line()),
+        };
+        self.sites
+            .resize(self.sites.len().max(id.index() + 1), None);
+        self.sites[id.index()] = Some(text);
+        text
+    }
+}

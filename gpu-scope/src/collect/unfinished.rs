@@ -1,0 +1,372 @@
+//! Scopes between their recording and their result.
+//!
+//! A scope finishes when it has closed, its run has settled, and all the scopes that it derives its
+//! time from have finished. Scopes from the log are kept here one by one. Scopes on a tape stay
+//! there, and finish a stretch at a time.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    by_run::{ByRun, Reservation, RunScopes},
+    derive::Derivation,
+    outcome::Outcome,
+    results::{Finished, Results},
+};
+use crate::{
+    Timing,
+    id::{RunId, ScopeId},
+    journal::{Closing, Event, Log, NameBuffer, Opening, Plan, Shown, Thread, Ties},
+    trace::{Invocations, Loss},
+    warn::warn_once,
+};
+
+struct LoggedScope {
+    opening: Opening,
+    ties: Ties,
+    thread: Arc<Thread>,
+    statistics_slot: Option<u32>,
+    end: Option<u64>,
+    /// `None` until its run has settled.
+    outcome: Option<Outcome>,
+    invocations: Option<Invocations>,
+    /// The unfinished scopes and stretches that derive into this scope.
+    awaited: u32,
+    buffers: Buffers,
+}
+
+/// Passed on from scope to scope, so that a scope allocates nothing.
+#[derive(Default)]
+struct Buffers {
+    formatted_name: String,
+    derivation: Derivation,
+}
+
+/// What can be given up on, to make room.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Surplus {
+    Logged(ScopeId),
+    CompleteStretches(RunId),
+}
+
+#[derive(Default)]
+pub(super) struct Unfinished {
+    logged: FxHashMap<ScopeId, LoggedScope>,
+    by_run: ByRun,
+    spare_buffers: Vec<Buffers>,
+    just_closed: Vec<ScopeId>,
+}
+
+impl Unfinished {
+    pub fn ingest(&mut self, log: &mut Log, results: &mut Results) {
+        log.drain_events(|event, name| self.take_event(event, name, results));
+        // Only now, because a closed scope must know all its children before it can finish.
+        for index in 0..self.just_closed.len() {
+            self.finish_if_ready(self.just_closed[index], results);
+        }
+        self.just_closed.clear();
+    }
+
+    pub fn waits_for_runs(&self) -> bool {
+        !self.by_run.is_empty()
+    }
+
+    /// The scopes that waited for this run. Give the result back to `recycle`.
+    pub fn take_run(&mut self, run: RunId) -> RunScopes {
+        let scopes = self.by_run.take(run);
+        for taped in scopes.taped.iter().filter(|it| it.ties.pass.is_some()) {
+            let last_end = taped.stretch.entries().filter_map(|it| it.end()).max();
+            self.extend_pass(taped.ties, last_end);
+        }
+        scopes
+    }
+
+    pub fn recycle(&mut self, scopes: RunScopes) {
+        self.by_run.recycle(scopes);
+    }
+
+    /// The plan, the end and the statistics slot of a logged scope that has closed.
+    pub fn closed(&self, id: ScopeId) -> Option<(Plan, u64, Option<u32>)> {
+        let scope = self.logged.get(&id)?;
+        Some((scope.opening.plan, scope.end?, scope.statistics_slot))
+    }
+
+    /// Comes before the run's scopes settle, since an unlabelled pass gives its counts to its parent.
+    pub fn add_invocations(&mut self, id: ScopeId, counted: Invocations) {
+        let owner = match self.logged.get(&id) {
+            Some(scope) if scope.opening.shown == Shown::Not => scope.opening.parent,
+            _ => Some(id),
+        };
+        if let Some(owner) = self.find(owner) {
+            let sum = owner.invocations.get_or_insert_default();
+            sum.vertex = sum.vertex.saturating_add(counted.vertex);
+            sum.fragment = sum.fragment.saturating_add(counted.fragment);
+            sum.compute = sum.compute.saturating_add(counted.compute);
+        }
+    }
+
+    /// Does nothing for a scope that has expired.
+    pub fn settle(&mut self, id: ScopeId, outcome: Outcome, results: &mut Results) {
+        if let Some(scope) = self.logged.get_mut(&id) {
+            scope.outcome = Some(outcome);
+            scope.end.get_or_insert(scope.opening.start);
+            self.finish_if_ready(id, results);
+        }
+    }
+
+    /// Finishes a scope on the stretch for each outcome, as far as both go. Returns how many.
+    #[inline]
+    pub fn settle_stretch(
+        &mut self,
+        taped: &Reservation,
+        outcomes: impl Iterator<Item = Outcome>,
+        results: &mut Results,
+    ) -> usize {
+        let mut ancestor = self.find(taped.ties.derives_into);
+        let mut name = NameBuffer::default();
+        let mut count = 0;
+        for (entry, outcome) in taped.stretch.entries().zip(outcomes) {
+            let opening = entry.opening();
+            let time = outcome.time(opening.plan);
+            results.add(&Finished {
+                opening,
+                formatted_name: entry.formatted_name(&mut name),
+                thread: &taped.thread,
+                end: entry.end(),
+                time,
+                invocations: None,
+            });
+            if let Some(ancestor) = &mut ancestor {
+                ancestor.buffers.derivation.add(&time, opening.is_covered);
+            }
+            count += 1;
+        }
+        if let Some(ancestor) = ancestor {
+            let id = ancestor.await_one_less();
+            self.finish_if_ready(id, results);
+        }
+        count
+    }
+
+    pub fn fail(&mut self, scopes: RunScopes, reason: Timing, results: &mut Results) {
+        for &id in &scopes.logged {
+            self.settle(id, Outcome::failed(reason), results);
+        }
+        for taped in &scopes.taped {
+            self.fail_stretch(taped, reason, results);
+        }
+        self.recycle(scopes);
+    }
+
+    /// Gives up on every run, as when the device is lost. Grouping scopes stay open.
+    pub fn fail_runs(&mut self, reason: Timing, results: &mut Results) {
+        for (run, _) in self.by_run.runs() {
+            let mut scopes = self.take_run(run);
+            let last = scopes.taped.pop();
+            self.fail(scopes, reason, results);
+            // The run's thread may write more scopes to the last stretch.
+            if let Some(mut taped) = last {
+                let count = self.fail_stretch(&taped, reason, results);
+                taped.stretch.skip(count);
+                taped.ties.derives_into = None;
+                self.by_run.add_taped(run, taped, 0);
+            }
+        }
+    }
+
+    /// Ends everything that is left, as when the profiler goes.
+    pub fn fail_all(&mut self, now: u64, results: &mut Results) {
+        self.fail_runs(Timing::Unclosed, results);
+        let mut scopes: Vec<_> = self.logged.iter().map(|(&id, it)| (it.age(), id)).collect();
+        scopes.sort_unstable();
+        for &(_, id) in scopes.iter().rev() {
+            self.abandon(id, Timing::Unclosed, Some(now), results);
+        }
+    }
+
+    /// Past the limit, makes room for a quarter of it, starting with the oldest scopes.
+    pub fn expire_surplus(&mut self, limit: usize, results: &mut Results) {
+        if self.len() <= limit {
+            return;
+        }
+        warn_once!(
+            "more than {limit} scopes are unfinished, so the oldest get no time; \
+             see Config::max_pending_scopes"
+        );
+        let mut by_age = Vec::new();
+        for (&id, scope) in &self.logged {
+            by_age.push((scope.age(), Surplus::Logged(id)));
+        }
+        for (run, start) in self.by_run.runs() {
+            by_age.extend(start.map(|start| ((false, start), Surplus::CompleteStretches(run))));
+        }
+        by_age.sort_unstable();
+        for (_, surplus) in by_age {
+            if self.len() <= limit - limit / 4 {
+                break;
+            }
+            match surplus {
+                Surplus::Logged(id) => self.abandon(id, Timing::Expired, None, results),
+                Surplus::CompleteStretches(run) => {
+                    for taped in self.by_run.take_complete_stretches(run) {
+                        self.fail_stretch(&taped, Timing::Expired, results);
+                    }
+                }
+            }
+        }
+        self.by_run.retain_logged(|id| self.logged.contains_key(id));
+    }
+
+    /// Puts a scope beneath a measured one from a driver's own tree.
+    #[cfg(feature = "wgpu-profiler")]
+    pub fn move_beneath(&mut self, id: ScopeId, parent: ScopeId) {
+        if let Some(scope) = self.logged.get_mut(&id) {
+            scope.opening.parent = Some(parent);
+            scope.opening.is_covered = true;
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.logged.len() + self.by_run.on_complete_stretches()
+    }
+
+    fn find(&mut self, id: Option<ScopeId>) -> Option<&mut LoggedScope> {
+        self.logged.get_mut(&id?)
+    }
+
+    fn take_event(&mut self, event: Event, name: &str, results: &mut Results) {
+        match event {
+            Event::Opened {
+                opening,
+                ties,
+                thread,
+                statistics_slot,
+            } => {
+                self.await_one_more(ties);
+                results.note_open(&opening, name);
+                let mut buffers = self.spare_buffers.pop().unwrap_or_default();
+                name.clone_into(&mut buffers.formatted_name);
+                let mut scope = LoggedScope {
+                    opening,
+                    ties,
+                    thread,
+                    statistics_slot,
+                    end: None,
+                    outcome: None,
+                    invocations: None,
+                    awaited: 0,
+                    buffers,
+                };
+                match ties.run {
+                    Some(run) => self.by_run.add_logged(run, opening.id),
+                    None => scope.outcome = Some(Outcome::default()),
+                }
+                self.logged.insert(opening.id, scope);
+            }
+            Event::Closed(id, closing) => self.close(id, closing),
+            Event::Reserved {
+                stretch,
+                ties,
+                thread,
+                previous_len,
+            } => {
+                debug_assert!(ties.run.is_some(), "only a run has stretches");
+                let Some(run) = ties.run else {
+                    return results.count(Loss::Inconsistent, 1);
+                };
+                self.await_one_more(ties);
+                let reservation = Reservation {
+                    stretch,
+                    ties,
+                    thread,
+                };
+                self.by_run.add_taped(run, reservation, previous_len);
+            }
+            Event::Marked { kind, at, thread } => results.add_mark(kind, name, at, &thread),
+        }
+    }
+
+    /// Does nothing for a scope that was given up on while it was open.
+    fn close(&mut self, id: ScopeId, closing: Closing) {
+        let Some(scope) = self.logged.get_mut(&id) else {
+            return;
+        };
+        scope.end = Some(closing.at);
+        if let Some(reason) = closing.failure {
+            scope.opening.plan = Plan::Untimed(reason);
+            scope.statistics_slot = None;
+        }
+        let ties = scope.ties;
+        self.extend_pass(ties, Some(closing.at));
+        self.just_closed.push(id);
+    }
+
+    fn await_one_more(&mut self, ties: Ties) {
+        if let Some(ancestor) = self.find(ties.derives_into) {
+            ancestor.awaited += 1;
+        }
+    }
+
+    fn extend_pass(&mut self, ties: Ties, end: Option<u64>) {
+        if let Some(pass) = self.find(ties.pass) {
+            pass.end = pass.end.max(end);
+        }
+    }
+
+    /// A loop, since a long chain of deriving ancestors can become ready at once.
+    fn finish_if_ready(&mut self, mut id: ScopeId, results: &mut Results) {
+        while self.logged.get(&id).is_some_and(LoggedScope::is_ready)
+            && let Some(mut scope) = self.logged.remove(&id)
+        {
+            let own = scope.outcome.unwrap_or_default();
+            let time = scope.buffers.derivation.time(own, scope.opening.plan);
+            results.add(&Finished {
+                opening: scope.opening,
+                formatted_name: &scope.buffers.formatted_name,
+                thread: &scope.thread,
+                end: scope.end,
+                time,
+                invocations: scope.invocations,
+            });
+            if let Some(ancestor) = self.find(scope.ties.derives_into) {
+                let (around, inside) =
+                    (&mut ancestor.buffers.derivation, &scope.buffers.derivation);
+                around.add_with_inside(&time, inside, scope.opening.is_covered);
+                id = ancestor.await_one_less();
+            }
+            scope.buffers.derivation.clear();
+            self.spare_buffers.push(scope.buffers);
+        }
+    }
+
+    fn fail_stretch(&mut self, taped: &Reservation, why: Timing, results: &mut Results) -> usize {
+        self.settle_stretch(taped, std::iter::repeat(Outcome::failed(why)), results)
+    }
+
+    fn abandon(&mut self, id: ScopeId, reason: Timing, end: Option<u64>, results: &mut Results) {
+        if let Some(scope) = self.logged.get_mut(&id) {
+            scope.end = scope.end.or(end);
+            scope.opening.plan = Plan::Untimed(reason);
+            scope.awaited = 0;
+            self.settle(id, Outcome::failed(reason), results);
+        }
+    }
+}
+
+impl LoggedScope {
+    fn is_ready(&self) -> bool {
+        self.end.is_some() && self.outcome.is_some() && self.awaited == 0
+    }
+
+    fn await_one_less(&mut self) -> ScopeId {
+        debug_assert!(self.awaited > 0, "each finished scope was awaited");
+        self.awaited = self.awaited.saturating_sub(1);
+        self.opening.id
+    }
+
+    /// Sorts closed scopes before open ones, and each kind by its start.
+    fn age(&self) -> (bool, u64) {
+        (self.end.is_none(), self.opening.start)
+    }
+}

@@ -1,0 +1,137 @@
+//! A recorder, as the core drives it.
+
+use std::{any::Any, sync::Weak};
+
+use crate::{Color, Timing, hub::Token};
+
+/// Tells a recorder from all others that exist at the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Key(pub u64);
+
+/// Keeps a recorder's key from being given to another recorder.
+pub(crate) type KeyPin = Option<Weak<dyn Any>>;
+
+/// What a scope is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// No recorder: a grouping scope.
+    Group,
+    /// A grouping scope with a queue label.
+    Queue(Key),
+    /// A wgpu encoder or a primary command buffer.
+    Encoder(Key),
+    /// A pass or a secondary command buffer, which runs within an encoder that it cannot name.
+    Pass(Key),
+}
+
+impl Place {
+    /// The key of a recorder that takes work.
+    #[inline]
+    pub fn work_key(self) -> Option<Key> {
+        match self {
+            Self::Encoder(key) | Self::Pass(key) => Some(key),
+            Self::Group | Self::Queue(_) => None,
+        }
+    }
+}
+
+/// How labels have to be written for a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct LabelStyle {
+    /// Colours travel inside the text, to our hook.
+    pub tagged: bool,
+    pub nesting: Nesting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Nesting {
+    Plain,
+    /// wgpu's OpenGL back end wraps each series of encoder commands in a group of its own. At the
+    /// end of a series it thus pops our innermost group, and at the start of the next it pushes its
+    /// own in that place. An empty group on top of ours takes that part.
+    Padded,
+    /// This recorder gets no labels; they are opened again inside its passes.
+    InPassesOnly,
+}
+
+impl LabelStyle {
+    pub const PLAIN: Self = Self {
+        tagged: false,
+        nesting: Nesting::Plain,
+    };
+    pub const NONE: Self = Self {
+        tagged: false,
+        nesting: Nesting::InPassesOnly,
+    };
+}
+
+/// The defaults describe a recorder that takes no commands at all.
+///
+/// A label's `text` is a scratch buffer that holds the name, with no NUL. A back end may add to it.
+pub(crate) trait Commands {
+    /// The type of the driver that can time this recorder.
+    type Driver: Any;
+
+    fn place(&self) -> Place;
+
+    fn pin_key(&self) -> KeyPin {
+        None
+    }
+
+    /// False if the recorder is known to be another device's.
+    fn belongs_to(&self, _: &Self::Driver) -> bool {
+        true
+    }
+
+    fn label_style(&self, _: Option<&Self::Driver>) -> LabelStyle {
+        LabelStyle::NONE
+    }
+
+    fn push_label(&mut self, _text: &mut String, _: Color, _: LabelStyle) {}
+
+    fn pop_label(&mut self) {}
+
+    fn insert_label(&mut self, _text: &mut String, _: Color, _: LabelStyle) {}
+
+    /// The slots that one timestamp takes here, or why none can be written. `multiview` is what is
+    /// known of the pass.
+    fn timestamp_slots(&self, _: &Self::Driver, _multiview: Option<bool>) -> Result<u32, Timing> {
+        Err(Timing::Unsupported)
+    }
+
+    fn write_timestamp(&mut self, _: &Self::Driver, _slot: u32) {}
+
+    /// Opens a label that writes this slot's timestamp, and at its end the next slot's. False, with
+    /// nothing done, if labels cannot do that here.
+    fn push_timed_label(&mut self, _: &Self::Driver, _text: &mut String, _: Color, _: u32) -> bool {
+        false
+    }
+
+    /// Why a scope's second timestamp cannot be written here any more, or why a recorder has to
+    /// pass for a group.
+    fn obstacle(&self) -> Option<Timing> {
+        None
+    }
+
+    fn begin_statistics(&mut self, _: &Self::Driver, _slot: u32) {}
+
+    fn end_statistics(&mut self) {}
+
+    /// Ties the token to the fate of these commands.
+    fn watch(&mut self, _: Token) {}
+}
+
+/// What a grouping scope is on. It may stand for a recorder that is out of reach for this reason.
+pub(crate) struct NoRecorder(pub Option<Timing>);
+
+impl Commands for NoRecorder {
+    type Driver = ();
+
+    fn place(&self) -> Place {
+        Place::Group
+    }
+
+    fn obstacle(&self) -> Option<Timing> {
+        self.0
+    }
+}

@@ -1,0 +1,144 @@
+//! Carrying open scopes to other threads, and across `.await`.
+
+use std::{
+    fmt,
+    future::poll_fn,
+    pin::{Pin, pin},
+    sync::Arc,
+    task::Poll,
+};
+
+use super::{Visit, stack::OpenScope, with};
+use crate::{Level, hub::Hub, level};
+
+/// The scopes that were open, and the profiler that was entered, at some point: for work that
+/// carries on elsewhere.
+///
+/// A scope that derives its time takes in only the work that was recorded before it closed.
+///
+/// ```
+/// # fn record_shadows() {}
+/// gpu_scope::scope!("frame");
+/// let parent = gpu_scope::Parent::current();
+/// std::thread::scope(|threads| {
+///     threads.spawn(|| parent.run(record_shadows));
+/// });
+/// ```
+#[derive(Clone, Default)]
+pub struct Parent {
+    scopes: Vec<OpenScope>,
+    hub: Option<Arc<Hub>>,
+    /// The address of the state of the thread that the scopes were last on.
+    thread: usize,
+}
+
+impl Parent {
+    /// Where this thread or task stands now.
+    pub fn current() -> Self {
+        if cfg!(feature = "off") {
+            return Self::default();
+        }
+        let snapshot = with(|current| {
+            current.read_notices();
+            Self {
+                scopes: current.stack.copies(),
+                hub: current.profilers.entered().cloned(),
+                thread: std::ptr::from_ref(current).addr(),
+            }
+        });
+        snapshot.unwrap_or_default()
+    }
+
+    /// Runs `work` inside this parent. Scopes that are open on the running thread are out of sight
+    /// meanwhile, so a stolen job does not adopt a stranger's.
+    pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+        let mut parent = self.clone();
+        let _inside = parent.enter();
+        work()
+    }
+
+    /// Runs a future inside this parent, on whichever thread polls it. The scopes that it opens
+    /// stay its own across `.await`. An annotated `async fn` does this by itself.
+    pub async fn wrap<F: IntoFuture>(self, future: F) -> F::Output {
+        let future = pin!(Some(future.into_future()));
+        let mut task = Task {
+            parent: self,
+            future,
+        };
+        poll_fn(|waker| {
+            let _inside = task.parent.enter();
+            task.future
+                .as_mut()
+                .as_pin_mut()
+                .map_or(Poll::Pending, |future| future.poll(waker))
+        })
+        .await
+    }
+
+    /// `None` if the thread's state is out of reach.
+    #[inline]
+    fn enter(&mut self) -> Option<Inside<'_>> {
+        if cfg!(feature = "off") {
+            return None;
+        }
+        let visit = with(|current| {
+            current.stack.swap(&mut self.scopes);
+            let thread = std::ptr::from_ref(current).addr();
+            if self.thread != thread {
+                self.thread = thread;
+                current.stack.count_as_just_opened();
+            }
+            self.hub.clone().map(|hub| current.profilers.enter(hub))
+        })?;
+        Some(Inside {
+            parent: self,
+            visit,
+        })
+    }
+}
+
+impl fmt::Debug for Parent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Parent")
+            .field(&self.scopes.last().map(|open| open.name.as_str()))
+            .finish()
+    }
+}
+
+/// Gives the body of an annotated `async fn` a stack of its own.
+pub async fn in_own_task<F: Future>(body: F) -> F::Output {
+    let parent = if level() == Level::Off {
+        Parent::default()
+    } else {
+        Parent::current()
+    };
+    parent.wrap(body).await
+}
+
+/// While this lives, the parent holds the thread's own scopes.
+struct Inside<'a> {
+    parent: &'a mut Parent,
+    visit: Option<Visit>,
+}
+
+impl Drop for Inside<'_> {
+    fn drop(&mut self) {
+        with(|current| {
+            current.stack.swap(&mut self.parent.scopes);
+            self.visit.and_then(|visit| current.profilers.leave(visit))
+        });
+    }
+}
+
+/// Drops a cancelled future inside its parent, where its guards find their scopes.
+struct Task<'a, F> {
+    parent: Parent,
+    future: Pin<&'a mut Option<F>>,
+}
+
+impl<F> Drop for Task<'_, F> {
+    fn drop(&mut self) {
+        let _inside = self.parent.enter();
+        self.future.set(None);
+    }
+}

@@ -1,0 +1,173 @@
+//! The rules for a new scope: its parent, its depth, its plan, its colour and what it passes on.
+//!
+//! Each rule is a plain function, and stands only here.
+
+use super::{Key, Place, stack::OpenScope};
+use crate::{
+    Color, Timing,
+    color::scheme,
+    hub::{Hub, Limits},
+    id::{ProfilerId, ScopeId},
+    journal::{PathKey, Plan, Shown},
+    level,
+};
+
+/// Where a new scope stands among the open ones, as indices into the stack.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Kin {
+    pub parent: Option<usize>,
+    /// The innermost scope on the same encoder.
+    pub on_same_encoder: Option<usize>,
+    /// The encoder that the scope belongs to; a pass's own key, where that is unknown.
+    pub encoder: Option<Key>,
+    /// A scope is open on this very recorder.
+    pub is_nested: bool,
+}
+
+/// The parent is the innermost open scope. But if the new scope's encoder has a scope open, those
+/// of other encoders are skipped. `encoder_of_pass` is given where it is known.
+pub(super) fn kin(stack: &[OpenScope], place: Place, encoder_of_pass: Option<Key>) -> Kin {
+    let innermost = stack.len().checked_sub(1);
+    let Some(own_key) = place.work_key() else {
+        return Kin {
+            parent: innermost,
+            ..Kin::default()
+        };
+    };
+    let on_same_recorder = stack.iter().rfind(|open| open.place == place);
+    let encoder = match (on_same_recorder, encoder_of_pass) {
+        (Some(open), _) => open.encoder,
+        (None, Some(known)) => Some(known),
+        // A pass that says nothing of its encoder is taken to be on the innermost one.
+        (None, None) => match (place, stack.iter().rfind(|open| open.encoder.is_some())) {
+            (Place::Pass(_), Some(open)) if matches!(open.place, Place::Encoder(_)) => open.encoder,
+            _ => Some(own_key),
+        },
+    };
+    let on_same_encoder = stack.iter().rposition(|open| open.encoder == encoder);
+    let may_be_parent = |open: &OpenScope| {
+        on_same_encoder.is_none() || open.encoder.is_none() || open.encoder == encoder
+    };
+    Kin {
+        parent: stack.iter().rposition(may_be_parent),
+        on_same_encoder,
+        encoder,
+        is_nested: on_same_recorder.is_some(),
+    }
+}
+
+/// What a scope passes on to those inside it. The default is what roots get.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Lineage {
+    pub id: Option<ScopeId>,
+    pub profiler: Option<ProfilerId>,
+    pub path: Option<PathKey>,
+    pub child_depth: u32,
+    pub category: Option<&'static str>,
+    /// The scope itself or its nearest ancestor that derives its time.
+    pub derives_into: Option<ScopeId>,
+    /// The scope, or one around it on the same encoder, is measured.
+    pub is_covered: bool,
+    /// The scope is within a debugger capture.
+    pub is_captured: bool,
+}
+
+/// What a new scope adds to its lineage.
+pub(super) struct Child {
+    pub id: ScopeId,
+    pub profiler: Option<ProfilerId>,
+    pub name_hash: u64,
+    pub category: Option<&'static str>,
+    pub plan: Plan,
+    pub starts_capture: bool,
+}
+
+impl Lineage {
+    #[inline(always)]
+    pub fn inherit(&self, child: Child) -> Self {
+        let (_, parent_path) = self.as_parent_in(child.profiler);
+        Self {
+            id: Some(child.id),
+            profiler: child.profiler,
+            path: Some(PathKey::new(parent_path, child.name_hash)),
+            child_depth: self.child_depth + 1,
+            category: child.category,
+            derives_into: match child.plan {
+                Plan::Derive(_) => Some(child.id),
+                _ => self.derives_into,
+            },
+            is_covered: self.is_covered || matches!(child.plan, Plan::Measure { .. }),
+            is_captured: self.is_captured || child.starts_capture,
+        }
+    }
+
+    /// A parent in another profiler is in another trace, so it counts as none.
+    #[inline]
+    pub fn as_parent_in(&self, profiler: Option<ProfilerId>) -> (Option<ScopeId>, Option<PathKey>) {
+        if self.profiler == profiler {
+            (self.id, self.path)
+        } else {
+            (None, None)
+        }
+    }
+
+    /// Whether an ancestor derives its time from work here, which nothing measures yet.
+    #[inline]
+    pub fn needs_times(&self) -> bool {
+        self.derives_into.is_some() && !self.is_covered
+    }
+}
+
+/// How many more scopes may open, one inside the other. Scopes on different recorders need not
+/// nest, so the stack has a limit of its own.
+pub(super) fn levels_left(above: &Lineage, stack_len: usize, limits: Limits) -> usize {
+    let max_stack_len = 4 * limits.max_depth.max(Limits::DEFAULT.max_depth) as usize;
+    let by_depth = limits.max_depth.saturating_sub(above.child_depth) as usize;
+    by_depth.min(max_stack_len.saturating_sub(stack_len))
+}
+
+/// So many groups are more likely leaked than nested, so real work starts afresh as a root.
+pub(super) fn is_root_when_too_deep(stack: &[OpenScope], place: Place, limits: Limits) -> bool {
+    limits.max_depth >= Limits::DEFAULT.max_depth
+        && place.work_key().is_some()
+        && stack.iter().all(|open| open.encoder.is_none())
+}
+
+/// How a scope gets its time, and how much of that the trace shows. `shown` is `Not` for an
+/// unlabelled pass. `timestamps` leases a slot and gives its stride, or says why it cannot.
+#[inline(always)]
+pub(super) fn plan(
+    place: Place,
+    above: &Lineage,
+    hub: Option<&Hub>,
+    mut shown: Shown,
+    timestamps: impl FnOnce() -> Result<(u32, u32), Timing>,
+) -> (Plan, Shown) {
+    let Some(hub) = hub.filter(|_| level().has_timers()) else {
+        return (Plan::Untimed(Timing::LabelsOnly), shown);
+    };
+    if shown == Shown::Whole && above.child_depth >= hub.config().limits.max_timer_depth {
+        if !above.needs_times() {
+            return (Plan::Untimed(Timing::BelowTimerDepth), shown);
+        }
+        shown = Shown::WithoutTime;
+    }
+    let plan = match (timestamps(), place) {
+        (Ok((slot, stride)), _) => Plan::Measure { slot, stride },
+        (Err(reason), Place::Group | Place::Queue(_)) => Plan::Derive(reason),
+        // The passes on an encoder may have timestamps where the encoder has none.
+        (Err(Timing::Unsupported), Place::Encoder(_)) => Plan::Derive(Timing::Unsupported),
+        (Err(reason), _) => Plan::Untimed(reason),
+    };
+    (plan, shown)
+}
+
+/// The colour of a scope that was given none.
+pub(super) fn color(depth: u32, category: Option<&'static str>, hub: Option<&Hub>) -> Color {
+    let palette = hub.map_or(&[][..], |hub| &hub.config().palette);
+    match category {
+        Some(category) => scheme::by_category(category, depth),
+        None if palette.is_empty() => scheme::by_depth(depth),
+        None => palette[depth as usize % palette.len()],
+    }
+}

@@ -1,0 +1,140 @@
+//! What the user has said about a scope that is yet to open.
+
+use std::{
+    fmt::{self, Write},
+    panic::Location,
+    sync::Arc,
+};
+
+use crate::{Color, hub::Hub, trace::Loss, warn::warn_once};
+
+pub(crate) struct ScopeSpec {
+    /// `None` while recording is off, and once the scope has opened.
+    pub name: Option<Name>,
+    pub location: &'static Location<'static>,
+    pub bytes: Option<u64>,
+    pub items: Option<u64>,
+    pub color: Option<Color>,
+    pub category: Option<&'static str>,
+    pub hub: Option<Arc<Hub>>,
+    /// The scope's end may never see the recorder again, so no label may be left open on that.
+    pub is_detached: bool,
+}
+
+impl ScopeSpec {
+    #[inline]
+    pub fn new(name: Option<Name>, location: &'static Location<'static>) -> Self {
+        Self {
+            name,
+            location,
+            bytes: None,
+            items: None,
+            color: None,
+            category: None,
+            hub: None,
+            is_detached: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Name {
+    /// Has no NUL.
+    Fixed(&'static str),
+    /// In a buffer that goes back to the thread's spares.
+    Formatted(String),
+}
+
+impl Name {
+    /// Inlined, so that the compiler does all the work for a literal.
+    #[inline]
+    pub fn new(name: fmt::Arguments<'_>) -> Self {
+        match name.as_str() {
+            Some(text) if !has_nul(text) => Self::Fixed(text),
+            _ => Self::format(name),
+        }
+    }
+
+    pub fn format(name: fmt::Arguments<'_>) -> Self {
+        let mut buffer = super::spare_name();
+        // A `Display` that fails leaves what it wrote so far.
+        let _ = buffer.write_fmt(name);
+        Self::Formatted(buffer)
+    }
+
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Fixed(name) => name,
+            Self::Formatted(name) => name,
+        }
+    }
+
+    #[inline]
+    pub fn fixed(&self) -> Option<&'static str> {
+        match self {
+            Self::Fixed(name) => Some(name),
+            Self::Formatted(_) => None,
+        }
+    }
+
+    /// Empty for a fixed name, which is part of the scope's site.
+    #[inline]
+    pub fn formatted(&self) -> &str {
+        match self {
+            Self::Fixed(_) => "",
+            Self::Formatted(name) => name,
+        }
+    }
+
+    /// Makes the name fit every label API, and the limit.
+    #[inline(always)]
+    pub(super) fn tidy(&mut self, limit: usize, hub: Option<&Hub>) {
+        if self.as_str().len() > limit || has_nul(self.formatted()) {
+            *self = Self::Formatted(mended(self.as_str(), limit, hub));
+        }
+    }
+}
+
+#[inline]
+fn has_nul(text: &str) -> bool {
+    text.bytes().any(|byte| byte == 0)
+}
+
+#[cold]
+fn mended(name: &str, limit: usize, hub: Option<&Hub>) -> String {
+    // Vulkan would end the label at a NUL.
+    let mut name = name.replace('\0', "\u{FFFD}");
+    if name.len() > limit {
+        warn_once!("names are cut at {limit} bytes; see Config::max_name_len");
+        if let Some(hub) = hub {
+            hub.count(Loss::NameCut);
+        }
+        let end = (0..=limit).rfind(|&at| name.is_char_boundary(at));
+        name.truncate(end.unwrap_or(0));
+        name.shrink_to_fit();
+    }
+    name
+}
+
+/// The buffers of past names, so that formatting a name allocates nothing.
+#[derive(Default)]
+pub(super) struct SpareNames(Vec<String>);
+
+impl SpareNames {
+    #[inline]
+    pub fn take(&mut self) -> String {
+        self.0.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn recycle(&mut self, name: Name) {
+        if let Name::Formatted(mut buffer) = name
+            && buffer.capacity() <= 4096
+            && self.0.len() < 64
+        {
+            buffer.clear();
+            self.0.push(buffer);
+        }
+    }
+}

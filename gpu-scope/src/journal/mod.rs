@@ -1,0 +1,13 @@
+//! What recording threads hand over: to the collector through the log and the tapes, and to each
+//! other through notices.
+
+mod log;
+pub(crate) mod notices;
+mod opening;
+mod site;
+mod tape;
+
+pub(crate) use log::{Closing, Event, Log};
+pub(crate) use opening::{Opening, PathKey, Plan, Shown, Thread, Ties, hash_name};
+pub(crate) use site::{Site, SiteId, Sites};
+pub(crate) use tape::{Cursor, NameBuffer, Stretch, TapeSpot, TapeWriter, words_needed};
