@@ -159,6 +159,10 @@ need_chromium() {
   has_command "${CHROMIUM:-chromium}" || apt_install Chromium chromium
 }
 
+need_python() {
+  has_command python3 || apt_install Python python3
+}
+
 need_linters() {
   has_command shellcheck || apt_install ShellCheck shellcheck
   local python_tools=$cache/python
