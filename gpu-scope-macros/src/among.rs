@@ -17,8 +17,12 @@ pub(crate) fn body(
     body: &Block,
     writer: &mut Writer<'_>,
 ) -> TokenStream {
-    let (root, span) = (writer.root, Span::mixed_site());
-    let (mut before, mut counts, mut attempts, mut loans) = (vec![], vec![], vec![], vec![]);
+    let root = writer.root;
+    let span = Span::mixed_site();
+    let mut before = Vec::new();
+    let mut counts = Vec::new();
+    let mut attempts = Vec::new();
+    let mut loans = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
         let kind = format_ident!("kind{index}", span = span);
         let (value, method) = match candidate {

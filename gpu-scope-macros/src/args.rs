@@ -96,7 +96,7 @@ impl Args {
                     }
                 },
                 "profiler" => quote_spanned!(span=> #scope.profiler(&(#value))),
-                // It would be taken for an `i32`, and overflow at 2 GiB.
+                // An untyped literal would be taken for an `i32`, and overflow at 2 GiB.
                 "bytes" | "items" if is_untyped_integer(value) => {
                     quote!(#scope.#method(::core::convert::identity::<::core::primitive::u64>(#value)))
                 }
@@ -113,10 +113,11 @@ impl Args {
         scope
     }
 
-    /// Takes from an `impl` block's options those that a method's own leave open.
+    /// Adds to a method's options each option of its `impl` block that the method does not set.
     pub fn inherit(&mut self, block: &Self) {
         if self.on.is_none() && self.group.is_none() {
-            (self.on, self.group) = (block.on.clone(), block.group.clone());
+            self.on = block.on.clone();
+            self.group = block.group.clone();
         }
         let is_colour = |key: &Ident| key == "color" || key == "heat";
         for (key, value) in &block.options {
@@ -195,7 +196,8 @@ impl Args {
     }
 }
 
-/// The file and line of `span`. A constant, so that `#[track_caller]` does not change it.
+/// The file and line of `span`. A constant, so that `#[track_caller]` does not change the
+/// location.
 pub(crate) fn caller(span: Span) -> TokenStream {
     let call = quote_spanned!(span=> ::core::panic::Location::caller());
     quote!(const { #call })

@@ -17,7 +17,7 @@ use crate::{
     words::Words,
 };
 
-/// What the old body is put into, so that every way out of it leads to the closing.
+/// What the old body is put into, so that every way out of the body closes the scope.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Enclosure {
     /// Catches even a panic, and a `return` inside a macro.
@@ -33,7 +33,8 @@ pub(crate) fn body(
     enclosure: Enclosure,
     writer: &mut Writer<'_>,
 ) -> TokenStream {
-    let (root, span) = (writer.root, Span::mixed_site());
+    let root = writer.root;
+    let span = Span::mixed_site();
     let call = |method, argument| call_on(&on.recorder, on.need, method, &argument, root);
     let open = call("open", quote_spanned!(span=> scope));
     let close = call("close", quote_spanned!(span=> &mut held));
@@ -74,7 +75,7 @@ pub(crate) fn body(
             let future = quote_spanned!(users=> async { #hint #inside #body });
             quote!({ #before #future }.await)
         }
-        // The other branch keeps the closing reachable, for the lint, after a body that never ends.
+        // After a body that never ends, the `else` keeps `unreachable_code` off the closing call.
         Enclosure::Block => {
             quote!(if true { #body } else { #root::__expansion::type_hint() })
         }
@@ -88,7 +89,7 @@ pub(crate) fn body(
     }
 }
 
-/// Keeps the body from moving the `&mut` that is needed again after it.
+/// Keeps the body from moving the `&mut` that closing the scope needs.
 fn reborrow(owner: &Parameter, body: &mut Block, writer: &mut Writer<'_>) -> TokenStream {
     let name = &owner.name;
     if owner.passing != Passing::Mutable {
@@ -135,13 +136,19 @@ fn is_self(expression: &Expr) -> bool {
     }
 }
 
-/// Statements for before the inner future and for its start. It cannot be `async move`, since the
-/// owner is needed afterwards; yet one `&` to a value that is not `Sync` would cost it its `Send`.
+/// Statements that capture the parameters: some for before the inner future, and some for its
+/// start.
+///
+/// The future cannot be `async move`, since closing the scope needs the recorder's owner. Yet a
+/// future that captures one `&` to a value that is not `Sync` is no longer `Send`.
 fn captures(on: &On<'_>, writer: &mut Writer<'_>) -> (TokenStream, TokenStream) {
-    let (root, needed_again) = (writer.root, Words::of(&on.recorder));
-    let (mut before, mut inside) = (TokenStream::new(), TokenStream::new());
+    let root = writer.root;
+    let needed_again = Words::of(&on.recorder);
+    let mut before = TokenStream::new();
+    let mut inside = TokenStream::new();
     for (index, parameter) in writer.parameters.iter().enumerate() {
-        let (name, value) = (parameter.name.to_string(), &parameter.name);
+        let name = parameter.name.to_string();
+        let value = &parameter.name;
         if !writer.words.is_used(&name) {
             continue;
         }

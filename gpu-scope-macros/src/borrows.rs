@@ -1,6 +1,6 @@
 //! Judging from syntax alone whether a borrow of a recorder outlives the body.
 //!
-//! A wrong "yes" only makes the scope a grouping one, so doubt goes that way.
+//! A wrong "yes" only makes the scope a grouping one, so in doubt the answer is "yes".
 
 use quote::{ToTokens, quote};
 use syn::{
@@ -33,10 +33,11 @@ pub(crate) fn may_outlive(function: &Function<'_>, parameter: &Parameter) -> boo
             .is_some_and(|first| first.name == "self" && first.passing != Passing::Owned);
         may_be_returned |= output.iter().any(is_elided) && (name == "self" || !self_lends);
     }
-    match may_be_returned {
-        true => reaches_result(function.body, name),
-        // A path can hide an elided lifetime.
-        false => output.has("->") && is_in_result(function.body, name),
+    if may_be_returned {
+        reaches_result(function.body, name)
+    } else {
+        // A return type such as `View` can hide an elided lifetime.
+        output.has("->") && is_in_result(function.body, name)
     }
 }
 
@@ -46,17 +47,20 @@ pub(crate) fn never_returns(output: &ReturnType) -> bool {
 
 /// Whether something that outlives the call can hold a reference of this lifetime.
 fn may_be_stored(function: &Function<'_>, lifetime: &str) -> bool {
-    let (generics, inputs) = (&function.signature.generics, &function.signature.inputs);
+    let generics = &function.signature.generics;
+    let inputs = &function.signature.inputs;
     let bounds = &generics.where_clause;
     let is_outermost = |word: Word<'_>| word.at(-1) == "&" && matches!(word.at(-2), ":" | "");
-    // Once is its declaration. Without one, it is the `impl` block's or `'static`.
+    // One mention in the generics is the lifetime's declaration, and a second is a bound. With no
+    // mention, the lifetime is the `impl` block's or `'static`.
     Words::of(&quote!(#generics #bounds)).each(lifetime).count() != 1
         || !Words::of(inputs).each(lifetime).all(is_outermost)
 }
 
-/// Whether the body only calls methods of wgpu's on it, and ends the passes that those begin.
+/// Whether the body only calls wgpu's methods on the parameter, and ends each pass that it begins.
 fn is_only_called(function: &Function<'_>, parameter: &Parameter) -> bool {
-    let (words, name) = (&function.words, parameter.name.to_string());
+    let words = &function.words;
+    let name = parameter.name.to_string();
     let passes = words.iter().filter(|word| begins_pass(word.text())).count();
     parameter.api() == Some(Api::Wgpu)
         && (words.uses(&name)).all(|word| word.method().is_some() || is_scoped(word))
@@ -137,7 +141,7 @@ fn place_root(place: &Expr) -> &Expr {
     }
 }
 
-/// Whether a returned expression mentions the variable, or a local that may hold on to it.
+/// Whether a returned expression mentions the variable, or a local that may hold a borrow of it.
 fn reaches_result(body: &Block, name: String) -> bool {
     struct Taint {
         names: Vec<String>,
@@ -183,7 +187,8 @@ fn reaches_result(body: &Block, name: String) -> bool {
         fn visit_expr(&mut self, expression: &Expr) {
             let source = match expression {
                 Expr::Return(_) => Some(expression),
-                // A `return` inside may give a binding of the pattern that it is under.
+                // A `return` in the body of one of these may give a variable that the pattern
+                // binds.
                 Expr::Match(it) => Some(&*it.expr),
                 Expr::If(it) => Some(&*it.cond),
                 Expr::While(it) => Some(&*it.cond),

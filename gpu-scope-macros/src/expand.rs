@@ -40,18 +40,20 @@ pub(crate) fn function(
     let words = Words::of(body);
     let on = Words::of(&args.on);
     if contract.asyncness.is_some() && sig.asyncness.is_none() {
-        // The future may have no right to hold the others.
+        // The future's type may not allow it to hold a parameter that the body does not use.
         parameters.retain(|it| words.is_used(&it.name.to_string()) || on.has(&it.name.to_string()));
     }
 
-    // One that never awaits needs no task, and clippy can still tell that it needs no `async`.
+    // A function that never awaits needs no task, and Clippy can then still see an unused `async`.
     let suspends = contract.asyncness.is_some()
         && (words.has("await") || on.has("await") || words.has_unknown_macro());
     let tracks_caller = attrs.iter().any(|it| it.path().is_ident("track_caller"));
-    let enclosure = match (suspends, tracks_caller) {
-        (true, _) => Enclosure::Future,
-        (false, true) => Enclosure::Block,
-        (false, false) => Enclosure::Closure,
+    let enclosure = if suspends {
+        Enclosure::Future
+    } else if tracks_caller {
+        Enclosure::Block
+    } else {
+        Enclosure::Closure
     };
     let leaves_early = || words.has("return") || words.has("?") || words.has_unknown_macro();
     let facts = Function {

@@ -11,9 +11,9 @@ use crate::words::Words;
 
 /// Gives the statements a stack of open scopes that stays theirs across `.await`.
 pub(crate) fn in_own_task(statements: &TokenStream, body: Span, root: &TokenStream) -> TokenStream {
-    // With the old body's span, lints look into it.
+    // With the old body's span, lints look into the async block.
     let future = quote_spanned!(body=> async move { #statements });
-    // Pinned here: each function that it was passed to by value would hold one more copy.
+    // Pinned here: each function that took the future by value would hold one more copy of it.
     quote_spanned! {Span::mixed_site()=>
         let body = ::core::pin::pin!(::core::option::Option::Some(#future));
         #root::__expansion::in_own_task(#root::__expansion::Pinned(body)).await
@@ -39,14 +39,15 @@ pub(crate) fn only_statement(body: &mut Block) -> Option<&mut Block> {
     }
 }
 
-/// The signature that such a function would have as an `async fn`.
+/// The signature that a function which returns a future would have as an `async fn`.
 pub(crate) fn as_async_fn(signature: &Signature) -> Signature {
     struct Output(Option<Type>);
     impl Visit<'_> for Output {
         fn visit_assoc_type(&mut self, associated: &AssocType) {
-            match associated.ident == "Output" {
-                true => self.0 = self.0.take().or(Some(associated.ty.clone())),
-                false => visit::visit_assoc_type(self, associated),
+            if associated.ident != "Output" {
+                visit::visit_assoc_type(self, associated);
+            } else if self.0.is_none() {
+                self.0 = Some(associated.ty.clone());
             }
         }
     }
@@ -57,7 +58,8 @@ pub(crate) fn as_async_fn(signature: &Signature) -> Signature {
     let mut signature = signature.clone();
     signature.asyncness = Some(Default::default());
     signature.output = parse_quote!(-> #output);
-    // These say that the parameters outlive the future.
+    // Bounds between lifetimes only say that the parameters outlive the future, so they are
+    // dropped.
     if let Some(clause) = &mut signature.generics.where_clause {
         let is_about_types = |it: &_| {
             !Words::of(&quote!(#it))

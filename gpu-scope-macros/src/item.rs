@@ -72,9 +72,10 @@ fn method_of_block(method: &mut ImplItemFn, block: &Args, root: &TokenStream) ->
     if args.skip.is_some() {
         return Ok(());
     }
-    let placement = match args.on.is_none() && block.on.is_some() {
-        true => Placement::ImplBlock,
-        false => Placement::Function,
+    let placement = if args.on.is_none() && block.on.is_some() {
+        Placement::ImplBlock
+    } else {
+        Placement::Function
     };
     args.inherit(block);
     function(method, &args, root, placement)
@@ -99,7 +100,8 @@ fn is_ours(attribute: &Attribute) -> bool {
     (attribute.path().segments.last()).is_some_and(|segment| segment.ident == "gpu_scope")
 }
 
-/// Ours under a condition or under another name, which then expands by itself.
+/// Whether the attribute may be `#[gpu_scope]` within `cfg_attr` or under another name. Such an
+/// attribute expands by itself.
 fn may_be_ours(attribute: &Attribute) -> bool {
     let Meta::List(list) = &attribute.meta else {
         return false;

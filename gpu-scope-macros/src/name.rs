@@ -11,6 +11,12 @@ pub(crate) enum Name {
     Macro(Macro),
 }
 
+/// One `{argument:spec}` in a format string.
+struct Placeholder {
+    argument: String,
+    spec: String,
+}
+
 impl Name {
     pub fn of(value: &Expr) -> Option<Self> {
         match value {
@@ -26,7 +32,7 @@ impl Name {
         }
     }
 
-    /// For a value that stands where the name should.
+    /// The error for a value that stands in the place of the name, but is no name.
     pub fn error(value: &Expr) -> Error {
         Error::new_spanned(
             value,
@@ -34,17 +40,18 @@ impl Name {
         )
     }
 
-    /// Whether it has a placeholder for `key = value`.
+    /// Whether the name has a placeholder for `key = value`.
     pub fn takes(&self, key: &Ident) -> bool {
-        let is_for_key = |(argument, spec): &(String, String)| {
-            key == argument || spec.contains(&format!("{key}$"))
+        let is_for_key = |placeholder: &Placeholder| {
+            *key == placeholder.argument || placeholder.spec.contains(&format!("{key}$"))
         };
         self.placeholders().iter().any(is_for_key)
     }
 
     pub fn positional_arguments(&self) -> usize {
-        let (mut implicit, mut explicit) = (0, 0);
-        for (argument, spec) in self.placeholders() {
+        let mut implicit = 0;
+        let mut explicit = 0;
+        for Placeholder { argument, spec } in self.placeholders() {
             implicit += usize::from(argument.is_empty()) + usize::from(spec.contains(".*"));
             let counts = spec
                 .split_inclusive('$')
@@ -58,8 +65,7 @@ impl Name {
         implicit.max(explicit)
     }
 
-    /// The argument and the format specification of each `{argument:spec}`.
-    fn placeholders(&self) -> Vec<(String, String)> {
+    fn placeholders(&self) -> Vec<Placeholder> {
         let text = match self {
             Self::Literal(literal) => literal.value(),
             Self::Macro(call) => call.tokens.to_string(),
@@ -67,8 +73,13 @@ impl Name {
         let text = text.replace("{{", "");
         let insides = (text.split('{').skip(1)).map(|rest| rest.split('}').next().unwrap_or(rest));
         insides
-            .map(|inside| inside.split_once(':').unwrap_or((inside, "")))
-            .map(|(argument, spec)| (argument.trim().to_owned(), spec.to_owned()))
+            .map(|inside| {
+                let (argument, spec) = inside.split_once(':').unwrap_or((inside, ""));
+                Placeholder {
+                    argument: argument.trim().to_owned(),
+                    spec: spec.to_owned(),
+                }
+            })
             .collect()
     }
 }

@@ -5,7 +5,8 @@ use quote::{quote, quote_spanned};
 
 use crate::words::Words;
 
-/// A statement that declares `held`. `open` makes its value from `scope`, which is a `&mut Scope`.
+/// A statement that declares `held`. `open` makes the value of `held` from the variable `scope`,
+/// which is a `&mut Scope`.
 pub(crate) fn hold(
     scope: &TokenStream,
     open: &TokenStream,
@@ -22,11 +23,10 @@ pub(crate) fn hold(
 /// function. What the closure cannot borrow is reported at `at`.
 pub(crate) fn if_enabled(statements: &TokenStream, at: Span, root: &TokenStream) -> TokenStream {
     let words = Words::of(statements);
-    let statements = match words.has("await") || words.has("?") || words.has("return") {
-        true => statements.clone(),
-        false => {
-            quote_spanned!(Span::mixed_site().located_at(at)=> #root::__expansion::outlined(|| { #statements }))
-        }
+    let statements = if words.has("await") || words.has("?") || words.has("return") {
+        statements.clone()
+    } else {
+        quote_spanned!(Span::mixed_site().located_at(at)=> #root::__expansion::outlined(|| { #statements }))
     };
     quote!(if #root::__expansion::COMPILED_IN && #root::__expansion::enabled() { #statements })
 }

@@ -11,16 +11,17 @@ use syn::{
 use crate::words::{Words, is_among};
 
 const WGPU_RECORDERS: &str = "CommandEncoder ComputePass RenderPass";
-/// Passing these through generic code would hide lints such as `ptr_arg`, and gain nothing.
+/// Passing values of these types through generic code would hide lints such as `ptr_arg`, and gain
+/// nothing.
 const NEVER_RECORDERS: &str = "bool char str u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize \
     f32 f64 Vec VecDeque String PathBuf Cow Option HashMap HashSet BTreeMap Formatter";
 
 pub(crate) struct Parameter {
     pub name: Ident,
-    /// Its binding is `mut`.
+    /// Whether the parameter's binding is `mut`.
     pub is_mut: bool,
     pub passing: Passing,
-    /// The named lifetime for which it is borrowed.
+    /// The named lifetime for which the parameter is borrowed.
     pub lifetime: Option<String>,
     pub nature: Nature,
 }
@@ -54,7 +55,8 @@ pub(crate) enum Api {
 }
 
 impl Parameter {
-    /// Its name until it is bound again. Clippy would object to a use of the user's `_name`.
+    /// The parameter's name until it is bound again. A name with a leading `_` gets the macro's
+    /// span, since Clippy would object to a use of the user's `_name`.
     pub fn first_name(&self) -> Ident {
         let mut name = self.name.clone();
         if name.to_string().starts_with('_') {
@@ -71,9 +73,10 @@ impl Parameter {
     }
 }
 
-/// Also gives a name to each recorder whose pattern is `_`.
+/// Lists the variables that the signature binds, and names each recorder whose pattern is `_`.
 pub(crate) fn read(signature: &mut Signature) -> Vec<Parameter> {
-    let (generics, bounds) = (&signature.generics, &signature.generics.where_clause);
+    let generics = &signature.generics;
+    let bounds = &generics.where_clause;
     let mut reader = Reader {
         bounds: Words::of(&quote!(#generics #bounds)),
         found: Vec::new(),
@@ -134,7 +137,8 @@ impl Reader {
                     && matches!(nature, Nature::Unknown)
                     && may_be_alias_of_reference(&binding.ident, ty)
                 {
-                    (passing, lifetime) = (Passing::Unknown, first_lifetime(ty));
+                    passing = Passing::Unknown;
+                    lifetime = first_lifetime(ty);
                 }
                 self.found.push(Parameter {
                     name: binding.ident.clone(),
@@ -172,7 +176,8 @@ impl Reader {
             _ => return Nature::NoRecorder,
         };
         let mut names = path.segments.iter().rev().map(|it| it.ident.to_string());
-        let (name, module) = (names.next().unwrap_or_default(), names.next());
+        let name = names.next().unwrap_or_default();
+        let module = names.next();
         let in_vulkan = module.is_some_and(|module| module == "vk");
         let is_bound = || {
             self.bounds.each(&name).any(|word| {
@@ -195,12 +200,14 @@ impl Reader {
     }
 }
 
-/// Readies a parameter to be bound again, and gives what stands between `let` and `=` for that.
+/// Readies a parameter to be bound again, and gives the new `let`'s attributes and pattern.
 ///
-/// Its `mut` and its lint attributes move to the new binding, which lints then treat as the old.
+/// The parameter's `mut` and lint attributes move to the new binding, so that lints treat the new
+/// binding as they would have treated the parameter.
 pub(crate) fn rebind(signature: &mut Signature, parameter: &Parameter) -> (Vec<Attribute>, Pat) {
     let name = &parameter.name;
-    let (mut attributes, mut mutability) = (Vec::new(), None);
+    let mut attributes = Vec::new();
+    let mut mutability = None;
     for input in &mut signature.inputs {
         let FnArg::Typed(typed) = input else { continue };
         let is_alone = bindings(&typed.pat).len() == 1;
@@ -208,9 +215,10 @@ pub(crate) fn rebind(signature: &mut Signature, parameter: &Parameter) -> (Vec<A
             if binding.ident == *name {
                 binding.ident = parameter.first_name();
                 mutability = binding.mutability.take_if(|_| binding.by_ref.is_none());
-                attributes = match is_alone {
-                    true => std::mem::take(&mut typed.attrs),
-                    false => typed.attrs.clone(),
+                attributes = if is_alone {
+                    std::mem::take(&mut typed.attrs)
+                } else {
+                    typed.attrs.clone()
                 };
             }
         });
@@ -268,17 +276,17 @@ fn option_argument(ty: &Type) -> Option<&Type> {
     }
 }
 
-/// Binding an owned value again would change when it is dropped, so the names have to suggest it.
+/// Whether the names of a parameter and its type suggest an alias of `&mut` to a recorder. Without
+/// such a hint the parameter is left alone: binding an owned value again changes when it is
+/// dropped.
 fn may_be_alias_of_reference(name: &Ident, ty: &Type) -> bool {
     let words = Words::of(ty);
     let suggests = |text: &str| {
         let text = text.to_lowercase();
         ["enc", "pass"].iter().any(|part| text.contains(part))
     };
-    let (name, has_lifetime) = (
-        name.to_string(),
-        words.iter().any(|it| is_lifetime(it.text())),
-    );
+    let name = name.to_string();
+    let has_lifetime = words.iter().any(|it| is_lifetime(it.text()));
     is_among(&name, "encoder enc")
         || has_lifetime && (suggests(&name) || words.iter().any(|word| suggests(word.text())))
 }

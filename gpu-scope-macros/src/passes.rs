@@ -1,7 +1,8 @@
 //! Wrapping each call of `begin_compute_pass` and `begin_render_pass` in a body.
 //!
 //! The method may be another crate's, so only types decide what happens. Everything is built from
-//! `match`, because temporaries of a scrutinee live exactly as long as the original's did.
+//! `match`, because temporaries of a scrutinee live exactly as long as they did in the
+//! original call.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -69,7 +70,7 @@ impl Wrapper<'_> {
                 (&&&#root::__expansion::probe(&#value)).#method()
             })
         };
-        // A place is named again rather than bound, so that a reborrow stays one.
+        // A place is named again rather than bound, so that a reborrow does not become a move.
         let (evaluated, descriptor) = match &*argument {
             place if is_place(place) => (quote!(()), quote!(#place)),
             Expr::Reference(reference) if reference.mutability.is_some() => return None,
@@ -89,10 +90,8 @@ impl Wrapper<'_> {
         } else {
             descriptor.clone()
         };
-        let (descriptor_kind, location) = (
-            kind(quote!(descriptor), descriptor.clone()),
-            caller(method.span()),
-        );
+        let descriptor_kind = kind(quote!(descriptor), descriptor.clone());
+        let location = caller(method.span());
         // The first branch tells the compiler the type of `&Default::default()`.
         *argument = Expr::Verbatim(quote_spanned! {at_argument=>
             match (#evaluated, &mut ::core::default::Default::default(), &mut ::core::option::Option::None) {
@@ -107,12 +106,11 @@ impl Wrapper<'_> {
             }
         });
 
-        let note_encoder = match is_place(encoder) {
-            true => {
-                let kind = kind(quote!(encoder), quote!(#encoder));
-                quote!((#kind).expect_pass(&#encoder))
-            }
-            false => quote!(()),
+        let note_encoder = if is_place(encoder) {
+            let kind = kind(quote!(encoder), quote!(#encoder));
+            quote!((#kind).expect_pass(&#encoder))
+        } else {
+            quote!(())
         };
         let pass_kind = kind(quote!(pass), quote_spanned!(Span::mixed_site()=> pass));
         let pass = quote_spanned! {Span::mixed_site().located_at(start)=>
@@ -123,13 +121,13 @@ impl Wrapper<'_> {
                 }
             }
         };
-        // To lints, the whole is still a call that the user wrote.
+        // To lints, the wrapped expression is still a call that the user wrote.
         let pass = quote_spanned!(start=> ::core::convert::identity(#pass));
         Some(Expr::Verbatim(pass))
     }
 }
 
-/// Whether naming it twice is the same as naming it once.
+/// Whether evaluating the expression twice is the same as evaluating it once.
 fn is_place(expression: &Expr) -> bool {
     match expression {
         Expr::Path(_) => true,

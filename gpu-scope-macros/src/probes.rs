@@ -1,5 +1,5 @@
-//! Code that has the compiler tell what kind of recorder a value is. Its other half is the module
-//! `expansion` of gpu-scope.
+//! Code that has the compiler tell what kind of recorder a value is. The generated code calls
+//! into the module `expansion` of gpu-scope.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -26,7 +26,8 @@ impl Need {
 /// An expression for the kind of recorder that `value` is. `method` says which kinds count.
 pub(crate) fn kind_of(value: &impl ToTokens, method: &str, root: &TokenStream) -> TokenStream {
     let method = Ident::new(method, Span::call_site());
-    // Only its type matters. Behind `if false` it takes no stack, even in a debug build.
+    // Only the probe's type matters. Behind `if false` the probe takes no stack, even in a debug
+    // build.
     quote!(if false {
         use #root::__expansion::recorders::methods::*;
         (&&&&#root::__expansion::probe(&#value)).#method()
@@ -45,7 +46,8 @@ pub(crate) fn call_on(
 ) -> TokenStream {
     // A missing trait is then reported once, at the user's expression.
     let span = Span::mixed_site().located_at(on.span());
-    let (recorder, method) = (Ident::new("recorder", span), Ident::new(method, span));
+    let recorder = Ident::new("recorder", span);
+    let method = Ident::new(method, span);
     let kind = kind_of(&recorder, need.method(), root);
     let mut on = on.clone();
     IgnorePoison { root }.visit_expr_mut(&mut on);
@@ -58,7 +60,8 @@ pub(crate) fn call_on(
     }}
 }
 
-/// A body that panics poisons the lock in `lock().unwrap()`, and its label still has to end.
+/// A body that panics poisons the lock in `lock().unwrap()`, and the scope's label still has to
+/// end.
 struct IgnorePoison<'a> {
     root: &'a TokenStream,
 }
@@ -86,12 +89,13 @@ pub(crate) fn feature_check(parameter: &Parameter, root: &TokenStream) -> Option
     let value = quote!(#root::__expansion::type_hint::<&mut #ty>());
     let is_certain = *api == Api::Vulkan || matches!(&**ty, Type::Path(it) if is_in_wgpu(&it.path));
     // An engine may have a `RenderPass` of its own, but only wgpu's has this method.
-    let origin = match is_certain {
-        true => quote!(()),
-        false => quote!({
+    let origin = if is_certain {
+        quote!(())
+    } else {
+        quote!({
             use #root::__expansion::recorders::NotFromWgpu as _;
             (&*#value).on_submitted_work_done(|| ())
-        }),
+        })
     };
     let kind = kind_of(&value, "maybe", root);
     let at = |token: Option<proc_macro2::TokenTree>| {

@@ -85,7 +85,8 @@ pub(crate) fn scope(input: TokenStream) -> Result<TokenStream> {
     let call = |method, arguments| call_on(&variable, Need::Required, method, &arguments, &root);
     let hold = hold(&scope, &call("open", scope_variable), name.span(), &root);
     let lend = call("lend", quote_spanned!(span=> &mut loan, &mut held));
-    // The last line spares an `allow`, which a `forbid` would turn into an error.
+    // The last line uses the variable and its `mut`. An `allow` for those lints would be an error
+    // under a `forbid`.
     Ok(quote_spanned! {span=>
         #hold
         let mut loan = ::core::option::Option::None;

@@ -23,7 +23,7 @@ pub(crate) struct Function<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Placement {
     Function,
-    /// They have to suit every method, so what does not fit one makes it a grouping scope.
+    /// The options have to suit every method, so a method that they do not fit is a grouping scope.
     ImplBlock,
 }
 
@@ -45,7 +45,7 @@ pub(crate) enum Candidate<'a> {
 /// A recorder that is evaluated before the body and after it.
 pub(crate) struct On<'a> {
     pub recorder: Expr,
-    /// The parameter through which it is reached.
+    /// The parameter through which the recorder is reached.
     pub owner: Option<&'a Parameter>,
     pub need: Need,
 }
@@ -64,7 +64,8 @@ pub(crate) fn choose<'a>(
     args: &Args,
     placement: Placement,
 ) -> Result<Target<'a>> {
-    let (output, words) = (&function.signature.output, &function.words);
+    let output = &function.signature.output;
+    let words = &function.words;
     if args.group.is_some() || usage::pass_may_outlive(output, function.body, words) {
         return Ok(GROUP);
     }
@@ -91,13 +92,15 @@ pub(crate) fn choose<'a>(
     })
 }
 
-/// A function does not take a recorder that it is going to record on for the caller by value.
+/// Whether the parameter is plainly a recorder that the caller keeps: a Vulkan handle, or a wgpu
+/// recorder that is not passed by value.
 fn is_lent_recorder(parameter: &Parameter) -> bool {
     (parameter.api()).is_some_and(|api| api == Api::Vulkan || parameter.passing != Passing::Owned)
 }
 
 fn candidate<'a>(function: &Function<'a>, parameter: &'a Parameter) -> Option<Candidate<'a>> {
-    let (words, name) = (&function.words, parameter.name.to_string());
+    let words = &function.words;
+    let name = parameter.name.to_string();
     let ends = match parameter.nature {
         Nature::NoRecorder => return None,
         Nature::Evident(..) => usage::is_replaced(words, &name),
@@ -107,10 +110,10 @@ fn candidate<'a>(function: &Function<'a>, parameter: &'a Parameter) -> Option<Ca
     match parameter.passing {
         _ if ends => None,
         Passing::Shared | Passing::Owned if parameter.api() == Some(Api::Vulkan) => Some(lent),
-        // Looking at a parameter that is never read would hide the warning about that.
+        // Looking at a parameter that is never read would hide the `unused_variables` warning.
         Passing::Shared | Passing::Owned => (!parameter.is_mut && usage::is_read(words, &name))
             .then_some(Candidate::Handle(parameter)),
-        // It may be a guard, whose time of drop matters.
+        // The parameter may be a guard, whose time of drop matters.
         Passing::Unknown if !words.is_used(&name) && !name.contains("enc") => None,
         _ => (!borrows::may_outlive(function, parameter)).then_some(lent),
     }
@@ -155,10 +158,14 @@ fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option
         .iter()
         .all(|word| word.text() == name || is_among(word.text(), "& mut *"));
 
-    // Nothing has to be evaluated again for a handle, so that may still work where all else fails.
-    let as_handle = || match words.has("(") {
-        true => GROUP,
-        false => Target::Among(vec![Candidate::NamedHandle(Box::new(on.clone()))]),
+    // A Vulkan handle is not evaluated again after the body, so it works where other recorders
+    // fail.
+    let as_handle = || {
+        if words.has("(") {
+            GROUP
+        } else {
+            Target::Among(vec![Candidate::NamedHandle(Box::new(on.clone()))])
+        }
     };
     if placement == Placement::ImplBlock && variable.is_some() {
         let owner = owner?;
@@ -185,7 +192,7 @@ fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option
         let is_lost = match owner.passing {
             Passing::Owned if is_bare => !usage::is_never_moved(body, name),
             Passing::Owned => !usage::keeps_its_fields(body, name),
-            // A result that borrows from it may hold the lock.
+            // A result that borrows from the owner may hold the lock.
             _ => borrows::may_outlive(function, owner),
         };
         let can_lend = matches!(
@@ -198,14 +205,14 @@ fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option
             return Some(Target::Among(vec![Candidate::Lent(owner, Need::Required)]));
         }
     }
-    Some(match can_wrap(function) {
-        true => Target::On(Box::new(On {
-            recorder: on.clone(),
-            owner,
-            need: Need::Required,
-        })),
-        false => as_handle(),
-    })
+    if !can_wrap(function) {
+        return Some(as_handle());
+    }
+    Some(Target::On(Box::new(On {
+        recorder: on.clone(),
+        owner,
+        need: Need::Required,
+    })))
 }
 
 fn can_wrap(function: &Function<'_>) -> bool {

@@ -1,6 +1,7 @@
-//! What a body does with a variable: whether a recorder is still there, and open, when it ends.
+//! What a body does with a variable: whether a recorder is still there, and open, when the body
+//! ends.
 //!
-//! A wrong "no" only makes the scope a grouping one, so doubt goes that way.
+//! A wrong "no" only makes the scope a grouping one, so in doubt the answer is "no".
 
 use quote::quote;
 use syn::{
@@ -58,7 +59,7 @@ fn ends_recording(method: &str) -> bool {
 }
 
 /// Whether the body puts another recorder in the place of the one that `name` points to, or ends
-/// the command buffer that it is.
+/// the command buffer `name`.
 pub(crate) fn is_replaced(body: &Words, name: &str) -> bool {
     const ENDING: &str = "replace swap take end_command_buffer reset_command_buffer";
     body.uses(name).any(|word| {
@@ -71,7 +72,7 @@ pub(crate) fn is_replaced(body: &Words, name: &str) -> bool {
 }
 
 /// Whether the body may finish or replace a recorder that lies somewhere within `owner`. `fields`
-/// are those that lead to it, as far as they are known.
+/// are the fields that lead to the recorder, as far as they are known.
 pub(crate) fn may_finish_within(body: &Words, owner: &str, fields: &[&str]) -> bool {
     let is_created_here = |name: &str| {
         body.each(name).any(|word| {
@@ -134,7 +135,8 @@ pub(crate) fn pass_may_outlive(output: &ReturnType, body: &Block, words: &Words)
     forgotten > 0 && forgotten > short_lived(body, |method| method == "forget_lifetime")
 }
 
-/// Counts the calls of such methods whose result is only borrowed, or is a local that stays put.
+/// Counts the calls of methods that `is_counted` picks, where the result is only borrowed, or is a
+/// local that is never moved away.
 pub(crate) fn short_lived(body: &Block, is_counted: fn(&str) -> bool) -> usize {
     struct Counter(fn(&str) -> bool, usize);
     impl Counter {

@@ -22,14 +22,18 @@ impl Words {
             let word = match token {
                 TokenTree::Group(group) => {
                     let brackets = match group.delimiter() {
-                        Delimiter::Parenthesis => Some(("(", ")")),
-                        Delimiter::Brace => Some(("{", "}")),
-                        Delimiter::Bracket => Some(("[", "]")),
+                        Delimiter::Parenthesis => Some(["(", ")"]),
+                        Delimiter::Brace => Some(["{", "}"]),
+                        Delimiter::Bracket => Some(["[", "]"]),
                         Delimiter::None => None,
                     };
-                    self.0.extend(brackets.map(|(open, _)| open.into()));
-                    self.append(group.stream());
-                    self.0.extend(brackets.map(|(_, close)| close.into()));
+                    if let Some([open, close]) = brackets {
+                        self.0.push(open.into());
+                        self.append(group.stream());
+                        self.0.push(close.into());
+                    } else {
+                        self.append(group.stream());
+                    }
                     continue;
                 }
                 TokenTree::Punct(punct) => {
@@ -81,7 +85,7 @@ impl Words {
         const KNOWN: &str = "scope marker assert assert_eq assert_ne debug_assert debug_assert_eq \
             debug_assert_ne print println eprint eprintln format write writeln vec matches panic \
             todo unimplemented unreachable trace debug info warn error";
-        // Before these, `!` is a negation.
+        // After one of these keywords, `!` is a negation.
         const KEYWORDS: &str = "if while match return in";
         self.each("!").any(|bang| {
             let name = bang.at(-1);
@@ -109,7 +113,7 @@ impl<'a> Word<'a> {
         self.at(0)
     }
 
-    /// The word that far after this one, or before it. Empty beyond either end.
+    /// The word `offset` places after this one, or before it if negative. Empty beyond either end.
     pub fn at(self, offset: isize) -> &'a str {
         let index = self.index.checked_add_signed(offset);
         index
