@@ -53,21 +53,11 @@ fn statements<R: Recorder>(recorder: &mut R, profiler: &Profiler, n: u32, color:
     scope!("group {n}");
     scope!("group", bytes = n, items = n, color = "#ff8800");
     scope!(recorder, "{}", n, bytes = n, items = n, color = color);
-    scope!(
-        recorder,
-        "a",
-        category = "a",
-        heat = 0.5,
-        profiler = profiler
-    );
+    scope!(recorder, "a", category = "a", heat = 0.5);
+    scope!(recorder, "a", profiler = profiler);
     marker!(recorder, "{}", n, bytes = n, items = n, color = &*color);
-    marker!(
-        recorder,
-        "a",
-        category = "a",
-        heat = 0.5,
-        profiler = profiler
-    );
+    marker!(recorder, "a", category = "a", heat = 0.5);
+    marker!(recorder, "a", profiler = profiler);
 }
 
 fn futures(profiler: &Profiler) {
