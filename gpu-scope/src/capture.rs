@@ -14,6 +14,8 @@ static WANTED: LazyLock<Option<String>> = LazyLock::new(|| {
 });
 static STARTED: AtomicBool = AtomicBool::new(false);
 static ACTIVE: Lock<Weak<Capture>> = Lock::new(Weak::new());
+/// For the scope that started the capture, which may end on any thread.
+static HELD: Lock<Option<Arc<Capture>>> = Lock::new(None);
 /// RenderDoc's key for the instance to capture, or 0 to let it choose.
 static TARGET: AtomicUsize = AtomicUsize::new(0);
 
@@ -30,13 +32,19 @@ impl Capture {
         WANTED.as_deref() == Some(name)
     }
 
-    /// A later scope of the name ends the capture instead, if its work has been submitted.
+    /// Returns whether a capture has started, which lasts at least until `release`. A later scope of
+    /// the name ends the capture instead, if its work has been submitted.
     #[inline]
-    pub fn start_if_named(name: &str, driver: Option<&dyn Driver>) -> Option<Arc<Self>> {
-        if !Self::is_wanted(name) {
-            return None;
-        }
-        Self::start(driver)
+    pub fn start_if_named<'a>(name: &str, driver: impl FnOnce() -> Option<&'a dyn Driver>) -> bool {
+        Self::is_wanted(name) && Self::start(driver())
+    }
+
+    /// For the scope that started the capture, as it ends.
+    #[cold]
+    pub fn release() {
+        // Ending the capture is slow, and is not to happen under the lock.
+        let capture = HELD.lock().take();
+        drop(capture);
     }
 
     /// Has the recorders that were submitted let go, so that no later work gets into the capture.
@@ -55,17 +63,17 @@ impl Capture {
     }
 
     #[cold]
-    fn start(driver: Option<&dyn Driver>) -> Option<Arc<Self>> {
+    fn start(driver: Option<&dyn Driver>) -> bool {
         if STARTED.swap(true, Relaxed) {
             Self::end_if_submitted(driver);
-            return None;
+            return false;
         }
         let Some(api) = renderdoc::Api::attached() else {
             warn_once!(
                 "GPU_SCOPE_CAPTURE is set, but RenderDoc is not attached; \
                  start the program from RenderDoc or with `renderdoccmd capture`"
             );
-            return None;
+            return false;
         };
         // The instance may be gone by now.
         let targets = [TARGET.load(Relaxed), 0];
@@ -73,7 +81,8 @@ impl Capture {
         let target = target.unwrap_or_default();
         let capture = Arc::new(Self { api, target });
         *ACTIVE.lock() = Arc::downgrade(&capture);
-        Some(capture)
+        *HELD.lock() = Some(capture);
+        true
     }
 }
 

@@ -24,9 +24,9 @@ pub enum Level {
 }
 
 impl Level {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has_timers(self) -> bool {
-        !matches!(self, Self::Off | Self::Labels)
+        self as u8 >= Self::Timers as u8
     }
 }
 

@@ -97,7 +97,7 @@ macro_rules! raw_recorder {
         impl $crate::api::recorder::Sealed for $type {
             fn open_scope(&mut self, scope: &mut $crate::Scope, opened: &mut $crate::current::Opened) {
                 let $this = self;
-                $crate::current::open($commands, &mut scope.0, opened);
+                scope.open($commands, opened);
             }
 
             fn close_scope(&mut self, opened: &mut $crate::current::Opened) {
@@ -107,7 +107,7 @@ macro_rules! raw_recorder {
 
             fn insert_marker(&mut self, scope: &mut $crate::Scope) {
                 let $this = self;
-                $crate::current::mark($commands, &mut scope.0);
+                scope.insert($commands);
             }
 
             $($($extra)*)?

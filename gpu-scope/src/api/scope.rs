@@ -9,7 +9,7 @@ use std::{
 use super::recorder::Sealed;
 use crate::{
     Color, Level, Profiler, Recorder,
-    current::{self, Name, NoRecorder, Opened, ScopeSpec},
+    current::{self, Commands, Name, NoRecorder, Opened, Options},
     level,
 };
 
@@ -25,7 +25,11 @@ use crate::{
 /// # }
 /// ```
 #[must_use = "a scope does nothing until `begin`, `begin_group` or `mark` is called"]
-pub struct Scope(pub(crate) ScopeSpec);
+pub struct Scope {
+    /// `None` while recording is off.
+    name: Option<Name>,
+    pub(crate) options: Options,
+}
 
 impl Scope {
     /// A scope with this name, at the caller's file and line. `format_args!` works as a name, and
@@ -34,34 +38,40 @@ impl Scope {
     #[track_caller]
     pub fn new(name: impl fmt::Display) -> Self {
         let name = (level() != Level::Off).then(|| Name::format(format_args!("{name}")));
-        Self(ScopeSpec::new(name, Location::caller()))
+        Self::with_name(name, Location::caller())
+    }
+
+    #[inline]
+    pub(crate) fn with_name(name: Option<Name>, location: &'static Location<'static>) -> Self {
+        let options = Options::at(location);
+        Self { name, options }
     }
 
     /// How many bytes it processes, as any integer type. Reports turn this into throughput.
     #[inline]
     pub fn bytes(mut self, bytes: impl TryInto<u64>) -> Self {
-        self.0.bytes = bytes.try_into().ok();
+        self.options.bytes = bytes.try_into().ok();
         self
     }
 
     /// How many items it processes, as any integer type. Reports turn this into throughput.
     #[inline]
     pub fn items(mut self, items: impl TryInto<u64>) -> Self {
-        self.0.items = items.try_into().ok();
+        self.options.items = items.try_into().ok();
         self
     }
 
     /// The colour of this one label.
     #[inline]
     pub fn color(mut self, color: Color) -> Self {
-        self.0.color = Some(color);
+        self.options.color = Some(color);
         self
     }
 
     /// Gives it and all scopes inside it one hue, of which depth varies the lightness.
     #[inline]
     pub fn category(mut self, category: &'static str) -> Self {
-        self.0.category = Some(category);
+        self.options.category = Some(category);
         self
     }
 
@@ -75,7 +85,7 @@ impl Scope {
     /// thread's or the process's.
     #[inline]
     pub fn profiler(mut self, profiler: &Profiler) -> Self {
-        self.0.hub = Some(profiler.hub().clone());
+        self.options.hub = Some(profiler.hub().clone());
         self
     }
 
@@ -98,21 +108,36 @@ impl Scope {
     /// Inserts it as a one-off marker instead: a single label, and an instant in the trace.
     #[inline]
     pub fn mark<R: Recorder + ?Sized>(mut self, recorder: &mut R) {
-        if self.0.name.is_some() {
+        if self.name.is_some() {
             recorder.raw_recorder().insert_marker(&mut self);
+        }
+    }
+
+    /// For back ends.
+    #[inline(always)]
+    pub(crate) fn open(&mut self, commands: &mut impl Commands, opened: &mut Opened) {
+        if let Some(name) = &mut self.name {
+            current::open(commands, name, &self.options, opened);
+        }
+    }
+
+    /// For back ends.
+    pub(crate) fn insert(&mut self, commands: &mut impl Commands) {
+        if let Some(name) = &mut self.name {
+            current::mark(commands, name, &self.options);
         }
     }
 
     #[inline]
     pub(crate) fn open_on<R: Recorder + ?Sized>(&mut self, recorder: &mut R, opened: &mut Opened) {
-        if self.0.name.is_some() {
+        if self.name.is_some() {
             recorder.raw_recorder().open_scope(self, opened);
         }
     }
 
     #[inline]
     pub(crate) fn open_group(&mut self, opened: &mut Opened) {
-        if self.0.name.is_some() {
+        if self.name.is_some() {
             open_group(self, opened);
         }
     }
@@ -120,7 +145,7 @@ impl Scope {
 
 impl fmt::Debug for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.0.name.as_ref().map(Name::as_str);
+        let name = self.name.as_ref().map(Name::as_str);
         f.debug_struct("Scope")
             .field("name", &name)
             .finish_non_exhaustive()
@@ -130,7 +155,7 @@ impl fmt::Debug for Scope {
 /// Not inlined, so that the work is compiled once, in this crate.
 #[inline(never)]
 fn open_group(scope: &mut Scope, opened: &mut Opened) {
-    current::open(&mut NoRecorder(None), &mut scope.0, opened);
+    scope.open(&mut NoRecorder(None), opened);
 }
 
 #[inline]

@@ -60,14 +60,13 @@ impl TraceBuilder {
         if site.name.is_none() {
             text.name = self.trace.add_text(name);
         }
-        // `extend` makes room first, so that the record is built in place.
-        self.trace.records.extend(std::iter::once_with(|| Record {
+        self.trace.records.push(Record {
             name: text.name,
             category: text.category,
             file: text.file,
             line: text.line,
             ..*record
-        }));
+        });
     }
 
     pub fn push_mark(&mut self, kind: MarkKind, name: &str, at: u64, thread: &Thread) {

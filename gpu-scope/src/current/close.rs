@@ -1,8 +1,8 @@
 //! Closing scopes.
 
-use std::sync::Arc;
-
-use super::{Commands, Current, NoRecorder, Place, labels::OpenLabels, with_fast_path};
+use super::{
+    Commands, Current, NoRecorder, Place, fast_path::FastPath, labels::OpenLabels, with_fast_path,
+};
 use crate::{
     Timing,
     capture::Capture,
@@ -30,6 +30,7 @@ pub(super) struct Ending {
     pub tape_spot: Option<TapeSpot>,
     pub labels: OpenLabels,
     pub has_statistics: bool,
+    pub holds_capture: bool,
 }
 
 impl Opened {
@@ -61,6 +62,7 @@ impl Opened {
                 tape_spot: open.tape_spot,
                 labels: OpenLabels::NONE,
                 has_statistics: false,
+                holds_capture: open.holds_capture,
             })))
         };
         super::with(find).flatten()
@@ -104,33 +106,38 @@ pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
     if is_reachable && ending.has_statistics {
         commands.end_statistics();
     }
-    let capture = with_fast_path(|fast_path, current| {
-        let found;
-        let hub = match fast_path.for_closing(ending.id, current) {
-            Some(around) => around.hub.as_deref(),
-            None => {
-                fast_path.end();
-                found = current.profilers.find(ending.profiler);
-                found.as_deref()
-            }
-        };
-        current.close(commands, hub, ending, is_reachable)
+    with_fast_path(|fast_path, current| match fast_path.innermost(current) {
+        Some((cached, open)) if open.is(ending.id) => {
+            current.close(commands, Some(&cached.hub), ending, is_reachable);
+        }
+        _ => close_afresh(fast_path, current, commands, ending, is_reachable),
     });
     if is_reachable {
         ending.labels.end(commands);
     }
-    let profiler = ending.profiler;
-    opened.0 = None;
     // Only now, so that the end of a queue label is within the capture.
-    if let Some(Some(capture)) = capture {
-        let hub = profiler.and_then(registry::find);
-        drop(capture);
+    if ending.holds_capture {
+        let hub = ending.profiler.and_then(registry::find);
+        Capture::release();
         Capture::end_if_submitted(hub.as_deref().map(Hub::driver));
     }
+    opened.0 = None;
+}
+
+#[inline(never)]
+fn close_afresh<C: Commands>(
+    fast_path: &mut FastPath,
+    current: &mut Current,
+    commands: &mut C,
+    ending: &Ending,
+    is_reachable: bool,
+) {
+    fast_path.end();
+    let hub = current.profilers.find(ending.profiler);
+    current.close(commands, hub.as_deref(), ending, is_reachable);
 }
 
 impl Current {
-    /// Returns the capture that the scope started.
     #[inline(always)]
     fn close<C: Commands>(
         &mut self,
@@ -138,28 +145,25 @@ impl Current {
         hub: Option<&Hub>,
         ending: &Ending,
         is_reachable: bool,
-    ) -> Option<Arc<Capture>> {
+    ) {
+        if !self.stack.remove(ending.id, &mut self.spare_names) {
+            notices::post(Notice::ScopeClosed(ending.id));
+        }
         if let Some(hub) = hub {
             let mut failure = None;
             if !is_reachable && (ending.end_slot.is_some() || ending.has_statistics) {
                 failure = Some(Timing::Unclosed);
             } else if let Some(slot) = ending.end_slot {
                 failure = commands.obstacle();
-                if let (None, Some(driver)) = (failure, hub.driver_as()) {
+                if let (None, Some(driver)) = (failure, commands.driver(hub)) {
                     commands.write_timestamp(driver, slot);
                 }
             }
-            let at = self.ticker.now();
+            let at = self.drafter.time();
             match ending.tape_spot {
                 Some(spot) => self.runs.close_on_tape(spot, Closing { at, failure }),
                 None => hub.log(Event::Closed(ending.id, Closing { at, failure }), ""),
             }
         }
-        let Some((name, capture)) = self.stack.remove(ending.id) else {
-            notices::post(Notice::ScopeClosed(ending.id));
-            return None;
-        };
-        self.spare_names.recycle(name);
-        capture
     }
 }

@@ -2,7 +2,10 @@
 
 use std::{any::Any, sync::Weak};
 
-use crate::{Color, Timing, hub::Token};
+use crate::{
+    Color, Timing,
+    hub::{Hub, Token},
+};
 
 /// Tells a recorder from all others that exist at the same time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,9 +70,9 @@ impl LabelStyle {
 
 /// The defaults describe a recorder that takes no commands at all.
 ///
-/// A label's `text` is a scratch buffer that holds the name, with no NUL. A back end may add to it.
+/// A label's `text` holds the name, with no NUL. A back end may add to it, and the core undoes that.
 pub(crate) trait Commands {
-    /// The type of the driver that can time this recorder.
+    /// What the recorder needs of a profiler's driver, to be timed by it.
     type Driver: Any;
 
     fn place(&self) -> Place;
@@ -78,9 +81,10 @@ pub(crate) trait Commands {
         None
     }
 
-    /// False if the recorder is known to be another device's.
-    fn belongs_to(&self, _: &Self::Driver) -> bool {
-        true
+    /// `None` if the profiler is for another API, or is known to be for another device.
+    #[inline(always)]
+    fn driver<'a>(&self, hub: &'a Hub) -> Option<&'a Self::Driver> {
+        hub.driver_as()
     }
 
     fn label_style(&self, _: Option<&Self::Driver>) -> LabelStyle {

@@ -9,50 +9,66 @@
 
 use std::sync::Arc;
 
-use super::{Current, Place, surroundings::Surroundings};
-use crate::id::ScopeId;
+use super::{Current, Place, runs::RunIndex, stack::OpenScope, surroundings::Surroundings};
+use crate::hub::Hub;
+
+/// Surroundings in which scopes can be ordinary: they have a profiler and a run.
+pub(super) struct Cached {
+    pub around: Surroundings,
+    pub hub: Arc<Hub>,
+    pub run: RunIndex,
+}
 
 #[derive(Default)]
-pub(super) struct FastPath(Option<Surroundings>);
+pub(super) struct FastPath(Option<Cached>);
 
 impl FastPath {
-    /// Whether scopes with these surroundings may be ordinary.
-    pub fn suits(around: &Surroundings, current: &Current) -> bool {
+    /// Caches the surroundings, or gives them back if no scope can be ordinary there.
+    pub fn start(&mut self, around: Surroundings, current: &mut Current) -> Option<Surroundings> {
         #[cfg(test)]
         if !probe::IS_ON.get() {
-            return false;
+            return Some(around);
         }
-        let (Ok(_), Some(hub), Some(ambient)) =
+        let (Ok(run), Some(hub), Some(ambient)) =
             (around.run, &around.hub, current.profilers.ambient())
         else {
-            return false;
+            return Some(around);
         };
         // Only the ambient profiler is certain to be the next scope's too, and may be kept alive.
         let is_ambient = Arc::ptr_eq(hub, ambient) && !around.names_profiler;
         // The collector can give a scope invocation counts or another parent only if it is logged.
         let is_amended_later = hub.config().pipeline_statistics || hub.facts().has_own_tree;
-        is_ambient && !is_amended_later
+        if !is_ambient || is_amended_later {
+            return Some(around);
+        }
+        let hub = hub.clone();
+        current.runs.tie(run, around.ties);
+        self.0 = Some(Cached { around, hub, run });
+        None
     }
 
-    /// The surroundings of a new scope at this place, if they are the cached ones.
     #[inline(always)]
-    pub fn for_opening(&self, place: Place, current: &Current) -> Option<&Surroundings> {
-        let around = self.0.as_ref()?;
-        debug_assert!(around.stack_len <= current.stack.len());
-        let has_room = current.stack.len() < around.stack_len + around.levels;
-        (around.place == place && has_room && !current.has_notices()).then_some(around)
+    pub fn cached(&self) -> Option<&Cached> {
+        self.0.as_ref()
     }
 
-    /// The surroundings of this scope, if it is the innermost one and opened with the cached ones.
+    /// Whether a new scope at this place has the cached surroundings.
     #[inline(always)]
-    pub fn for_closing(&self, id: ScopeId, current: &Current) -> Option<&Surroundings> {
-        let around = self.0.as_ref()?;
-        let innermost = current.stack.get(around.stack_len..)?.last()?;
-        innermost.is(id).then_some(around)
+    pub fn serves(&self, place: Place, current: &Current) -> bool {
+        self.0.as_ref().is_some_and(|Cached { around, .. }| {
+            debug_assert!(around.stack_len <= current.stack.len());
+            around.place == place
+                && current.stack.len() < around.stack_len + around.levels
+                && !current.has_notices()
+        })
     }
 
-    pub fn start(&mut self, around: Surroundings) {
-        self.0 = Some(around);
+    /// The innermost open scope, if it opened with the cached surroundings.
+    #[inline(always)]
+    pub fn innermost<'a>(&self, current: &'a Current) -> Option<(&Cached, &'a OpenScope)> {
+        let cached = self.0.as_ref()?;
+        let innermost = current.stack.last()?;
+        (current.stack.len() > cached.around.stack_len).then_some((cached, innermost))
     }
 
     #[inline]

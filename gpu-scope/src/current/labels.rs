@@ -24,7 +24,6 @@ pub(super) struct OpenLabels {
 
 impl Labels {
     /// The scratch buffer, with this name in it.
-    #[inline(always)]
     pub fn text(&mut self, name: &str) -> &mut String {
         self.text.clear();
         self.text.push_str(name);
@@ -93,7 +92,7 @@ impl Labels {
     ) -> u32 {
         for nth in (0..self.unseen_ancestors.len()).rev() {
             let ancestor = &stack[self.unseen_ancestors[nth]];
-            commands.push_label(self.text(ancestor.name.as_str()), ancestor.color, style);
+            commands.push_label(self.text(stack.name_of(ancestor)), ancestor.color, style);
         }
         self.unseen_ancestors.len() as u32
     }

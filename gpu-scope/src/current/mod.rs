@@ -2,6 +2,7 @@
 
 mod close;
 mod commands;
+mod draft;
 mod fast_path;
 mod labels;
 mod open;
@@ -32,13 +33,11 @@ pub(crate) use fast_path::probe;
 pub(crate) use open::{mark, open};
 pub use parent::{Parent, in_own_task};
 pub(crate) use profilers::Visit;
-pub(crate) use spec::{Name, ScopeSpec};
+pub(crate) use spec::{Name, Options};
 
 use crate::{
     hub::{Hub, registry},
-    id::ScopeIds,
     journal::{Event, Thread, notices},
-    time::Ticker,
     trace::MarkKind,
 };
 
@@ -53,10 +52,8 @@ struct Current {
     runs: runs::Runs,
     passes: pass::Passes,
     labels: labels::Labels,
-    sites: sites::KnownSites,
+    drafter: draft::Drafter,
     spare_names: spec::SpareNames,
-    ticker: Ticker,
-    ids: ScopeIds,
     thread: ThisThread,
     notices_seen: u64,
 }
@@ -90,12 +87,12 @@ impl Current {
         if self.has_notices() {
             self.notices_seen = notices::posted();
             self.profilers.set_installed(registry::installed());
-            self.stack.drop_ended();
+            self.stack.drop_ended(&mut self.spare_names);
         }
     }
 
     fn log_mark(&mut self, hub: &Hub, kind: MarkKind, name: &str) {
-        let (at, thread) = (self.ticker.exact(), self.thread.get());
+        let (at, thread) = (self.drafter.exact_time(), self.thread.get());
         hub.log(Event::Marked { kind, at, thread }, name);
     }
 }
@@ -125,7 +122,7 @@ pub(crate) fn spare_name() -> String {
 }
 
 pub(crate) fn recycle_name(name: String) {
-    with_fast_path(|_, current| current.spare_names.recycle(Name::Formatted(name)));
+    with_fast_path(|_, current| current.spare_names.recycle(name));
 }
 
 pub(crate) fn enter(hub: &Arc<Hub>) -> Option<Visit> {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::{
-    Commands, Current, Name, Nesting, Opened, Place, ScopeSpec,
+    Commands, Current, Name, Nesting, Opened, Options, Place,
     close::Ending,
-    fast_path::FastPath,
+    fast_path::{Cached, FastPath},
     labels::OpenLabels,
-    rules::{self, Child, Lineage},
-    stack::OpenScope,
-    surroundings::Surroundings,
+    rules,
+    runs::Runs,
+    stack::{OpenScope, Stack},
+    surroundings::{Surroundings, Timer},
     with, with_fast_path,
 };
 use crate::{
@@ -22,145 +23,136 @@ use crate::{
 };
 
 /// `opened` is closed, and stays so if the scope is left out.
-#[inline]
-pub(crate) fn open<C: Commands>(commands: &mut C, spec: &mut ScopeSpec, opened: &mut Opened) {
+#[inline(always)]
+pub(crate) fn open<C: Commands>(
+    commands: &mut C,
+    name: &mut Name,
+    options: &Options,
+    opened: &mut Opened,
+) {
     with_fast_path(|fast_path, current| {
-        let cached = fast_path.for_opening(commands.place(), current);
-        match cached.filter(|_| spec.hub.is_none()) {
-            Some(around) => {
-                if !current.open(around, true, commands, spec, opened) {
-                    fast_path.end();
-                }
-            }
-            None => open_afresh(fast_path, current, commands, spec, opened),
+        if options.hub.is_some() || !fast_path.serves(commands.place(), current) {
+            open_afresh(fast_path, current, commands, name, options, opened);
+        }
+        if let Some(cached) = fast_path.cached()
+            && !current.open(
+                &cached.around,
+                Some(cached),
+                commands,
+                name,
+                options,
+                opened,
+            )
+        {
+            fast_path.end();
         }
     });
 }
 
+/// Works out the surroundings. If they start a fast path, the opening is left to that.
 #[inline(never)]
 fn open_afresh<C: Commands>(
     fast_path: &mut FastPath,
     current: &mut Current,
     commands: &mut C,
-    spec: &mut ScopeSpec,
+    name: &mut Name,
+    options: &Options,
     opened: &mut Opened,
 ) {
     fast_path.end();
-    let mut around = current.survey(commands.place(), None, spec.hub.as_ref());
+    let mut around = current.survey(commands.place(), None, options.hub.as_ref());
     if !current.admit(&mut around) {
-        if let Some(name) = spec.name.take() {
-            current.spare_names.recycle(name);
-        }
-        return;
+        return current.spare_names.recycle_name(name);
     }
     current.join_recorders_run(&mut around, commands);
-    let may_be_ordinary = FastPath::suits(&around, current);
-    if may_be_ordinary && let Ok(run) = around.run {
-        current.runs.tie(run, around.ties);
-    }
-    if current.open(&around, may_be_ordinary, commands, spec, opened) {
-        fast_path.start(around);
+    if let Some(around) = fast_path.start(around, current) {
+        current.open(&around, None, commands, name, options, opened);
     }
 }
 
-pub(crate) fn mark<C: Commands>(commands: &mut C, spec: &mut ScopeSpec) {
-    let Some(mut name) = spec.name.take() else {
-        return;
-    };
+pub(crate) fn mark<C: Commands>(commands: &mut C, name: &mut Name, options: &Options) {
     with(|current| {
-        let around = current.survey(commands.place(), None, spec.hub.as_ref());
+        let around = current.survey(commands.place(), None, options.hub.as_ref());
         let hub = around.hub.as_deref();
-        name.tidy(around.limits.max_name_len, hub);
-        let category = spec.category.or(around.above.category);
+        name.tidy(hub);
+        let category = options.category.or(around.above.category);
         let by_rule = || rules::color(around.above.child_depth, category, hub);
-        let color = spec.color.unwrap_or_else(by_rule);
-        let style = commands.label_style(hub.and_then(Hub::driver_as));
+        let color = options.color.unwrap_or_else(by_rule);
+        let style = commands.label_style(hub.and_then(|hub| commands.driver(hub)));
         commands.insert_label(current.labels.text(name.as_str()), color, style);
         if let Some(hub) = hub {
             current.log_mark(hub, MarkKind::Marker, name.as_str());
         }
-        current.spare_names.recycle(name);
+        current.spare_names.recycle_name(name);
     });
 }
 
-/// A new scope or pass, with all the rules applied.
-pub(super) struct Draft {
-    pub opening: Opening,
-    pub lineage: Lineage,
-    /// The debugger capture that it has started.
-    pub capture: Option<Arc<Capture>>,
-}
-
 impl Current {
-    /// Returns whether the scope is ordinary, so that the surroundings still hold.
+    /// Returns whether the scope is ordinary. Inlined twice, so that the fast path's copy is
+    /// compiled knowing that `cached` is there.
     #[inline(always)]
     fn open<C: Commands>(
         &mut self,
         around: &Surroundings,
-        may_be_ordinary: bool,
+        cached: Option<&Cached>,
         commands: &mut C,
-        spec: &mut ScopeSpec,
+        name: &mut Name,
+        options: &Options,
         opened: &mut Opened,
     ) -> bool {
-        let Some(mut name) = spec.name.take() else {
-            return false;
+        self.stack.make_room();
+        let (hub, run) = match cached {
+            Some(cached) => (Some(&*cached.hub), Ok(cached.run)),
+            None => (around.hub.as_deref(), around.run),
         };
-        let hub = around.hub.as_deref();
-        let driver = hub.and_then(Hub::driver_as::<C::Driver>);
-        let inner = self.stack[around.stack_len..].last();
-        let is_outermost = inner.is_none();
-        let is_first_on_recorder = is_outermost && !around.kin.is_nested;
-        let above = *inner.map_or(&around.above, |open| &open.lineage);
+        let driver = hub.and_then(|hub| commands.driver(hub));
+        let (above, is_outermost) = match self.stack.last() {
+            Some(open) if self.stack.len() > around.stack_len => (&open.lineage, false),
+            _ => (&around.above, true),
+        };
 
-        let (plan, shown) = rules::plan(around.place, &above, hub, Shown::Whole, || {
-            let (run, hub, driver) = around.timer(driver)?;
+        let (plan, shown) = rules::plan(around.place, above, hub, Shown::Whole, || {
+            let timer = Timer::new(run, hub, driver)?;
             let multiview = around.pass.as_ref().map(|pass| pass.is_multiview);
-            let stride = commands.timestamp_slots(driver, multiview)?;
-            let slot = self
-                .runs
-                .take_slots(run, hub, QueryKind::Timestamp, 2 * stride)?;
-            Ok((slot, stride))
+            let stride = commands.timestamp_slots(timer.driver, multiview)?;
+            Ok((
+                self.runs
+                    .take_slots(timer.run, timer.hub, QueryKind::Timestamp, 2 * stride)?,
+                stride,
+            ))
         });
-        let draft = self.draft(around, &above, spec, &mut name, plan, shown);
-        let opening = &draft.opening;
+        let draft = self.drafter.draft(above, hub, options, name, plan, shown);
+        let (opening, holds_capture) = (draft.opening, draft.child.starts_capture);
+        let style = commands.label_style(driver);
+        let is_labelled = style.nesting != Nesting::InPassesOnly && !options.is_detached;
+
+        let mut tape_spot = None;
+        let mut statistics_slot = None;
+        if let Some(cached) = cached.filter(|_| is_labelled) {
+            tape_spot = self
+                .runs
+                .write_on_tape(cached, &self.thread, &opening, name.formatted());
+        }
+        if let (None, Some(hub)) = (tape_spot, hub) {
+            if cached.is_none() {
+                statistics_slot = statistics_slot_for(&mut self.runs, around, options, plan);
+                announce(&self.stack, around, &opening, name.as_str());
+            }
+            let opened = Event::Opened {
+                opening,
+                ties: around.ties,
+                thread: self.thread.get(),
+                statistics_slot,
+            };
+            hub.log(opened, name.formatted());
+        }
+
         // Only the first scope on a recorder has to tie it to a capture.
-        if draft.lineage.is_captured
-            && (is_first_on_recorder || draft.capture.is_some())
+        if (holds_capture || above.is_captured && is_outermost && !around.kin.is_nested)
             && let Some(capture) = Capture::active()
         {
             commands.watch(Token::keeping(capture));
         }
-        let mut statistics_slot = None;
-        if hub.is_some_and(|hub| hub.config().pipeline_statistics)
-            && is_first_on_recorder
-            && !spec.is_detached
-        {
-            statistics_slot = self.statistics_slot(around, plan);
-        }
-
-        let style = commands.label_style(driver);
-        let is_labelled = style.nesting != Nesting::InPassesOnly && !spec.is_detached;
-        let mut tape_spot = None;
-        if let Some(hub) = hub {
-            if may_be_ordinary
-                && is_labelled
-                && let Ok(run) = around.run
-            {
-                tape_spot =
-                    self.runs
-                        .write_on_tape(run, hub, &self.thread, opening, name.formatted());
-            }
-            if tape_spot.is_none() {
-                let opened = Event::Opened {
-                    opening: *opening,
-                    ties: around.ties,
-                    thread: self.thread.get(),
-                    statistics_slot,
-                };
-                hub.log(opened, name.formatted());
-            }
-        }
-
         let mut labels = OpenLabels::NONE;
         let mut timestamps = match (plan, driver) {
             (Plan::Measure { slot, stride }, Some(driver)) => Some((driver, slot, stride)),
@@ -170,7 +162,11 @@ impl Current {
             labels = self
                 .labels
                 .prepare(commands, &self.stack, style, is_outermost);
-            let text = self.labels.text(name.as_str());
+            let text = match name {
+                Name::Fixed(_) => draft.fixed_label,
+                Name::Formatted(text) => text,
+            };
+            let name_len = text.len();
             if let (Some((driver, slot, 1)), Nesting::Plain) = (timestamps, style.nesting)
                 && commands.push_timed_label(driver, text, opening.color, slot)
             {
@@ -179,6 +175,7 @@ impl Current {
                 commands.push_label(text, opening.color, style);
                 labels.pad(commands, opening.color, style);
             }
+            text.truncate(name_len);
         }
         let mut end_slot = None;
         if let Some((driver, slot, stride)) = timestamps {
@@ -191,83 +188,32 @@ impl Current {
 
         opened.begin(Ending {
             id: opening.id,
-            profiler: draft.lineage.profiler,
+            profiler: draft.child.profiler,
             place: around.place,
             end_slot,
             tape_spot,
             labels,
             has_statistics: statistics_slot.is_some(),
+            holds_capture,
         });
-        let passes_before = self.stack.passes_begun();
-        self.stack.push(|| OpenScope {
+        let scope = OpenScope {
             parent: above.id,
-            lineage: draft.lineage,
-            passes_before,
+            lineage: above.inherit(draft.child),
+            passes_before: self.passes.begun(),
             place: around.place,
             encoder: around.kin.encoder,
-            name,
-            color: draft.opening.color,
+            fixed_name: name.fixed(),
+            color: opening.color,
             is_labelled,
             names_profiler: around.names_profiler,
             is_copy: false,
             run: around.ties.run,
             end_slot,
             tape_spot,
-            capture: draft.capture,
-        });
-        tape_spot.is_some()
-    }
-
-    /// The part of opening that scopes and passes share.
-    #[inline(always)]
-    pub(super) fn draft(
-        &mut self,
-        around: &Surroundings,
-        above: &Lineage,
-        spec: &ScopeSpec,
-        name: &mut Name,
-        plan: Plan,
-        shown: Shown,
-    ) -> Draft {
-        let hub = around.hub.as_deref();
-        let profiler = hub.map(Hub::id);
-        name.tidy(around.limits.max_name_len, hub);
-        let capture = Capture::start_if_named(name.as_str(), hub.map(Hub::driver));
-        let category = spec.category.or(above.category);
-        let known = self.sites.get(spec.location, name.fixed(), category);
-        let id = self.ids.next();
-        let lineage = above.inherit(Child {
-            id,
-            profiler,
-            name_hash: known.site.name_of(name.formatted()).1,
-            category,
-            plan,
-            starts_capture: capture.is_some(),
-        });
-        let (parent, parent_path) = above.as_parent_in(profiler);
-        let opening = Opening {
-            id,
-            parent,
-            parent_path,
-            site: known.id,
-            color: spec
-                .color
-                .unwrap_or_else(|| known.color_at(above.child_depth, hub)),
-            plan,
-            shown,
-            is_covered: above.is_covered,
-            start: self.ticker.now(),
-            bytes: spec.bytes,
-            items: spec.items,
+            holds_capture,
         };
-        if hub.is_some_and(|hub| hub.facts().has_own_tree) {
-            self.announce(around, opening, name.as_str());
-        }
-        Draft {
-            opening,
-            lineage,
-            capture,
-        }
+        self.stack.push(scope, name);
+        tape_spot.is_some()
     }
 
     /// A scope in a pass joins the run that the pass did, and otherwise its own recorder's.
@@ -276,8 +222,7 @@ impl Current {
             around.run = Err(commands.obstacle().unwrap_or(Timing::NothingTimed));
             return;
         };
-        let is_its_device =
-            |hub: &&Arc<Hub>| hub.driver_as().is_some_and(|it| commands.belongs_to(it));
+        let is_its_device = |hub: &&Arc<Hub>| commands.driver(hub).is_some();
         let Some(hub) = around.hub.as_ref().filter(is_its_device) else {
             return;
         };
@@ -293,39 +238,40 @@ impl Current {
             });
         self.join_run(around, run);
     }
+}
 
-    /// Statistics queries cannot nest, so this is for the first scope on its recorder.
-    #[cold]
-    fn statistics_slot(&mut self, around: &Surroundings, plan: Plan) -> Option<u32> {
-        let (Place::Pass(_), Ok(run), Some(hub)) = (around.place, around.run, &around.hub) else {
-            return None;
-        };
-        // In a multiview pass the query would take further slots.
-        let takes_one_slot = matches!(
-            plan,
-            Plan::Measure { stride: 1, .. } | Plan::Untimed(Timing::Unsupported)
-        );
-        if !takes_one_slot || !hub.facts().capabilities.pipeline_statistics.is_available() {
-            return None;
-        }
-        self.runs
-            .take_slots(run, hub, QueryKind::Statistics, 1)
-            .ok()
+/// Statistics queries cannot nest, so only the first scope on a pass gets one.
+fn statistics_slot_for(
+    runs: &mut Runs,
+    around: &Surroundings,
+    options: &Options,
+    plan: Plan,
+) -> Option<u32> {
+    let (Place::Pass(_), Ok(run), Some(hub)) = (around.place, around.run, &around.hub) else {
+        return None;
+    };
+    let is_available = hub.facts().capabilities.pipeline_statistics.is_available();
+    // In a multiview pass the query would take further slots.
+    let takes_one_slot = matches!(
+        plan,
+        Plan::Measure { stride: 1, .. } | Plan::Untimed(Timing::Unsupported)
+    );
+    if !is_available || !takes_one_slot || around.kin.is_nested || options.is_detached {
+        return None;
     }
+    runs.take_slots(run, hub, QueryKind::Statistics, 1).ok()
+}
 
-    /// Tells the driver which scope a pair of slots is for.
-    #[cold]
-    fn announce(&self, around: &Surroundings, opening: Opening, name: &str) {
-        let (Plan::Measure { slot, .. }, Some(run), Some(hub)) =
-            (opening.plan, around.ties.run, &around.hub)
-        else {
-            return;
-        };
-        let ancestors = self.stack.ancestry(around.kin.parent);
-        let mut ancestors = ancestors
-            .map(|index| &self.stack[index])
+/// Tells a driver with a tree of its own which scope a pair of slots is for.
+pub(super) fn announce(stack: &Stack, around: &Surroundings, opening: &Opening, name: &str) {
+    if let Some(hub) = around.hub.as_ref().filter(|hub| hub.facts().has_own_tree)
+        && let (Plan::Measure { slot, .. }, Some(run)) = (opening.plan, around.ties.run)
+    {
+        let mut ancestors = stack
+            .ancestry(around.kin.parent)
+            .map(|index| &stack[index])
             .take_while(|open| open.lineage.profiler == Some(hub.id()))
-            .filter_map(|open| Some((open.lineage.id?, open.name.as_str())));
+            .filter_map(|open| Some((open.lineage.id?, stack.name_of(open))));
         hub.driver().announce(Announcement {
             id: opening.id,
             name: (opening.shown != Shown::Not).then_some(name),

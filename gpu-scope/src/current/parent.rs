@@ -8,7 +8,7 @@ use std::{
     task::Poll,
 };
 
-use super::{Visit, stack::OpenScope, with};
+use super::{Visit, stack::Stack, with};
 use crate::{Level, hub::Hub, level};
 
 /// The scopes that were open, and the profiler that was entered, at some point: for work that
@@ -26,7 +26,7 @@ use crate::{Level, hub::Hub, level};
 /// ```
 #[derive(Clone, Default)]
 pub struct Parent {
-    scopes: Vec<OpenScope>,
+    scopes: Stack,
     hub: Option<Arc<Hub>>,
     /// The address of the state of the thread that the scopes were last on.
     thread: usize,
@@ -41,7 +41,7 @@ impl Parent {
         let snapshot = with(|current| {
             current.read_notices();
             Self {
-                scopes: current.stack.copies(),
+                scopes: current.stack.copy(),
                 hub: current.profilers.entered().cloned(),
                 thread: std::ptr::from_ref(current).addr(),
             }
@@ -82,11 +82,11 @@ impl Parent {
             return None;
         }
         let visit = with(|current| {
-            current.stack.swap(&mut self.scopes);
+            std::mem::swap(&mut current.stack, &mut self.scopes);
             let thread = std::ptr::from_ref(current).addr();
             if self.thread != thread {
                 self.thread = thread;
-                current.stack.count_as_just_opened();
+                current.stack.set_passes_before(current.passes.begun());
             }
             self.hub.clone().map(|hub| current.profilers.enter(hub))
         })?;
@@ -100,7 +100,7 @@ impl Parent {
 impl fmt::Debug for Parent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Parent")
-            .field(&self.scopes.last().map(|open| open.name.as_str()))
+            .field(&self.scopes.last().map(|open| self.scopes.name_of(open)))
             .finish()
     }
 }
@@ -124,7 +124,7 @@ struct Inside<'a> {
 impl Drop for Inside<'_> {
     fn drop(&mut self) {
         with(|current| {
-            current.stack.swap(&mut self.parent.scopes);
+            std::mem::swap(&mut current.stack, &mut self.parent.scopes);
             self.visit.and_then(|visit| current.profilers.leave(visit))
         });
     }

@@ -7,10 +7,12 @@
 use std::{any::Any, collections::VecDeque, panic::Location, sync::Arc};
 
 use super::{
-    Commands, Current, Key, KeyPin, Name, Place, ScopeSpec,
+    Commands, Current, Key, KeyPin, Name, Options, Place,
+    draft::Draft,
+    open::announce,
     rules::{self, Lineage},
     stack::OpenScope,
-    surroundings::Surroundings,
+    surroundings::{Surroundings, Timer},
     with, with_fast_path,
 };
 use crate::{
@@ -95,9 +97,15 @@ pub(super) struct Passes {
     expected_on: Option<(Key, KeyPin)>,
     prepared: Option<Prepared>,
     has_opaque_calls: bool,
+    begun: u64,
 }
 
 impl Passes {
+    #[inline]
+    pub fn begun(&self) -> u64 {
+        self.begun
+    }
+
     pub fn find(&self, place: Place) -> Option<KnownPass> {
         let mut known = self.known.iter();
         known.rfind(|(at, _)| *at == place).map(|&(_, pass)| pass)
@@ -122,10 +130,10 @@ pub(crate) fn prepare<F: Filler>(descriptor: &Descriptor<'_>, filler: &mut F) ->
         let (encoder, pin) = current.passes.expected_on.take().unzip();
         // The usual pass is unlabelled, and in an ordinary scope whose label and time cover it.
         if let (Some(key), None) = (encoder, descriptor.label)
-            && let Some(around) = fast_path.for_opening(Place::Encoder(key), current)
-            && let Some(open) = current.stack[around.stack_len..].last()
+            && fast_path.serves(Place::Encoder(key), current)
+            && let Some((_, open)) = fast_path.innermost(current)
             && !open.lineage.is_captured
-            && !needs_unlabelled::<F>(&open.lineage, around)
+            && !open.lineage.needs_times()
         {
             current.passes.prepared = Some(current.blank_pass(descriptor, encoder, key));
             return true;
@@ -186,12 +194,6 @@ pub(crate) fn abandon() {
     });
 }
 
-/// An unlabelled pass is no scope. It is recorded only for the time or the counts of one around it.
-fn needs_unlabelled<F: Filler>(above: &Lineage, around: &Surroundings) -> bool {
-    let driver = around.hub.as_deref().and_then(Hub::driver_as);
-    above.needs_times() || driver.is_some_and(F::can_count)
-}
-
 impl Current {
     fn blank_pass(
         &mut self,
@@ -199,9 +201,10 @@ impl Current {
         encoder: Option<Key>,
         run_key: Key,
     ) -> Prepared {
+        self.passes.begun += 1;
         Prepared {
             pass: KnownPass {
-                number: self.stack.begin_pass(),
+                number: self.passes.begun,
                 encoder,
                 run_key,
                 lineage: None,
@@ -223,7 +226,7 @@ impl Current {
         pin: KeyPin,
     ) -> Option<Prepared> {
         // The pass does not exist yet, so an unused id stands in for its key.
-        let own_key = Key(self.ids.next().0.get());
+        let own_key = Key(self.drafter.unused_id().0.get());
         let mut around = self.survey(Place::Pass(own_key), encoder, None);
         if !self.admit(&mut around) {
             return None;
@@ -232,12 +235,14 @@ impl Current {
         let mut prepared = self.blank_pass(descriptor, around.kin.encoder, run_key);
         let driver = around.hub.as_deref().and_then(Hub::driver_as);
         for ancestor in self.labels.unseen_ancestors(&self.stack) {
-            filler.add_label(driver, ancestor.name.as_str(), ancestor.color);
+            filler.add_label(driver, self.stack.name_of(ancestor), ancestor.color);
         }
         if around.above.is_captured {
             prepared.other_tokens[0] = Capture::active().map(Token::keeping);
         }
-        if descriptor.label.is_none() && !needs_unlabelled::<F>(&around.above, &around) {
+        // An unlabelled pass is no scope, and matters only for the time or counts of one around it.
+        let is_needed = around.above.needs_times() || driver.is_some_and(F::can_count);
+        if descriptor.label.is_none() && !is_needed {
             return Some(prepared);
         }
 
@@ -266,7 +271,7 @@ impl Current {
         let driver = hub.and_then(Hub::driver_as::<F::Driver>);
         let shown = descriptor.label.map_or(Shown::Not, |_| Shown::Whole);
         let (plan, shown) = rules::plan(around.place, &around.above, hub, shown, || {
-            let (run, hub, _) = around.timer(driver)?;
+            let Timer { run, hub, .. } = Timer::new(around.run, hub, driver)?;
             if descriptor.has_timestamp_writes {
                 return Err(Timing::OwnTimestamps);
             }
@@ -276,14 +281,18 @@ impl Current {
             Ok((self.runs.take_slots(run, hub, QueryKind::Timestamp, 2)?, 1))
         });
         let mut name = Name::Formatted(self.spare_names.take() + descriptor.label.unwrap_or(""));
-        let spec = ScopeSpec::new(None, descriptor.location);
-        let draft = self.draft(around, &around.above, &spec, &mut name, plan, shown);
-        if let Some(capture) = draft.capture {
-            prepared.other_tokens[0] = Some(Token::keeping(capture));
+        let options = Options::at(descriptor.location);
+        let Draft { opening, child, .. } =
+            self.drafter
+                .draft(&around.above, hub, &options, &mut name, plan, shown);
+        announce(&self.stack, around, &opening, name.as_str());
+        if child.starts_capture {
+            prepared.other_tokens[0] = Capture::active().map(Token::keeping);
+            Capture::release();
         }
         if descriptor.label.is_some() {
-            filler.add_label(driver, name.as_str(), draft.opening.color);
-            prepared.pass.lineage = Some(draft.lineage);
+            filler.add_label(driver, name.as_str(), opening.color);
+            prepared.pass.lineage = Some(around.above.inherit(child));
             prepared.pass.is_measured = matches!(plan, Plan::Measure { .. });
         }
         let mut statistics_slot = None;
@@ -298,14 +307,14 @@ impl Current {
             Some(hub) => {
                 prepared.for_log = Some(ForLog {
                     hub,
-                    opening: draft.opening,
+                    opening,
                     ties: around.ties,
                     statistics_slot,
                     name,
                     location: descriptor.location,
                 });
             }
-            None => self.spare_names.recycle(name),
+            None => self.spare_names.recycle_name(&mut name),
         }
     }
 
@@ -319,7 +328,7 @@ impl Current {
         if !F::can_count(driver) {
             return None;
         }
-        let (run, hub, _) = around.timer(Some(driver)).ok()?;
+        let (run, hub) = (around.run.ok()?, around.hub.as_deref()?);
         let slot = self
             .runs
             .take_slots(run, hub, QueryKind::Statistics, 1)
@@ -330,7 +339,7 @@ impl Current {
     }
 
     /// The pass closes at once. The scopes in it make its recording longer: see `Ties::pass`.
-    fn log_pass(&mut self, pass: ForLog) {
+    fn log_pass(&mut self, mut pass: ForLog) {
         let opened = Event::Opened {
             opening: pass.opening,
             ties: pass.ties,
@@ -339,10 +348,10 @@ impl Current {
         };
         pass.hub.log(opened, pass.name.formatted());
         let closing = Closing {
-            at: self.ticker.now(),
+            at: self.drafter.time(),
             failure: None,
         };
         pass.hub.log(Event::Closed(pass.opening.id, closing), "");
-        self.spare_names.recycle(pass.name);
+        self.spare_names.recycle_name(&mut pass.name);
     }
 }

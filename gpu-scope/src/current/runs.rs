@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use super::{Key, KeyPin, ThisThread};
+use super::{Key, KeyPin, ThisThread, fast_path::Cached};
 use crate::{
     Timing,
     gpu::{BLOCK_SIZE, QueryKind, Run},
@@ -115,16 +115,15 @@ impl Runs {
     #[inline(always)]
     pub fn write_on_tape(
         &mut self,
-        index: RunIndex,
-        hub: &Hub,
+        cached: &Cached,
         thread: &ThisThread,
         opening: &Opening,
         formatted_name: &str,
     ) -> Option<TapeSpot> {
         let words = words_needed(opening, formatted_name)?;
-        let run = &mut self.open[index.0];
+        let run = &mut self.open[cached.run.0];
         if !run.cursor.has_room(words) {
-            run.reserve(&mut self.tape, words, hub, thread);
+            run.reserve(&mut self.tape, words, &cached.hub, thread);
         }
         run.cursor.write(opening, formatted_name, words)
     }

@@ -23,10 +23,26 @@ struct Addresses {
     lengths: usize,
 }
 
+impl Addresses {
+    #[inline(always)]
+    fn of(location: &Location<'_>, name: Option<&str>, category: Option<&str>) -> Self {
+        let address = |text: Option<&str>| text.map_or(0, |text| text.as_ptr().addr());
+        let len = |text: Option<&str>| text.map_or(0, str::len);
+        Self {
+            location: ptr::from_ref(location).addr(),
+            name: address(name),
+            category: address(category),
+            lengths: len(name) ^ len(category).rotate_left(16),
+        }
+    }
+}
+
 pub(super) struct KnownSite {
     addresses: Addresses,
     pub id: SiteId,
     pub site: Site,
+    /// The fixed name, in a buffer to which a back end may add.
+    pub label: String,
     /// The profiler and the depth that the site was last used with, and its colour there.
     last_color: Option<(Option<ProfilerId>, u32, Color)>,
 }
@@ -72,14 +88,7 @@ impl KnownSites {
         name: Option<&'static str>,
         category: Option<&'static str>,
     ) -> &mut KnownSite {
-        let address = |text: Option<&str>| text.map_or(0, |text| text.as_ptr().addr());
-        let len = |text: Option<&str>| text.map_or(0, str::len);
-        let addresses = Addresses {
-            location: ptr::from_ref(location).addr(),
-            name: address(name),
-            category: address(category),
-            lengths: len(name) ^ len(category).rotate_left(16),
-        };
+        let addresses = Addresses::of(location, name, category);
         let hash = (addresses.location as u32).wrapping_mul(0x9e37_79b9) >> (32 - GUESS_BITS);
         let mut index = usize::from(self.guesses[hash as usize]);
         if self
@@ -87,20 +96,27 @@ impl KnownSites {
             .get(index)
             .is_none_or(|it| it.addresses != addresses)
         {
-            index = self.look_up(addresses, || Site::new(Some(location), name, category));
+            index = self.look_up(location, name, category);
             self.guesses[hash as usize] = index as u16;
         }
         &mut self.all[index]
     }
 
     #[cold]
-    fn look_up(&mut self, addresses: Addresses, site: impl FnOnce() -> Site) -> usize {
+    fn look_up(
+        &mut self,
+        location: &'static Location<'static>,
+        name: Option<&'static str>,
+        category: Option<&'static str>,
+    ) -> usize {
+        let addresses = Addresses::of(location, name, category);
         *self.indices.entry(addresses).or_insert_with(|| {
-            let site = site();
+            let site = Site::new(Some(location), name, category);
             self.all.push(KnownSite {
                 addresses,
                 id: site.register(),
                 site,
+                label: site.name.unwrap_or_default().into(),
                 last_color: None,
             });
             self.all.len() - 1

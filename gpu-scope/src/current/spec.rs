@@ -6,11 +6,14 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Color, hub::Hub, trace::Loss, warn::warn_once};
+use crate::{
+    Color,
+    hub::{Hub, Limits},
+    trace::Loss,
+    warn::warn_once,
+};
 
-pub(crate) struct ScopeSpec {
-    /// `None` while recording is off, and once the scope has opened.
-    pub name: Option<Name>,
+pub(crate) struct Options {
     pub location: &'static Location<'static>,
     pub bytes: Option<u64>,
     pub items: Option<u64>,
@@ -21,11 +24,10 @@ pub(crate) struct ScopeSpec {
     pub is_detached: bool,
 }
 
-impl ScopeSpec {
+impl Options {
     #[inline]
-    pub fn new(name: Option<Name>, location: &'static Location<'static>) -> Self {
+    pub fn at(location: &'static Location<'static>) -> Self {
         Self {
-            name,
             location,
             bytes: None,
             items: None,
@@ -37,7 +39,9 @@ impl ScopeSpec {
     }
 }
 
+/// With a plain tag, which is quicker to test than a niche in the string.
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub(crate) enum Name {
     /// Has no NUL.
     Fixed(&'static str),
@@ -89,8 +93,13 @@ impl Name {
 
     /// Makes the name fit every label API, and the limit.
     #[inline(always)]
-    pub(super) fn tidy(&mut self, limit: usize, hub: Option<&Hub>) {
-        if self.as_str().len() > limit || has_nul(self.formatted()) {
+    pub(super) fn tidy(&mut self, hub: Option<&Hub>) {
+        let limit = Limits::of(hub).max_name_len;
+        let is_fit = match self {
+            Self::Fixed(name) => name.len() <= limit,
+            Self::Formatted(name) => name.len() <= limit && !has_nul(name),
+        };
+        if !is_fit {
             *self = Self::Formatted(mended(self.as_str(), limit, hub));
         }
     }
@@ -122,17 +131,21 @@ fn mended(name: &str, limit: usize, hub: Option<&Hub>) -> String {
 pub(super) struct SpareNames(Vec<String>);
 
 impl SpareNames {
+    /// Takes the buffer out of a formatted name.
+    pub fn recycle_name(&mut self, name: &mut Name) {
+        if let Name::Formatted(buffer) = name {
+            self.recycle(std::mem::take(buffer));
+        }
+    }
+
     #[inline]
     pub fn take(&mut self) -> String {
         self.0.pop().unwrap_or_default()
     }
 
     #[inline]
-    pub fn recycle(&mut self, name: Name) {
-        if let Name::Formatted(mut buffer) = name
-            && buffer.capacity() <= 4096
-            && self.0.len() < 64
-        {
+    pub fn recycle(&mut self, mut buffer: String) {
+        if buffer.capacity() <= 4096 && self.0.len() < 64 {
             buffer.clear();
             self.0.push(buffer);
         }

@@ -1,8 +1,8 @@
 //! A thread's open scopes.
 
-use std::{ops::Deref, sync::Arc};
+use std::ops::Deref;
 
-use super::{Key, Name, Place, rules::Lineage};
+use super::{Key, Name, Place, rules::Lineage, spec::SpareNames};
 use crate::{
     Color,
     capture::Capture,
@@ -13,16 +13,17 @@ use crate::{
     },
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct OpenScope {
     pub parent: Option<ScopeId>,
     pub lineage: Lineage,
-    /// Orders the scope among the passes that this thread has begun: see `Stack::passes_begun`.
+    /// How many passes this thread had begun. Passes are not on the stack, so this orders the two.
     pub passes_before: u64,
     pub place: Place,
     /// `None` for a grouping scope.
     pub encoder: Option<Key>,
-    pub name: Name,
+    /// `None` if the name is formatted: see `Stack::name_of`.
+    pub fixed_name: Option<&'static str>,
     pub color: Color,
     /// Its label is open on its recorder.
     pub is_labelled: bool,
@@ -33,7 +34,7 @@ pub(super) struct OpenScope {
     pub run: Option<RunId>,
     pub end_slot: Option<u32>,
     pub tape_spot: Option<TapeSpot>,
-    pub capture: Option<Arc<Capture>>,
+    pub holds_capture: bool,
 }
 
 impl OpenScope {
@@ -44,39 +45,66 @@ impl OpenScope {
 }
 
 /// Oldest first. Scopes on different recorders need not nest.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Stack {
     scopes: Vec<OpenScope>,
-    passes_begun: u64,
+    /// Kept apart, so that a scope with a fixed name is plain data.
+    formatted_names: Vec<(Option<ScopeId>, String)>,
 }
 
 impl Stack {
+    /// Comes before `push`, which can then build its scope in place.
     #[inline(always)]
-    pub fn push(&mut self, scope: impl FnOnce() -> OpenScope) {
-        // `extend` makes room first, so that the scope is built in place.
-        self.scopes.extend(std::iter::once_with(scope));
+    pub fn make_room(&mut self) {
+        self.scopes.reserve(1);
     }
 
-    /// Returns what the scope owned. `None` if it is on another thread's stack.
     #[inline(always)]
-    pub fn remove(&mut self, id: ScopeId) -> Option<(Name, Option<Arc<Capture>>)> {
-        if !self.last()?.is(id) {
-            let index = self.iter().rposition(|open| open.is(id))?;
-            self.scopes[index..].rotate_left(1);
+    pub fn push(&mut self, scope: OpenScope, name: &mut Name) {
+        assert!(self.scopes.len() < self.scopes.capacity());
+        self.scopes.push(scope);
+        if let Name::Formatted(name) = name {
+            self.formatted_names
+                .push((scope.lineage.id, std::mem::take(name)));
         }
-        self.scopes.pop().map(|scope| (scope.name, scope.capture))
     }
 
-    /// Passes are not on the stack. A pass is inside the scopes that had fewer passes before them.
-    #[inline]
-    pub fn passes_begun(&self) -> u64 {
-        self.passes_begun
+    /// False if the scope is on another thread's stack.
+    #[inline(always)]
+    pub fn remove(&mut self, id: ScopeId, spares: &mut SpareNames) -> bool {
+        if !self.last().is_some_and(|open| open.is(id)) && !self.move_to_top(id) {
+            return false;
+        }
+        if self
+            .scopes
+            .pop()
+            .is_some_and(|open| open.fixed_name.is_none())
+            && let Some(index) = self.formatted_names.iter().rposition(|it| it.0 == Some(id))
+        {
+            spares.recycle(self.formatted_names.remove(index).1);
+        }
+        true
     }
 
-    /// Returns the pass's number, from 1.
-    pub fn begin_pass(&mut self) -> u64 {
-        self.passes_begun += 1;
-        self.passes_begun
+    #[cold]
+    fn move_to_top(&mut self, id: ScopeId) -> bool {
+        let Some(index) = self.iter().rposition(|open| open.is(id)) else {
+            return false;
+        };
+        self.scopes[index..].rotate_left(1);
+        true
+    }
+
+    pub fn name_of(&self, scope: &OpenScope) -> &str {
+        let formatted = || {
+            self.formatted_names
+                .iter()
+                .rfind(|it| it.0 == scope.lineage.id)
+        };
+        scope
+            .fixed_name
+            .or_else(|| Some(&formatted()?.1))
+            .unwrap_or_default()
     }
 
     /// The scope at `innermost` and its ancestors, as indices.
@@ -88,32 +116,39 @@ impl Stack {
     }
 
     /// Scopes that ended out of this thread's sight must not adopt later ones.
-    pub fn drop_ended(&mut self) {
-        self.scopes.retain(|open| {
-            let closed = open.lineage.id.map(Notice::ScopeClosed);
-            let dropped = open.run.map(Notice::RunDropped);
-            open.is_copy || !closed.into_iter().chain(dropped).any(notices::is_recent)
-        });
+    pub fn drop_ended(&mut self, spares: &mut SpareNames) {
+        for index in (0..self.len()).rev() {
+            let open = self[index];
+            let Some(id) = open.lineage.id.filter(|_| !open.is_copy) else {
+                continue;
+            };
+            if notices::is_recent(Notice::ScopeClosed(id)) {
+                self.remove(id, spares);
+            } else if open
+                .run
+                .is_some_and(|run| notices::is_recent(Notice::RunDropped(run)))
+            {
+                self.remove(id, spares);
+                if open.holds_capture {
+                    Capture::release();
+                }
+            }
+        }
     }
 
     /// Stand-ins for the open scopes, for another thread or task.
-    pub fn copies(&self) -> Vec<OpenScope> {
-        let copy = |open: &OpenScope| OpenScope {
-            is_copy: true,
-            capture: None,
-            ..open.clone()
-        };
-        self.iter().map(copy).collect()
-    }
-
-    pub fn swap(&mut self, scopes: &mut Vec<OpenScope>) {
-        std::mem::swap(&mut self.scopes, scopes);
+    pub fn copy(&self) -> Self {
+        let mut copy = self.clone();
+        for open in &mut copy.scopes {
+            open.is_copy = true;
+        }
+        copy
     }
 
     /// For scopes from another thread, whose count of passes means nothing here.
-    pub fn count_as_just_opened(&mut self) {
+    pub fn set_passes_before(&mut self, passes: u64) {
         for open in &mut self.scopes {
-            open.passes_before = self.passes_begun;
+            open.passes_before = passes;
         }
     }
 }

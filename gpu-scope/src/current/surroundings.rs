@@ -1,6 +1,6 @@
 //! What is around a new scope: its parent, its profiler, its pass and its run.
 
-use std::{any::Any, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     Current, Key, Place,
@@ -28,35 +28,38 @@ pub(super) struct Surroundings {
     pub hub: Option<Arc<Hub>>,
     /// The profiler was named explicitly, for this scope or for one around it on its encoder.
     pub names_profiler: bool,
-    pub limits: Limits,
     pub pass: Option<KnownPass>,
     /// The scope's run, or why it has none and so no timestamps.
     pub run: Result<RunIndex, Timing>,
     pub ties: Ties,
 }
 
-impl Surroundings {
-    /// All that leasing slots takes, or why it cannot be done.
-    #[inline(always)]
-    pub fn timer<'a, D: Any>(
-        &'a self,
-        driver: Option<&'a D>,
-    ) -> Result<(RunIndex, &'a Hub, &'a D), Timing> {
-        match (self.run, &self.hub, driver) {
-            (Ok(run), Some(hub), Some(driver)) => Ok((run, hub, driver)),
-            (run, ..) => Err(no_timer(run.err().unwrap_or(Timing::OtherDevice))),
-        }
-    }
+/// All that leasing slots takes.
+pub(super) struct Timer<'a, D> {
+    pub run: RunIndex,
+    pub hub: &'a Hub,
+    pub driver: &'a D,
 }
 
-#[cold]
-fn no_timer(reason: Timing) -> Timing {
-    if reason == Timing::OtherDevice {
-        warn_once!(
-            "a scope's recorder does not belong to its profiler's device, so it gets no time"
-        );
+impl<'a, D> Timer<'a, D> {
+    /// `Err` with the reason that there can be no timestamps.
+    #[inline(always)]
+    pub fn new(
+        run: Result<RunIndex, Timing>,
+        hub: Option<&'a Hub>,
+        driver: Option<&'a D>,
+    ) -> Result<Self, Timing> {
+        if let (Ok(run), Some(hub), Some(driver)) = (run, hub, driver) {
+            return Ok(Self { run, hub, driver });
+        }
+        let reason = run.err().unwrap_or(Timing::OtherDevice);
+        if reason == Timing::OtherDevice {
+            warn_once!(
+                "a scope's recorder does not belong to its profiler's device, so it gets no time"
+            );
+        }
+        Err(reason)
     }
-    reason
 }
 
 impl Current {
@@ -94,9 +97,7 @@ impl Current {
             (None, Some(open), _) => self.profilers.find(open.lineage.profiler),
             (None, None, None) => self.profilers.find(above.profiler),
         };
-        let limits = hub
-            .as_ref()
-            .map_or(Limits::DEFAULT, |it| it.config().limits);
+        let limits = Limits::of(hub.as_deref());
         Surroundings {
             place,
             kin,
@@ -105,7 +106,6 @@ impl Current {
             levels: rules::levels_left(&above, self.stack.len(), limits),
             hub,
             names_profiler: named.is_some() || naming.is_some(),
-            limits,
             pass,
             run: Err(Timing::OtherDevice),
             ties: Ties {
@@ -119,8 +119,9 @@ impl Current {
     /// Applies the depth limit. If a scope may open here, readies its labels and its clock.
     pub(super) fn admit(&mut self, around: &mut Surroundings) -> bool {
         if around.levels == 0 {
-            if !rules::is_root_when_too_deep(&self.stack, around.place, around.limits) {
-                let limit = around.limits.max_depth;
+            let limits = Limits::of(around.hub.as_deref());
+            if !rules::is_root_when_too_deep(&self.stack, around.place, limits) {
+                let limit = limits.max_depth;
                 warn_once!(
                     "scopes nested more than {limit} deep are only counted; see Config::max_depth"
                 );
@@ -138,7 +139,7 @@ impl Current {
             self.labels.find_unseen_ancestors(&self.stack, around);
         }
         // Another thread may hold a scope around this one, and compare its start.
-        self.ticker.exact();
+        self.drafter.exact_time();
         true
     }
 

@@ -1,6 +1,6 @@
 //! An open scope in one word, so that annotating a function hardly grows its stack frame.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 
 use super::{COMPILED_IN, recorders::Handle};
 use crate::{
@@ -9,12 +9,12 @@ use crate::{
     current::Opened,
 };
 
-const MAX_SPARES: usize = 1024;
+/// Dropping the chain recurses, so it is kept short.
+const MAX_SPARES: u32 = 256;
 
 thread_local! {
-    /// Boxes are used again, so that a scope allocates nothing.
-    #[allow(clippy::vec_box)]
-    static SPARES: RefCell<Vec<Box<State>>> = const { RefCell::new(Vec::new()) };
+    /// A chain of boxes to use again, so that a scope allocates nothing.
+    static SPARES: Cell<Option<Box<State>>> = const { Cell::new(None) };
 }
 
 /// An open scope, or none. Dropping it ends the scope.
@@ -23,6 +23,8 @@ pub struct Held(Option<Box<State>>);
 struct State {
     opened: Opened,
     end: End,
+    next_spare: Option<Box<State>>,
+    spares_after: u32,
 }
 
 /// What ending a scope takes.
@@ -57,12 +59,11 @@ impl Held {
         let mut state = take_spare();
         state.end = end;
         open(&mut state.opened);
-        let held = Self(Some(state));
-        if held.0.as_ref().is_some_and(|state| state.opened.is_open()) {
-            held
-        } else {
-            Self::NONE
+        if !state.opened.is_open() {
+            release(state);
+            return Self::NONE;
         }
+        Self(Some(state))
     }
 
     /// False if dropping it is all that is left to do.
@@ -95,11 +96,17 @@ impl Drop for Held {
 
 #[inline]
 fn take_spare() -> Box<State> {
-    let spare = SPARES.try_with(|spares| spares.borrow_mut().pop());
-    spare.ok().flatten().unwrap_or_else(|| {
+    let take = |spares: &Cell<Option<Box<State>>>| {
+        let mut first = spares.take()?;
+        spares.set(first.next_spare.take());
+        Some(first)
+    };
+    SPARES.try_with(take).ok().flatten().unwrap_or_else(|| {
         Box::new(State {
             opened: Opened::NONE,
             end: End::Nothing,
+            next_spare: None,
+            spares_after: 0,
         })
     })
 }
@@ -115,9 +122,12 @@ fn release(mut state: Box<State>) {
         state.opened = Opened::NONE;
     }
     let _ = SPARES.try_with(|spares| {
-        let mut spares = spares.borrow_mut();
-        if spares.len() < MAX_SPARES {
-            spares.push(state);
+        let rest = spares.take();
+        state.spares_after = rest.as_ref().map_or(0, |next| next.spares_after + 1);
+        if state.spares_after == MAX_SPARES {
+            return spares.set(rest);
         }
+        state.next_spare = rest;
+        spares.set(Some(state));
     });
 }

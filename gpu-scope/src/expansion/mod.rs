@@ -40,11 +40,7 @@ pub use self::{
     options::{Amount, ColorOption},
 };
 pub use crate::current::in_own_task;
-use crate::{
-    Level, Scope,
-    current::{Name, ScopeSpec},
-    level,
-};
+use crate::{Level, Scope, current::Name, level};
 
 pub struct Probe<T: ?Sized>(PhantomData<fn(&T)>);
 
@@ -70,14 +66,14 @@ pub fn outlined<T>(code: impl FnOnce() -> T) -> T {
 
 #[inline]
 pub fn named(name: fmt::Arguments<'_>, location: &'static Location<'static>) -> Scope {
-    Scope(ScopeSpec::new(Some(Name::new(name)), location))
+    Scope::with_name(Some(Name::new(name)), location)
 }
 
 /// For a body that a cancellation or a panic can leave in such a way that `on` is never evaluated
 /// again.
 #[inline]
 pub fn detach(scope: &mut Scope) {
-    scope.0.is_detached = true;
+    scope.options.is_detached = true;
 }
 
 /// Lets a closure return what it has borrowed.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::Hub;
 use crate::Color;
 
 /// The limits that apply as a scope opens.
@@ -19,6 +20,11 @@ impl Limits {
         max_timer_depth: u32::MAX,
         max_name_len: 1024,
     };
+
+    #[inline]
+    pub fn of(hub: Option<&Hub>) -> Self {
+        hub.map_or(Self::DEFAULT, |hub| hub.config().limits)
+    }
 }
 
 /// Limits and options for a [`Profiler`](crate::Profiler). The defaults lie above real use.

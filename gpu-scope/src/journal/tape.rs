@@ -59,14 +59,14 @@ pub(crate) type NameBuffer = [[u8; 8]; MAX_NAME_LEN.div_ceil(8)];
 
 struct Tape {
     id: TapeId,
-    words: [AtomicU64; TAPE_WORDS],
+    words: Box<[AtomicU64]>,
 }
 
 impl Tape {
     fn new() -> Arc<Self> {
         let tape = Arc::new(Self {
             id: TapeId::unique(),
-            words: [const { AtomicU64::new(0) }; TAPE_WORDS],
+            words: (0..TAPE_WORDS).map(|_| AtomicU64::new(0)).collect(),
         });
         TAPES.lock().insert(tape.id, Arc::downgrade(&tape));
         tape

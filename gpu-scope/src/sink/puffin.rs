@@ -51,10 +51,12 @@ impl Puffin {
     /// The scope's id, and the data that goes with it.
     fn identify<'a>(&mut self, batch: &'a Trace, record: &Record) -> (ScopeId, &'a str) {
         let name = batch.text(record.name);
-        let (key, data) = match self.ids.len() < MAX_NAMES || self.ids.contains_key(name) {
-            true if record.timing == Timing::Derived => (name, "derived"),
-            true => (name, ""),
-            false => (SHARED_NAME, name),
+        let (key, data) = if self.ids.len() >= MAX_NAMES && !self.ids.contains_key(name) {
+            (SHARED_NAME, name)
+        } else if record.timing == Timing::Derived {
+            (name, "derived")
+        } else {
+            (name, "")
         };
         if let Some(&id) = self.ids.get(key) {
             return (id, data);
@@ -119,7 +121,8 @@ impl Sink for Puffin {
         }
         let (records, forest) = (&batch.records, Forest::new(&batch.records));
         let lanes = Lanes::default().assign(Side::Gpu, records, &forest);
-        let mut sorted: Vec<_> = (forest.parents_first())
+        let mut sorted: Vec<_> = forest
+            .parents_first()
             .filter_map(|at| Some((lanes[at]?, &records[at])))
             .collect();
         sorted.sort_by_key(|(lane, r)| (*lane, r.gpu.map(|span| (span.start, Reverse(span.end)))));
@@ -197,7 +200,9 @@ mod tests {
         let frame = view.lock().latest_frame().unwrap().unpacked().ok().unwrap();
         let names = view.lock().scope_collection().clone();
         let name = |id| names.fetch_by_id(&id).unwrap().name().to_string();
-        let threads = (frame.thread_streams.iter())
+        let threads = frame
+            .thread_streams
+            .iter()
             .map(|(thread, info)| format!("{} {}", thread.name, outline(&info.stream, 0, &name)));
         let expected = [
             "GPU graphics draw::100(sky::40())",

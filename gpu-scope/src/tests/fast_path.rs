@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Color, Config, Level, Parent, Profiler, Scope, Timing, Trace,
     api::recorder::Sealed,
-    current::{Name, Nesting, Opened, ScopeSpec, pass, probe},
+    current::{Name, Nesting, Opened, pass, probe},
     journal::notices,
     level::OF_THIS_TEST,
     lock::Lock,
@@ -297,15 +297,14 @@ impl Program {
     }
 
     fn scope(&self, options: Options) -> Scope {
-        Scope(ScopeSpec {
-            category: options.category,
-            color: options.color,
-            bytes: options.bytes,
-            items: options.items,
-            hub: options.profiler.map(|it| self.profilers[it].hub().clone()),
-            is_detached: options.is_detached,
-            ..ScopeSpec::new(Some(options.name), Location::caller())
-        })
+        let mut scope = Scope::with_name(Some(options.name), Location::caller());
+        scope.options.category = options.category;
+        scope.options.color = options.color;
+        scope.options.bytes = options.bytes;
+        scope.options.items = options.items;
+        scope.options.hub = options.profiler.map(|it| self.profilers[it].hub().clone());
+        scope.options.is_detached = options.is_detached;
+        scope
     }
 
     fn recording(&mut self) -> &mut Recording {

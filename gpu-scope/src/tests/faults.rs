@@ -74,7 +74,8 @@ fn impossible_timestamps_give_no_time_and_spare_the_children() {
             let mut gpu = gpu.lock();
             let tick = gpu.ticks_at(time::now());
             gpu.forced_ticks.extend(vec![tick; 2 * before]);
-            (gpu.forced_ticks).extend([fault(tick).0, tick, tick + 50, fault(tick).1]);
+            gpu.forced_ticks
+                .extend([fault(tick).0, tick, tick + 50, fault(tick).1]);
             gpu.queue.push_back(encoder);
         }
         let trace = profiler.flush().unwrap();

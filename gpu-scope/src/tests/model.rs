@@ -12,7 +12,7 @@ use crate::{
     Color, Config, Profiler, Scope, Timing, Trace,
     api::recorder::Sealed,
     color::scheme,
-    current::{Name, Opened, ScopeSpec},
+    current::{Name, Opened},
     lock::Lock,
     trace::TracedScope,
 };
@@ -76,7 +76,8 @@ impl World {
             Step::Finish(on) => {
                 while self.close(Some(on)) {}
                 assert!(self.encoders[on].open_labels.is_empty());
-                (self.finished).push(std::mem::replace(&mut self.encoders[on], Encoder::new()));
+                self.finished
+                    .push(std::mem::replace(&mut self.encoders[on], Encoder::new()));
             }
             Step::Submit(_) | Step::Discard(_) if self.finished.is_empty() => {}
             Step::Submit(pick) => {
@@ -111,7 +112,7 @@ impl World {
             depth,
             is_group: on.is_none(),
         });
-        let mut scope = Scope(ScopeSpec::new(Some(name), Location::caller())).items(index);
+        let mut scope = Scope::with_name(Some(name), Location::caller()).items(index);
         let mut opened = Opened::NONE;
         match on.map(|on| &mut self.encoders[on]) {
             Some(encoder) => {

@@ -96,7 +96,9 @@ impl Gpu {
             valid_bits: self.valid_bits,
             submitted: None,
         };
-        (encoder.tokens.into_iter()).for_each(|token| token.complete(execution));
+        for token in encoder.tokens.into_iter() {
+            token.complete(execution);
+        }
         true
     }
 }

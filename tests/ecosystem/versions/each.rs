@@ -9,7 +9,7 @@ use support::{
 };
 use wgpu::Features;
 
-use super::{instance, pixel, wgpu};
+use super::{VERSION, instance, instance_with, pixel, wgpu};
 use crate::captures::distinct_outline;
 
 const SHADER: &str = "@compute @workgroup_size(64) fn main() {}";
@@ -271,4 +271,21 @@ fn an_instance_without_labels_still_times_and_names_the_fix() {
     assert!(fix.contains("InstanceFlags::DEBUG"), "{fix}");
     let trace = gpu.trace_scene();
     assert_eq!(tree::scope(&trace, "sky").timing(), Timing::Measured);
+}
+
+/// gpu-scope reads the thresholds from what wgpu-hal prints, which only a real instance can show.
+#[test]
+fn a_hooked_device_takes_over_the_memory_thresholds_from_version_30() {
+    let instance = instance_with(|options| {
+        options.memory_budget_thresholds.for_resource_creation = Some(0);
+    });
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    // With no memory to spend, wgpu cannot even make a device's own buffers.
+    let descriptor = Default::default();
+    let plain = pollster::block_on(adapter.request_device(&descriptor));
+    let hooked = pollster::block_on(gpu_scope::request_device(&adapter, &descriptor));
+    // Debian 12's lavapipe lacks VK_EXT_memory_budget, so there no device has a budget.
+    let has_budget = !adapter.get_info().driver_info.starts_with("Mesa 22.");
+    assert_eq!(plain.is_err(), has_budget);
+    assert_eq!(hooked.is_err(), has_budget && VERSION >= 30);
 }

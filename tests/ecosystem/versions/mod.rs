@@ -5,8 +5,13 @@
 macro_rules! instance {
     ($options:expr, $($by_reference:tt)?) => {
         fn instance(flags: wgpu::InstanceFlags) -> wgpu::Instance {
+            instance_with(|options| options.flags = flags)
+        }
+
+        fn instance_with(set_up: impl FnOnce(&mut wgpu::InstanceDescriptor)) -> wgpu::Instance {
             let mut options: wgpu::InstanceDescriptor = $options;
-            (options.backends, options.flags) = (wgpu::Backends::PRIMARY, flags);
+            options.backends = wgpu::Backends::PRIMARY;
+            set_up(&mut options);
             wgpu::Instance::new($($by_reference)? options)
         }
     };
@@ -35,6 +40,7 @@ macro_rules! pixel {
 #[path = "."]
 mod v27 {
     use wgpu_27 as wgpu;
+    const VERSION: u32 = 27;
     instance!(Default::default(), &);
     pixel!();
     pub mod each;
@@ -44,6 +50,7 @@ mod v27 {
 #[path = "."]
 mod v28 {
     use wgpu_28 as wgpu;
+    const VERSION: u32 = 28;
     instance!(Default::default(), &);
     pixel!();
     pub mod each;
@@ -53,6 +60,7 @@ mod v28 {
 #[path = "."]
 mod v29 {
     use wgpu_29 as wgpu;
+    const VERSION: u32 = 29;
     instance!(wgpu::InstanceDescriptor::new_without_display_handle(),);
     pixel!();
     pub mod each;
@@ -61,6 +69,7 @@ mod v29 {
 #[path = "."]
 mod v30 {
     use ::wgpu;
+    const VERSION: u32 = 30;
     instance!(wgpu::InstanceDescriptor::new_without_display_handle(),);
     pixel!();
     pub mod each;
@@ -70,6 +79,7 @@ mod v30 {
 #[path = "."]
 mod v31 {
     use wgpu_31 as wgpu;
+    const VERSION: u32 = 31;
     instance!(wgpu::InstanceDescriptor::new_without_display_handle(),);
     pixel!(texture_binding_view_dimension);
     pub mod each;

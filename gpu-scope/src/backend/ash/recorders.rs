@@ -51,9 +51,7 @@ impl Sealed for vk::CommandBuffer {
     /// On a buffer that is not recording yet, the scope is a grouping scope.
     fn open_scope(&mut self, scope: &mut Scope, opened: &mut Opened) {
         command_pool::with(*self, |buffer| match buffer {
-            Some(mut buffer) if buffer.is_recording() => {
-                current::open(&mut buffer, &mut scope.0, opened)
-            }
+            Some(mut buffer) if buffer.is_recording() => scope.open(&mut buffer, opened),
             Some(_) => scope.open_group(opened),
             None => open_on_untracked(*self, scope, opened),
         })
@@ -72,8 +70,8 @@ impl Sealed for vk::CommandBuffer {
 
     fn insert_marker(&mut self, scope: &mut Scope) {
         command_pool::with(*self, |buffer| match buffer {
-            Some(mut buffer) if buffer.is_recording() => current::mark(&mut buffer, &mut scope.0),
-            _ => current::mark(&mut NoRecorder(None), &mut scope.0),
+            Some(mut buffer) if buffer.is_recording() => scope.insert(&mut buffer),
+            _ => scope.insert(&mut NoRecorder(None)),
         });
     }
 }
@@ -88,11 +86,7 @@ fn open_on_untracked(handle: vk::CommandBuffer, scope: &mut Scope, opened: &mut 
         "a command buffer was not allocated through gpu_scope::vulkan::Instrumented::device, \
          so its scopes get no labels and no times"
     );
-    current::open(
-        &mut NoRecorder(Some(Timing::Bypassed)),
-        &mut scope.0,
-        opened,
-    );
+    scope.open(&mut NoRecorder(Some(Timing::Bypassed)), opened);
 }
 
 raw_recorder!(vk::Queue, |queue| &mut QueueLabels::new(*queue));

@@ -70,6 +70,8 @@ fn listed<const N: usize>(
     names: [&'static CStr; N],
 ) -> impl Iterator<Item = &'static CStr> {
     names.into_iter().filter(|&name| {
-        (available.iter()).any(|extension| extension.extension_name_as_c_str() == Ok(name))
+        available
+            .iter()
+            .any(|extension| extension.extension_name_as_c_str() == Ok(name))
     })
 }

@@ -12,7 +12,7 @@ const ONLY: &str = "\u{2062}";
 const MORE: &str = "\u{2063}";
 const TIMED: &str = "\u{2064}";
 
-#[inline]
+#[inline(always)]
 pub(super) fn push_color(text: &mut String, color: Color) {
     push_number(text, number_of(color));
     text.push_str(ONLY);
@@ -35,15 +35,27 @@ fn number_of(color: Color) -> u32 {
     u32::from_be_bytes([0, red, green, blue])
 }
 
+/// Writes the bytes itself, since encoding two characters would be a tenth of a scope's cost.
 #[inline(always)]
+#[allow(unsafe_code)]
 fn push_number(text: &mut String, number: u32) {
-    for digit in [number >> 12, number] {
-        text.push(char::from_u32(0xE0000 | digit & 0xFFF).unwrap_or_default());
-    }
+    let six_bits = |shift: u32| 0x80 | (number >> shift & 0x3F) as u8;
+    let bytes = [
+        0xF3,
+        0xA0,
+        six_bits(18),
+        six_bits(12),
+        0xF3,
+        0xA0,
+        six_bits(6),
+        six_bits(0),
+    ];
+    // SAFETY: F3 A0 and two continuation bytes are the UTF-8 of a character from U+E0000 to U+E0FFF.
+    unsafe { text.as_mut_vec() }.extend_from_slice(&bytes);
 }
 
 /// Follows `push_color`.
-#[inline]
+#[inline(always)]
 pub(super) fn push_timestamp(text: &mut String, number: u32) {
     push_number(text, number);
     text.push_str(TIMED);

@@ -145,24 +145,27 @@ impl CommandBuffer {
 
     #[inline]
     pub fn position(&self) -> Position {
-        let position = Position::ALL.get(usize::from(self.position.load(Relaxed)));
-        position.copied().unwrap_or(Position::Free)
+        Position::ALL[usize::from(self.position.load(Relaxed))]
     }
 
     /// Why a scope that opens here cannot be timed.
     #[inline]
     pub fn bar(&self) -> Option<Timing> {
         let device = &*self.device;
-        match self.position() {
-            _ if self.pool_bar.is_some() => self.pool_bar,
-            _ if self.is_simultaneous.load(Relaxed) => Some(Timing::SimultaneousUse),
-            // Nothing would reset its queries.
-            _ if device.is_bypassed.load(Relaxed) && !device.queries.host.can_reset() => {
-                Some(Timing::Bypassed)
-            }
-            Position::Start if device.suspensions.load(Relaxed) > 0 => Some(Timing::Suspended),
-            position => position.obstacle(),
+        if self.pool_bar.is_some() {
+            return self.pool_bar;
         }
+        if self.is_simultaneous.load(Relaxed) {
+            return Some(Timing::SimultaneousUse);
+        }
+        // Nothing would reset the scope's queries.
+        if device.is_bypassed.load(Relaxed) && !device.queries.host.can_reset() {
+            return Some(Timing::Bypassed);
+        }
+        if device.suspensions.load(Relaxed) > 0 && self.position() == Position::Start {
+            return Some(Timing::Suspended);
+        }
+        self.position().obstacle()
     }
 
     /// `inherited` is given for a secondary that continues a render pass.
@@ -259,9 +262,9 @@ impl CommandBuffer {
             run.for_each_lease(|lease| first = first.take().or_else(|| Some(lease.clone())));
         }
         let has_run = match first {
-            Some(first) => {
-                (device.while_alive()).is_some_and(|_| device.queries.is_written(&first))
-            }
+            Some(first) => device
+                .while_alive()
+                .is_some_and(|_| device.queries.is_written(&first)),
             // With no timestamp to tell, it has most likely gone the way of the others.
             None => is_over && awaits_submit(&recording) && device.is_bypassed.load(Relaxed),
         };
@@ -344,7 +347,9 @@ impl CommandBuffer {
             self.move_to(after);
         }
         let mut recording = self.recording.lock();
-        (recording.secondaries).extend_from_slice(&secondary.recording.lock().secondaries);
+        recording
+            .secondaries
+            .extend_from_slice(&secondary.recording.lock().secondaries);
         recording.secondaries.push(secondary);
     }
 
@@ -382,15 +387,16 @@ impl CommandBuffer {
             // SAFETY: the buffer is recording, on this thread by the constructor's contract.
             unsafe { labels.cmd_begin_debug_utils_label(self.handle, label) }
         }
-        (self.open_labels).store(self.open_labels.load(Relaxed) + 1, Relaxed);
+        self.open_labels
+            .store(self.open_labels.load(Relaxed) + 1, Relaxed);
     }
 
     #[inline]
     pub fn end_label(&self) {
         match self.position() {
-            Position::SecondariesOnly => {
-                (self.owed_ends).store(self.owed_ends.load(Relaxed) + 1, Relaxed)
-            }
+            Position::SecondariesOnly => self
+                .owed_ends
+                .store(self.owed_ends.load(Relaxed) + 1, Relaxed),
             _ => self.end_labels(1),
         }
     }

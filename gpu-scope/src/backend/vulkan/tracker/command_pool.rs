@@ -1,7 +1,7 @@
 //! Command pools, and finding what we know of a command buffer from its handle.
 
 use std::{
-    cell::Cell,
+    cell::RefCell,
     sync::{Arc, LazyLock, PoisonError, RwLock},
 };
 
@@ -19,8 +19,8 @@ const RECENT_BITS: u32 = 6;
 
 thread_local! {
     /// By a hash of the handle.
-    static RECENT: [Cell<Option<Arc<CommandBuffer>>>; 1 << RECENT_BITS] =
-        const { [const { Cell::new(None) }; 1 << RECENT_BITS] };
+    static RECENT: RefCell<[Option<Arc<CommandBuffer>>; 1 << RECENT_BITS]> =
+        const { RefCell::new([const { None }; 1 << RECENT_BITS]) };
 }
 
 pub(crate) fn find(handle: vk::CommandBuffer) -> Option<Arc<CommandBuffer>> {
@@ -29,23 +29,40 @@ pub(crate) fn find(handle: vk::CommandBuffer) -> Option<Arc<CommandBuffer>> {
 }
 
 /// As `find`, with no lock and no reference count for a buffer that this thread has used lately.
-#[inline]
+#[inline(always)]
 pub(crate) fn with<T>(
     handle: vk::CommandBuffer,
-    action: impl FnOnce(Option<&CommandBuffer>) -> T,
+    mut action: impl FnMut(Option<&CommandBuffer>) -> T,
 ) -> T {
     let hash = handle.as_raw().wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let index = (hash >> (64 - RECENT_BITS)) as usize;
-    let mut buffer = RECENT
-        .try_with(|recent| recent[index].take())
-        .ok()
-        .flatten();
-    if !buffer.as_ref().is_some_and(|buffer| buffer.is(handle)) {
-        buffer = find(handle);
+    let result = RECENT.try_with(
+        #[inline(always)]
+        |recent| {
+            let recent = recent.try_borrow().ok()?;
+            let buffer = recent[index].as_deref().filter(|it| it.is(handle))?;
+            Some(action(Some(buffer)))
+        },
+    );
+    match result {
+        Ok(Some(result)) => result,
+        _ => with_found(handle, index, action),
     }
-    let result = action(buffer.as_deref());
-    let _ = RECENT.try_with(|recent| recent[index].set(buffer));
-    result
+}
+
+#[cold]
+fn with_found<T>(
+    handle: vk::CommandBuffer,
+    index: usize,
+    mut action: impl FnMut(Option<&CommandBuffer>) -> T,
+) -> T {
+    let buffer = find(handle);
+    // The cache is in use if this call is within another's action.
+    let _evicted = RECENT.try_with(|recent| {
+        let mut recent = recent.try_borrow_mut().ok()?;
+        std::mem::replace(&mut recent[index], buffer.clone())
+    });
+    action(buffer.as_deref())
 }
 
 pub(crate) struct CommandPool {
@@ -80,17 +97,24 @@ impl CommandPool {
             is_secondary,
         ));
         self.buffers.lock().insert(handle, buffer.clone());
-        let earlier = (ALL.write().unwrap_or_else(PoisonError::into_inner)).insert(handle, buffer);
+        let earlier = ALL
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(handle, buffer);
         // It was freed out of our sight.
         earlier.inspect(|buffer| buffer.free());
     }
 
     pub fn reset(&self) {
-        self.buffers().iter().for_each(|buffer| buffer.reset());
+        for buffer in &self.buffers() {
+            buffer.reset();
+        }
     }
 
     pub fn give_up_on_bypassed(&self) {
-        (self.buffers().iter()).for_each(|buffer| buffer.give_up_if_bypassed(false));
+        for buffer in &self.buffers() {
+            buffer.give_up_if_bypassed(false);
+        }
     }
 
     pub fn free(&self, handle: vk::CommandBuffer) {
@@ -105,7 +129,9 @@ impl CommandPool {
     }
 
     pub fn free_all(&self) {
-        (self.buffers().iter()).for_each(|buffer| self.free(buffer.handle));
+        for buffer in &self.buffers() {
+            self.free(buffer.handle);
+        }
     }
 
     /// A copy, since ending a scope can run the program's sinks and logger.

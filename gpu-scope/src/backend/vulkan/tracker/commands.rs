@@ -7,17 +7,17 @@ use ash::vk::{self, Handle};
 use super::{
     command_buffer::{CommandBuffer, Position},
     device::TrackedDevice,
-    driver::TrackerDriver,
 };
 use crate::{
     Color, Timing,
     backend::vulkan::label_color,
     current::{Commands, Key, LabelStyle, Place},
-    hub::Token,
+    hub::{Hub, Token},
 };
 
 impl Commands for &CommandBuffer {
-    type Driver = TrackerDriver;
+    /// A buffer knows its own device.
+    type Driver = ();
 
     #[inline]
     fn place(&self) -> Place {
@@ -25,12 +25,12 @@ impl Commands for &CommandBuffer {
     }
 
     #[inline]
-    fn belongs_to(&self, driver: &TrackerDriver) -> bool {
-        Arc::ptr_eq(&self.device, &driver.0)
+    fn driver<'a>(&self, hub: &'a Hub) -> Option<&'a ()> {
+        self.device.is_timed_by(hub).then_some(&())
     }
 
     #[inline]
-    fn label_style(&self, _: Option<&TrackerDriver>) -> LabelStyle {
+    fn label_style(&self, _: Option<&()>) -> LabelStyle {
         match self.position() {
             Position::SecondariesOnly => LabelStyle::NONE,
             _ => LabelStyle::PLAIN,
@@ -59,13 +59,13 @@ impl Commands for &CommandBuffer {
     }
 
     #[inline(always)]
-    fn timestamp_slots(&self, _: &TrackerDriver, _: Option<bool>) -> Result<u32, Timing> {
+    fn timestamp_slots(&self, _: &(), _: Option<bool>) -> Result<u32, Timing> {
         self.bar().map_or(Ok(1), Err)
     }
 
     #[inline(always)]
-    fn write_timestamp(&mut self, driver: &TrackerDriver, slot: u32) {
-        if let Some((pool, index)) = driver.0.queries.locate(slot) {
+    fn write_timestamp(&mut self, (): &(), slot: u32) {
+        if let Some((pool, index)) = self.device.queries.locate(slot) {
             // Both stamps wait for the work before them, so that a scope's time is its own.
             let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
             // SAFETY: the buffer is recording where timestamps are allowed, on the pool's device.
@@ -105,13 +105,13 @@ impl QueueLabels {
 }
 
 impl Commands for QueueLabels {
-    type Driver = TrackerDriver;
+    type Driver = ();
 
     fn place(&self) -> Place {
         Place::Queue(Key(self.queue.as_raw()))
     }
 
-    fn label_style(&self, _: Option<&TrackerDriver>) -> LabelStyle {
+    fn label_style(&self, _: Option<&()>) -> LabelStyle {
         LabelStyle::PLAIN
     }
 

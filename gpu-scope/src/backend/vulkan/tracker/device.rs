@@ -24,6 +24,7 @@ use crate::{
     backend::vulkan::{PhysicalDevice, dispatch_table, host::Host},
     gpu::DeviceFacts,
     hub::{Hub, Reach},
+    id::ProfilerId,
     lock::Lock,
     trace::Names,
 };
@@ -46,7 +47,7 @@ pub(crate) struct TrackedDevice {
     /// The program has submitted scopes out of our sight.
     pub is_bypassed: AtomicBool,
     pub is_lost: AtomicBool,
-    hub: OnceLock<Weak<Hub>>,
+    hub: OnceLock<(ProfilerId, Weak<Hub>)>,
     dispatch_table: usize,
     /// Read-locked around each call that is not within one of the program's own.
     alive: RwLock<bool>,
@@ -73,7 +74,8 @@ impl Family {
     }
 
     pub fn resets_queries(self) -> bool {
-        (self.flags).intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
+        self.flags
+            .intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
     }
 }
 
@@ -103,7 +105,8 @@ impl TrackedDevice {
                 |name| {
                     let khr = [name.to_bytes(), b"KHR\0"].concat();
                     let khr = CStr::from_bytes_with_nul(&khr).ok().and_then(find);
-                    (khr.or_else(|| find(name))).map_or(std::ptr::null(), |it| it as *const c_void)
+                    khr.or_else(|| find(name))
+                        .map_or(std::ptr::null(), |it| it as *const c_void)
                 },
                 device,
             );
@@ -114,7 +117,9 @@ impl TrackedDevice {
             let features = Features::of(info);
             let host = Host::new(instance, &real, features.host_reset);
 
-            let families: Vec<_> = (described.families.iter())
+            let families: Vec<_> = described
+                .families
+                .iter()
                 .map(|properties| Family::new(properties, &host))
                 .collect();
             let queues: Vec<_> = slice(info.p_queue_create_infos, info.queue_create_info_count)
@@ -146,7 +151,7 @@ impl TrackedDevice {
     }
 
     pub fn register(self: &Arc<Self>, hub: &Arc<Hub>) {
-        self.hub.get_or_init(|| Arc::downgrade(hub));
+        self.hub.get_or_init(|| (hub.id(), Arc::downgrade(hub)));
         let mut devices = DEVICES.write().unwrap_or_else(PoisonError::into_inner);
         devices.push(self.clone());
     }
@@ -187,8 +192,13 @@ impl TrackedDevice {
         self.queues.iter().find(|queue| queue.handle == handle)
     }
 
+    #[inline]
+    pub fn is_timed_by(&self, hub: &Hub) -> bool {
+        self.hub.get().is_some_and(|&(id, _)| id == hub.id())
+    }
+
     pub fn hub(&self) -> Option<Arc<Hub>> {
-        self.hub.get()?.upgrade()
+        self.hub.get()?.1.upgrade()
     }
 
     pub fn while_alive(&self) -> Option<RwLockReadGuard<'_, bool>> {
@@ -237,7 +247,9 @@ impl TrackedDevice {
 
     /// True too for one that was made out of our sight.
     pub fn may_be_multiview(&self, pass: vk::RenderPass) -> bool {
-        (self.single_view_passes.as_ref()).is_some_and(|passes| !passes.lock().contains(&pass))
+        self.single_view_passes
+            .as_ref()
+            .is_some_and(|passes| !passes.lock().contains(&pass))
     }
 
     /// Takes the last results, and destroys all that is ours.
@@ -253,13 +265,19 @@ impl TrackedDevice {
             hub.read_completed();
         }
         let pools = std::mem::take(&mut *self.pools.lock());
-        pools.values().for_each(|pool| pool.free_all());
-        (DEVICES.write().unwrap_or_else(PoisonError::into_inner))
+        for pool in pools.values() {
+            pool.free_all();
+        }
+        DEVICES
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
             .retain(|device| !Arc::ptr_eq(device, self));
         *self.alive.write().unwrap_or_else(PoisonError::into_inner) = false;
         // SAFETY: nothing pending uses these objects, and `alive` keeps us from using them again.
         unsafe {
-            (self.queues.iter()).for_each(|queue| queue.destroy(&self.real));
+            for queue in &self.queues {
+                queue.destroy(&self.real);
+            }
             self.queries.destroy(&self.real);
         }
         if let Some(hub) = &hub {

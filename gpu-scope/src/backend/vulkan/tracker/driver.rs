@@ -29,7 +29,9 @@ impl Driver for TrackerDriver {
         let progress = self.0.wait(wait.unwrap_or_default());
         if wait.is_some() && progress == Progress::Done {
             let pools: Vec<_> = self.0.pools.lock().values().cloned().collect();
-            pools.iter().for_each(|pool| pool.give_up_on_bypassed());
+            for pool in &pools {
+                pool.give_up_on_bypassed();
+            }
         }
         progress
     }

@@ -44,7 +44,11 @@ impl Mirrors {
     ///
     /// `device` is ours and alive, and `index` is below the limit on sets.
     pub unsafe fn add(&self, device: &ash::Device, index: u32) -> VkResult<()> {
-        if (self.sets.locate(QueryKind::Timestamp, index * SET_SIZE)).is_some() {
+        if self
+            .sets
+            .locate(QueryKind::Timestamp, index * SET_SIZE)
+            .is_some()
+        {
             return Ok(());
         }
         let info = vk::BufferCreateInfo::default()
@@ -57,7 +61,8 @@ impl Mirrors {
                 memory: vk::DeviceMemory::null(),
                 slots: AtomicPtr::default(),
             };
-            (self.map(device, &mut mirror)).inspect_err(|_| mirror.destroy(device))?;
+            self.map(device, &mut mirror)
+                .inspect_err(|_| mirror.destroy(device))?;
             self.sets.insert(QueryKind::Timestamp, index, mirror);
         }
         Ok(())
@@ -138,7 +143,9 @@ impl Mirrors {
                 std::slice::from_raw_parts(first, queries.slots.len())
             };
             values.extend(
-                (slots.iter()).map(|&[value, available]| (available != 0).then_some(value)),
+                slots
+                    .iter()
+                    .map(|&[value, available]| (available != 0).then_some(value)),
             );
         }
         Ok(values)

@@ -125,7 +125,9 @@ impl QueryPools {
     pub unsafe fn destroy(&self, device: &ash::Device) {
         // SAFETY: by the caller's promise.
         unsafe {
-            (self.pools.iter()).for_each(|&pool| device.destroy_query_pool(pool, None));
+            self.pools
+                .iter()
+                .for_each(|&pool| device.destroy_query_pool(pool, None));
             if let Some(mirrors) = &self.mirrors {
                 mirrors.destroy(device);
             }

@@ -53,7 +53,10 @@ impl Queue {
         families: &[Family],
     ) -> impl Iterator<Item = Self> {
         let family_index = request.queue_family_index;
-        let family = (families.get(family_index as usize).copied()).unwrap_or_default();
+        let family = families
+            .get(family_index as usize)
+            .copied()
+            .unwrap_or_default();
         (0..request.queue_count).map(move |index| {
             let info = vk::DeviceQueueInfo2::default()
                 .flags(request.flags)
@@ -160,11 +163,13 @@ impl Queue {
     /// Ends flights, oldest first, for as long as `outcome` has one for their fence.
     pub fn land(&self, outcome: impl Fn(vk::Fence) -> Option<Result<(), Timing>>) {
         let mut state = self.state.lock();
-        while let Some(outcome) = (state.in_flight.front()).and_then(|it| outcome(*it.fence))
+        while let Some(outcome) = state.in_flight.front().and_then(|it| outcome(*it.fence))
             && let Some(flight) = state.in_flight.pop_front()
         {
             state.spare_fences.push(flight.fence);
-            (state.spare_commands).extend(flight.own_commands.into_iter().flatten());
+            state
+                .spare_commands
+                .extend(flight.own_commands.into_iter().flatten());
             // Settled under the lock, so that whoever finds no flight left finds its runs.
             for token in flight.tokens {
                 match outcome {
@@ -178,11 +183,15 @@ impl Queue {
     /// Completes runs that are known to be over, without waiting for their flight's fence.
     pub fn complete_early(&self, runs: &[Arc<Run>]) {
         let is_over = |token: &mut Token| {
-            (token.run()).is_some_and(|its| runs.iter().any(|run| Arc::ptr_eq(run, its)))
+            token
+                .run()
+                .is_some_and(|its| runs.iter().any(|run| Arc::ptr_eq(run, its)))
         };
         for flight in &mut self.state.lock().in_flight {
             let execution = flight.execution;
-            (flight.tokens.extract_if(.., is_over)).for_each(|token| token.complete(execution));
+            for token in flight.tokens.extract_if(.., is_over) {
+                token.complete(execution);
+            }
         }
     }
 
@@ -194,7 +203,9 @@ impl Queue {
         let state = std::mem::take(&mut *self.state.lock());
         // SAFETY: these objects are ours, and unused by the caller's promise.
         unsafe {
-            (state.spare_fences.iter()).for_each(|fence| device.destroy_fence(**fence, None));
+            for fence in &state.spare_fences {
+                device.destroy_fence(**fence, None);
+            }
             device.destroy_command_pool(state.command_pool, None);
         }
     }

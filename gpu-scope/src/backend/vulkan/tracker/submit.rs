@@ -40,7 +40,9 @@ impl Submission {
     fn of(handles: impl Iterator<Item = vk::CommandBuffer>) -> Self {
         let mut submission = Self::default();
         for primary in handles.filter_map(command_pool::find) {
-            (submission.buffers).extend_from_slice(&primary.recording.lock().secondaries);
+            submission
+                .buffers
+                .extend_from_slice(&primary.recording.lock().secondaries);
             submission.buffers.push(primary);
         }
         for (index, buffer) in submission.buffers.iter().enumerate() {
@@ -51,7 +53,9 @@ impl Submission {
                 submission.has_unread |= !std::mem::replace(&mut recording.is_repeated, true);
             } else {
                 submission.first_runs.extend_from_slice(&recording.runs);
-                (submission.tokens).extend(recording.tokens.drain(..).map(|token| (index, token)));
+                submission
+                    .tokens
+                    .extend(recording.tokens.drain(..).map(|token| (index, token)));
             }
         }
         submission
@@ -70,7 +74,9 @@ impl Submission {
 
     /// Leaves those of a debugger capture.
     fn take_run_tokens(&mut self) -> Vec<Token> {
-        let of_runs = (self.tokens).extract_if(.., |(_, token)| token.run().is_some());
+        let of_runs = self
+            .tokens
+            .extract_if(.., |(_, token)| token.run().is_some());
         of_runs.map(|(_, token)| token).collect()
     }
 }
@@ -102,7 +108,9 @@ impl TrackedDevice {
             submission.put_back();
             return result;
         }
-        (submission.buffers.iter()).for_each(|buffer| buffer.note_submitted());
+        for buffer in &submission.buffers {
+            buffer.note_submitted();
+        }
         self.complete_finished();
         if let Some(hub) = hub {
             if submission.repeated_buffers > 0 {
@@ -133,8 +141,11 @@ impl TrackedDevice {
             let reset = self.reset_queries(queue, submission);
             let fence = queue.take_fence(&self.real);
             let ours = fence.as_deref().copied().unwrap_or_default();
-            let mirrors =
-                (self.queries.mirrors.as_ref()).filter(|_| !submission.first_runs.is_empty());
+            let mirrors = self
+                .queries
+                .mirrors
+                .as_ref()
+                .filter(|_| !submission.first_runs.is_empty());
             let carries_ours = users_fence == vk::Fence::null() && mirrors.is_none();
 
             let execution = execution_on(queue);
@@ -149,7 +160,10 @@ impl TrackedDevice {
                     queue.submit_own(&self.real, ours, copy).map(Some)
                 }
                 (vk::Result::SUCCESS, None) if carries_ours => Ok(None),
-                _ => (self.real.queue_submit(queue.handle, &[], ours)).map(|()| None),
+                _ => self
+                    .real
+                    .queue_submit(queue.handle, &[], ours)
+                    .map(|()| None),
             };
             self.note_loss(&closing);
 
@@ -193,7 +207,9 @@ impl TrackedDevice {
                 self.read_first_results(&submission.repeated_runs);
             }
             if from_host {
-                (dirty.drain(..)).for_each(|lease| self.queries.reset_from_host(&lease));
+                for lease in dirty.drain(..) {
+                    self.queries.reset_from_host(&lease);
+                }
             }
         }
         if !from_host {
@@ -216,7 +232,9 @@ impl TrackedDevice {
     fn read_first_results(&self, runs: &[Arc<Run>]) {
         let has_slots = |run: &&Arc<Run>| !leases(std::slice::from_ref(run)).is_empty();
         let over: Vec<_> = runs.iter().filter(has_slots).cloned().collect();
-        (self.queues.iter()).for_each(|queue| queue.complete_early(&over));
+        for queue in &self.queues {
+            queue.complete_early(&over);
+        }
         if let Some(hub) = self.hub() {
             hub.read_completed();
         }
@@ -273,13 +291,15 @@ impl TrackedDevice {
                 (status == Ok(true)).then_some(Ok(()))
             }
         };
-        self.queues.iter().for_each(|queue| queue.land(outcome));
+        for queue in &self.queues {
+            queue.land(outcome);
+        }
     }
 
     /// Whether all the work that we know of has completed.
     pub fn is_idle(&self) -> bool {
         self.complete_finished();
-        (self.queues.iter()).all(|queue| queue.last_fence().is_none())
+        self.queues.iter().all(|queue| queue.last_fence().is_none())
     }
 
     pub fn wait(&self, timeout: Duration) -> Progress {

@@ -231,7 +231,9 @@ impl WgpuDriver {
                 pass.end_pipeline_statistics_query();
             }
         } else if self.facts.capabilities.encoder_timers.is_available() {
-            queries.for_each(|query| encoder.write_timestamp(set, query));
+            for query in queries {
+                encoder.write_timestamp(set, query);
+            }
         } else {
             // A pass each, since wgpu resets all that lies between a pass's two queries.
             for query in queries {

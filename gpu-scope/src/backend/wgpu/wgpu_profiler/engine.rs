@@ -81,20 +81,28 @@ impl State {
 
     /// The profiler, the slot's scope in the current frame, and whether the slot is that one's end.
     fn find(&self, slot: u32) -> Option<(Arc<GpuProfiler>, usize, bool)> {
-        let slot = (self.slots.get(slot)).filter(|slot| slot.frame == self.current.number)?;
+        let slot = self
+            .slots
+            .get(slot)
+            .filter(|slot| slot.frame == self.current.number)?;
         Some((self.profiler.clone()?, slot.scope, slot.is_end))
     }
 
     /// An unlabelled pass goes by the name of the scope around it.
     fn name(&self, scope: usize) -> String {
-        let name = (self.current.lineage(scope)).find_map(|scope| scope.name.clone());
+        let name = self
+            .current
+            .lineage(scope)
+            .find_map(|scope| scope.name.clone());
         name.unwrap_or_default()
     }
 
     /// Tracy needs the times in the order that a tree gives them.
     fn adopt(&mut self, scope: usize, query: GpuProfilerQuery) -> GpuProfilerQuery {
         self.has_unresolved = true;
-        let parent = (self.current.lineage(scope))
+        let parent = self
+            .current
+            .lineage(scope)
             .find_map(|scope| scope.timer.as_ref()?.open_query.as_ref());
         let mut query = query.with_parent(parent);
         query.label = Tag::Scope(scope).label();
@@ -124,7 +132,7 @@ impl State {
     fn pass_queries(&mut self, slot: u32) -> Option<(wgpu::QuerySet, u32)> {
         let (profiler, scope, _) = self.find(slot)?;
         let query = profiler.begin_pass_query(self.name(scope), &mut self.idle_encoder);
-        let queries = (query.compute_pass_timestamp_writes()).and_then(|writes| {
+        let queries = query.compute_pass_timestamp_writes().and_then(|writes| {
             Some((
                 writes.query_set.clone(),
                 writes.beginning_of_pass_write_index?,
@@ -154,7 +162,8 @@ impl Engine for Lock<AnyThread<State>> {
     }
 
     fn timestamp(&self, slot: u32, in_pass: bool, write: &mut dyn FnMut(&wgpu::QuerySet, u32)) {
-        (self.lock()).timestamp(slot, &mut Timestamps { in_pass, write });
+        self.lock()
+            .timestamp(slot, &mut Timestamps { in_pass, write });
     }
 
     fn pass_queries(&self, slot: u32) -> Option<(wgpu::QuerySet, u32)> {

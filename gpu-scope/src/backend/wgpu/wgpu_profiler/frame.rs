@@ -107,7 +107,9 @@ impl Frame {
     }
 
     pub fn timers(&mut self) -> impl DoubleEndedIterator<Item = &mut Timer> {
-        (self.scopes.iter_mut()).filter_map(|scope| scope.timer.as_mut())
+        self.scopes
+            .iter_mut()
+            .filter_map(|scope| scope.timer.as_mut())
     }
 
     fn push(

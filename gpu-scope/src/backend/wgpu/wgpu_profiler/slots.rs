@@ -60,7 +60,11 @@ impl SlotTicks {
         let ticks = [ticks.map(|ticks| ticks.0), ticks.map(|ticks| ticks.1)];
         for (slot, tick) in (timer.slot..).zip(ticks) {
             // The slots of a run that was dropped may be another's by now.
-            if let Some(slot) = (self.slots.get_mut(&slot)).filter(|slot| slot.run == timer.run) {
+            if let Some(slot) = self
+                .slots
+                .get_mut(&slot)
+                .filter(|slot| slot.run == timer.run)
+            {
                 slot.tick = Some(tick);
             }
         }
@@ -75,7 +79,8 @@ impl SlotTicks {
 
     /// The held runs that were among the first `count` to complete.
     pub fn first_completed(&self, count: u64) -> FxHashSet<RunId> {
-        (self.held.iter())
+        self.held
+            .iter()
             .filter(|&&(_, place)| place < count)
             .filter_map(|(token, _)| Some(token.run()?.id()))
             .collect()

@@ -71,7 +71,9 @@ impl Tree {
             .collect();
         timed.sort_by(|(a, first), (b, second)| {
             let outer_first = |&index: &usize| Reverse(self.nodes[index].ended);
-            (first.start.total_cmp(&second.start))
+            first
+                .start
+                .total_cmp(&second.start)
                 .then(second.end.total_cmp(&first.end))
                 .then(outer_first(a).cmp(&outer_first(b)))
         });
@@ -82,7 +84,9 @@ impl Tree {
             let encloses = |outer: &Range<f64>| {
                 time.start < outer.end && outer.start < time.end && time.end <= outer.end
             };
-            let host = (around.iter().rev())
+            let host = around
+                .iter()
+                .rev()
                 .take_while(|&&(outer, _)| Some(outer) != self.nodes[index].parent)
                 .find(|(outer, span)| encloses(span) && self.may_adopt(*outer, index));
             if let Some(&(host, _)) = host {
@@ -133,7 +137,8 @@ impl Tree {
                 siblings.sort_by_key(|&index| Some(ticks(self.nodes[index].time()?, 1.0)));
             }
         }
-        (roots.into_iter())
+        roots
+            .into_iter()
             .filter_map(|root| self.assemble(root, &children, frame))
             .filter(is_named)
             .collect()

@@ -14,8 +14,8 @@ use crate::backend::vulkan::tracker::{
 #[inline]
 unsafe fn record<T>(
     handle: vk::CommandBuffer,
-    call: impl FnOnce(&ash::Device) -> T,
-    note: impl FnOnce(&CommandBuffer),
+    call: impl Fn(&ash::Device) -> T,
+    note: impl Fn(&CommandBuffer),
 ) -> Option<T> {
     command_pool::with(handle, |buffer| match buffer {
         Some(buffer) => Some(call(&buffer.device.real)).inspect(|_| note(buffer)),
@@ -90,7 +90,7 @@ macro_rules! command {
 
 command!(
     execute_commands(count: u32, handles: *const vk::CommandBuffer) = fp_v1_0.cmd_execute_commands,
-    |buffer| (slice(handles, count).iter().copied())
+    |buffer| slice(handles, count).iter().copied()
         .filter_map(command_pool::find)
         .for_each(|secondary| buffer.execute(secondary))
 );

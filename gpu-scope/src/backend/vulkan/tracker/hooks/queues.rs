@@ -28,7 +28,8 @@ pub(super) unsafe extern "system" fn queue_submit(
     fence: vk::Fence,
 ) -> vk::Result {
     unsafe {
-        let handles = (slice(batches, count).iter())
+        let handles = slice(batches, count)
+            .iter()
             .flat_map(|batch| slice(batch.p_command_buffers, batch.command_buffer_count));
         submit(queue, handles.copied(), fence, |real, fence| {
             (real.fp_v1_0().queue_submit)(queue, count, batches, fence)
@@ -43,7 +44,8 @@ pub(super) unsafe extern "system" fn queue_submit2(
     fence: vk::Fence,
 ) -> vk::Result {
     unsafe {
-        let handles = (slice(batches, count).iter())
+        let handles = slice(batches, count)
+            .iter()
             .flat_map(|it| slice(it.p_command_buffer_infos, it.command_buffer_info_count))
             .map(|info| info.command_buffer);
         submit(queue, handles, fence, |real, fence| {
