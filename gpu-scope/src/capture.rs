@@ -27,16 +27,15 @@ pub(crate) struct Capture {
 }
 
 impl Capture {
-    #[inline]
-    fn is_wanted(name: &str) -> bool {
-        WANTED.as_deref() == Some(name)
+    /// Whether any scope might start a capture.
+    pub fn is_requested() -> bool {
+        WANTED.is_some()
     }
 
     /// Returns whether a capture has started, which lasts at least until `release`. A later scope of
     /// the name ends the capture instead, if its work has been submitted.
-    #[inline]
-    pub fn start_if_named<'a>(name: &str, driver: impl FnOnce() -> Option<&'a dyn Driver>) -> bool {
-        Self::is_wanted(name) && Self::start(driver())
+    pub fn start_if_named(name: &str, driver: Option<&dyn Driver>) -> bool {
+        WANTED.as_deref() == Some(name) && Self::start(driver)
     }
 
     /// For the scope that started the capture, as it ends.

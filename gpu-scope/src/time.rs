@@ -30,17 +30,17 @@ pub(crate) fn nanos(duration: Duration) -> u64 {
 #[derive(Default)]
 pub(crate) struct Ticker {
     /// The latest reading of both clocks.
-    anchor: Reading,
+    anchor: Anchor,
     /// For this many ticks after it, the counter alone is used.
     window: u64,
     /// Nanoseconds per tick, times 2³².
     scale: u64,
     /// Where the current measurement of the scale began.
-    base: Reading,
+    base: Anchor,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Reading {
+struct Anchor {
     tick: u64,
     time: u64,
 }
@@ -50,6 +50,10 @@ const WINDOW_TICKS: u64 = 1 << 17;
 /// A reading that took more ticks than this was interrupted.
 const MAX_READING_TICKS: u64 = 600;
 const MEASURE_FOR_NANOS: u64 = 5_000_000;
+
+/// The latest scale that any thread has measured, and the same if it agreed with the one before.
+static MEASURED: AtomicU64 = AtomicU64::new(0);
+static TRUSTED: AtomicU64 = AtomicU64::new(0);
 
 impl Ticker {
     #[inline]
@@ -66,31 +70,34 @@ impl Ticker {
 
     /// For times that are compared with other threads'.
     pub fn exact(&mut self) -> u64 {
-        /// The latest measurement on any thread, and the same if it agreed with the one before.
-        static MEASURED: AtomicU64 = AtomicU64::new(0);
-        static TRUSTED: AtomicU64 = AtomicU64::new(0);
-
         let before = counter();
         let time = now();
         let tick = counter();
-        self.anchor = Reading { tick, time };
+        self.anchor = Anchor { tick, time };
         self.window = 0;
         if !(1..=MAX_READING_TICKS).contains(&tick.wrapping_sub(before)) {
             return time;
         }
         if self.base.tick == 0 || time >= self.base.time + MEASURE_FOR_NANOS {
-            let base = std::mem::replace(&mut self.base, self.anchor);
-            if base.tick != 0 {
-                let rate = (time - base.time) as f64 / tick.wrapping_sub(base.tick) as f64;
-                let scale = (rate.min(100.0) * (1_u64 << 32) as f64) as u64;
-                let agrees = MEASURED.swap(scale, Relaxed).abs_diff(scale) < scale >> 12;
-                // A little slow, so that the next exact time is never earlier.
-                TRUSTED.store(if agrees { scale - (scale >> 11) } else { 0 }, Relaxed);
-            }
+            self.measure_scale();
         }
         self.scale = TRUSTED.load(Relaxed);
         self.window = if self.scale == 0 { 0 } else { WINDOW_TICKS };
         time
+    }
+
+    #[cold]
+    fn measure_scale(&mut self) {
+        let base = std::mem::replace(&mut self.base, self.anchor);
+        if base.tick == 0 {
+            return;
+        }
+        let ticks = self.anchor.tick.wrapping_sub(base.tick);
+        let rate = (self.anchor.time - base.time) as f64 / ticks as f64;
+        let scale = (rate.min(100.0) * (1_u64 << 32) as f64) as u64;
+        let agrees = MEASURED.swap(scale, Relaxed).abs_diff(scale) < scale >> 12;
+        // A little slow, so that the next exact time is never earlier.
+        TRUSTED.store(if agrees { scale - (scale >> 11) } else { 0 }, Relaxed);
     }
 }
 

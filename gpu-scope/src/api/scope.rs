@@ -9,7 +9,7 @@ use std::{
 use super::recorder::Sealed;
 use crate::{
     Color, Level, Profiler, Recorder,
-    current::{self, Commands, Name, NoRecorder, Opened, Options},
+    current::{self, Commands, GroupCommands, Name, Opened, Options},
     level,
 };
 
@@ -155,7 +155,7 @@ impl fmt::Debug for Scope {
 /// Not inlined, so that the work is compiled once, in this crate.
 #[inline(never)]
 fn open_group(scope: &mut Scope, opened: &mut Opened) {
-    scope.open(&mut NoRecorder(None), opened);
+    scope.open(&mut GroupCommands(None), opened);
 }
 
 #[inline]

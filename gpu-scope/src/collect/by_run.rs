@@ -1,22 +1,13 @@
 //! Unfinished scopes, filed under the run that they wait for.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
 use crate::{
     id::{RunId, ScopeId},
-    journal::{Stretch, Thread, Ties},
+    journal::Reservation,
 };
 
 const MAX_SPARES: usize = 256;
-
-/// A stretch of tape, with what all its scopes share.
-pub(super) struct Reservation {
-    pub stretch: Stretch,
-    pub ties: Ties,
-    pub thread: Arc<Thread>,
-}
 
 #[derive(Default)]
 pub(super) struct RunScopes {

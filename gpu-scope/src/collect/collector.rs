@@ -9,11 +9,10 @@ use super::{
     clock::Clock,
     query_read::{CompletedRun, LastValues, QueryRead},
     results::Results,
-    rolling::PathStats,
     unfinished::Unfinished,
 };
 use crate::{
-    Timing, Trace,
+    Timing,
     gpu::{Fate, Read},
     journal::Log,
     lock::Lock,
@@ -131,7 +130,7 @@ impl Collector {
             let (mut read, _) = self.reads_under_way.remove(index);
             let (clock, unfinished) = (&mut self.clock, &mut self.unfinished);
             read.interpret(&values, clock, &mut self.last_values, unfinished);
-            read.settle(clock, unfinished, &mut self.results);
+            read.conclude(clock, unfinished, &mut self.results);
             self.results.note_clock(clock.take_info());
             self.unapplied.retain(|&number| number != read.number());
             self.spare_read = read;
@@ -165,24 +164,8 @@ impl Collector {
         &mut self.clock
     }
 
-    pub fn stats(&self) -> Vec<PathStats> {
-        self.results.stats()
-    }
-
-    pub fn take_collected(&mut self) -> Trace {
-        self.results.take_collected()
-    }
-
-    pub fn start_streaming(&mut self) {
-        self.results.start_streaming();
-    }
-
-    pub fn streamed_len(&self) -> usize {
-        self.results.streamed_len()
-    }
-
-    pub fn take_streamed(&mut self) -> Option<Trace> {
-        self.results.take_streamed()
+    pub fn results(&mut self) -> &mut Results {
+        &mut self.results
     }
 
     #[cfg(feature = "wgpu-profiler")]

@@ -54,7 +54,7 @@ impl Import<'_> {
 
 /// A trace of scopes whose ticks are nanoseconds. It starts at the first of them.
 pub(crate) fn trace_of(source: &str, scopes: &[ImportedScope<'_>]) -> Trace {
-    /// A counter that is this far along is a driver's way to say "no value".
+    // A counter that is this far along is a driver's way to say "no value".
     const IMPOSSIBLE: u64 = u64::MAX - u32::MAX as u64;
     let is_sound = |&(start, end): &(u64, u64)| 0 < start && start <= end && end < IMPOSSIBLE;
     let sound = scopes.iter().filter_map(|it| it.ticks.filter(is_sound));

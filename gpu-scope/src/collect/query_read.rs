@@ -14,7 +14,7 @@ use crate::{
     gpu::{Execution, Queries, QueryKind, Run, SET_SIZE, Values},
     id::ScopeId,
     journal::Plan,
-    trace::{Interval, Invocations},
+    trace::{Interval, Invocations, Loss},
 };
 
 pub(super) struct CompletedRun {
@@ -151,8 +151,8 @@ impl QueryRead {
         }
     }
 
-    /// Settles all the scopes, and leaves this empty for another read.
-    pub(super) fn settle(
+    /// Gives each scope its outcome, and leaves this empty for another read.
+    pub(super) fn conclude(
         &mut self,
         clock: &mut Clock,
         unfinished: &mut Unfinished,
@@ -163,16 +163,17 @@ impl QueryRead {
         for (run, _) in self.runs.drain(..) {
             let own = readings.split_off(..run.scopes.logged.len());
             for (&id, reading) in run.scopes.logged.iter().zip(own.unwrap_or_default()) {
-                unfinished.settle(id, reading.outcome(&run, clock), results);
+                unfinished.conclude(id, reading.outcome(&run, clock), results);
             }
             for (taped, &len) in run.scopes.taped.iter().zip(&mut stretch_lens) {
                 let own = readings.split_off(..len).unwrap_or_default();
                 let outcomes = own.iter().map(|reading| reading.outcome(&run, clock));
-                unfinished.settle_stretch(taped, outcomes, results);
+                unfinished.conclude_stretch(taped, outcomes, results);
             }
             unfinished.recycle(run.scopes);
         }
         debug_assert!(readings.is_empty(), "each reading has its scope");
+        results.count(Loss::Inconsistent, readings.len() as u64);
         self.queries.clear();
         self.readings.clear();
         self.stretch_lens.clear();

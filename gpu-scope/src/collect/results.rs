@@ -25,7 +25,7 @@ pub(super) struct Finished<'a> {
     pub invocations: Option<Invocations>,
 }
 
-pub(super) struct Results {
+pub(crate) struct Results {
     limit: usize,
     sites: Sites,
     rolling: Rolling,
@@ -56,7 +56,7 @@ impl Results {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, scope: &Finished<'_>) {
+    pub(super) fn add(&mut self, scope: &Finished<'_>) {
         let opening = &scope.opening;
         if opening.shown == Shown::Not {
             return;
@@ -94,7 +94,7 @@ impl Results {
         }
     }
 
-    pub fn builders(&mut self) -> impl Iterator<Item = &mut TraceBuilder> {
+    pub(super) fn builders(&mut self) -> impl Iterator<Item = &mut TraceBuilder> {
         std::iter::once(&mut self.collected).chain(&mut self.streamed)
     }
 
@@ -128,7 +128,8 @@ impl Results {
 
     /// `None` if there is nothing for the sinks.
     pub fn take_streamed(&mut self) -> Option<Trace> {
-        Some(self.streamed.as_mut()?.take()).filter(|trace| !trace.is_blank())
+        let streamed = self.streamed.as_mut()?;
+        (!streamed.is_blank()).then(|| streamed.take())
     }
 }
 

@@ -43,6 +43,10 @@ impl TraceBuilder {
         self.trace.len()
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.trace.is_blank()
+    }
+
     #[inline]
     pub fn is_full(&self) -> bool {
         self.trace.records.len() + self.trace.marks.len() >= self.limit

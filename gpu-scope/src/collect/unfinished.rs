@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{
-    by_run::{ByRun, Reservation, RunScopes},
+    by_run::{ByRun, RunScopes},
     derive::Derivation,
     outcome::Outcome,
     results::{Finished, Results},
@@ -17,8 +17,10 @@ use super::{
 use crate::{
     Timing,
     id::{RunId, ScopeId},
-    journal::{Closing, Event, Log, NameBuffer, Opening, Plan, Shown, Thread, Ties},
-    trace::{Invocations, Loss},
+    journal::{
+        Closing, Log, LogItem, Logged, NameBuffer, Opening, Plan, Reservation, Shown, Thread, Ties,
+    },
+    trace::Invocations,
     warn::warn_once,
 };
 
@@ -33,12 +35,12 @@ struct LoggedScope {
     invocations: Option<Invocations>,
     /// The unfinished scopes and stretches that derive into this scope.
     awaited: u32,
-    buffers: Buffers,
+    reused: Reused,
 }
 
 /// Passed on from scope to scope, so that a scope allocates nothing.
 #[derive(Default)]
-struct Buffers {
+struct Reused {
     formatted_name: String,
     derivation: Derivation,
 }
@@ -54,13 +56,21 @@ enum Surplus {
 pub(super) struct Unfinished {
     logged: FxHashMap<ScopeId, LoggedScope>,
     by_run: ByRun,
-    spare_buffers: Vec<Buffers>,
+    spare_reused: Vec<Reused>,
     just_closed: Vec<ScopeId>,
 }
 
 impl Unfinished {
     pub fn ingest(&mut self, log: &mut Log, results: &mut Results) {
-        log.drain_events(|event, name| self.take_event(event, name, results));
+        log.drain_items(|item, name| match item {
+            LogItem::Opened(logged) => self.open(logged, name, results),
+            LogItem::Closed(id, closing) => self.close(id, closing),
+            LogItem::Reserved(run, reservation, previous_len) => {
+                self.await_one_more(reservation.ties);
+                self.by_run.add_taped(run, reservation, previous_len);
+            }
+            LogItem::Marked(kind, at, thread) => results.add_mark(kind, name, at, &thread),
+        });
         // Only now, because a closed scope must know all its children before it can finish.
         for index in 0..self.just_closed.len() {
             self.finish_if_ready(self.just_closed[index], results);
@@ -92,7 +102,7 @@ impl Unfinished {
         Some((scope.opening.plan, scope.end?, scope.statistics_slot))
     }
 
-    /// Comes before the run's scopes settle, since an unlabelled pass gives its counts to its parent.
+    /// Comes before `conclude`, since an unlabelled pass gives its counts to its parent.
     pub fn add_invocations(&mut self, id: ScopeId, counted: Invocations) {
         let owner = match self.logged.get(&id) {
             Some(scope) if scope.opening.shown == Shown::Not => scope.opening.parent,
@@ -106,8 +116,8 @@ impl Unfinished {
         }
     }
 
-    /// Does nothing for a scope that has expired.
-    pub fn settle(&mut self, id: ScopeId, outcome: Outcome, results: &mut Results) {
+    /// Gives a scope the outcome of its commands, unless it has expired.
+    pub fn conclude(&mut self, id: ScopeId, outcome: Outcome, results: &mut Results) {
         if let Some(scope) = self.logged.get_mut(&id) {
             scope.outcome = Some(outcome);
             scope.end.get_or_insert(scope.opening.start);
@@ -117,7 +127,7 @@ impl Unfinished {
 
     /// Finishes a scope on the stretch for each outcome, as far as both go. Returns how many.
     #[inline]
-    pub fn settle_stretch(
+    pub fn conclude_stretch(
         &mut self,
         taped: &Reservation,
         outcomes: impl Iterator<Item = Outcome>,
@@ -138,7 +148,7 @@ impl Unfinished {
                 invocations: None,
             });
             if let Some(ancestor) = &mut ancestor {
-                ancestor.buffers.derivation.add(&time, opening.is_covered);
+                ancestor.reused.derivation.add(&time, opening.is_covered);
             }
             count += 1;
         }
@@ -151,7 +161,7 @@ impl Unfinished {
 
     pub fn fail(&mut self, scopes: RunScopes, reason: Timing, results: &mut Results) {
         for &id in &scopes.logged {
-            self.settle(id, Outcome::failed(reason), results);
+            self.conclude(id, Outcome::failed(reason), results);
         }
         for taped in &scopes.taped {
             self.fail_stretch(taped, reason, results);
@@ -235,56 +245,27 @@ impl Unfinished {
         self.logged.get_mut(&id?)
     }
 
-    fn take_event(&mut self, event: Event, name: &str, results: &mut Results) {
-        match event {
-            Event::Opened {
-                opening,
-                ties,
-                thread,
-                statistics_slot,
-            } => {
-                self.await_one_more(ties);
-                results.note_open(&opening, name);
-                let mut buffers = self.spare_buffers.pop().unwrap_or_default();
-                name.clone_into(&mut buffers.formatted_name);
-                let mut scope = LoggedScope {
-                    opening,
-                    ties,
-                    thread,
-                    statistics_slot,
-                    end: None,
-                    outcome: None,
-                    invocations: None,
-                    awaited: 0,
-                    buffers,
-                };
-                match ties.run {
-                    Some(run) => self.by_run.add_logged(run, opening.id),
-                    None => scope.outcome = Some(Outcome::default()),
-                }
-                self.logged.insert(opening.id, scope);
-            }
-            Event::Closed(id, closing) => self.close(id, closing),
-            Event::Reserved {
-                stretch,
-                ties,
-                thread,
-                previous_len,
-            } => {
-                debug_assert!(ties.run.is_some(), "only a run has stretches");
-                let Some(run) = ties.run else {
-                    return results.count(Loss::Inconsistent, 1);
-                };
-                self.await_one_more(ties);
-                let reservation = Reservation {
-                    stretch,
-                    ties,
-                    thread,
-                };
-                self.by_run.add_taped(run, reservation, previous_len);
-            }
-            Event::Marked { kind, at, thread } => results.add_mark(kind, name, at, &thread),
+    fn open(&mut self, logged: Logged, formatted_name: &str, results: &mut Results) {
+        let id = logged.opening.id;
+        self.await_one_more(logged.ties);
+        results.note_open(&logged.opening, formatted_name);
+        if let Some(run) = logged.ties.run {
+            self.by_run.add_logged(run, id);
         }
+        let mut reused = self.spare_reused.pop().unwrap_or_default();
+        formatted_name.clone_into(&mut reused.formatted_name);
+        let scope = LoggedScope {
+            outcome: logged.ties.run.is_none().then(Outcome::default),
+            opening: logged.opening,
+            ties: logged.ties,
+            thread: logged.thread,
+            statistics_slot: logged.statistics_slot,
+            end: None,
+            invocations: None,
+            awaited: 0,
+            reused,
+        };
+        self.logged.insert(id, scope);
     }
 
     /// Does nothing for a scope that was given up on while it was open.
@@ -320,28 +301,27 @@ impl Unfinished {
             && let Some(mut scope) = self.logged.remove(&id)
         {
             let own = scope.outcome.unwrap_or_default();
-            let time = scope.buffers.derivation.time(own, scope.opening.plan);
+            let time = scope.reused.derivation.time(own, scope.opening.plan);
             results.add(&Finished {
                 opening: scope.opening,
-                formatted_name: &scope.buffers.formatted_name,
+                formatted_name: &scope.reused.formatted_name,
                 thread: &scope.thread,
                 end: scope.end,
                 time,
                 invocations: scope.invocations,
             });
             if let Some(ancestor) = self.find(scope.ties.derives_into) {
-                let (around, inside) =
-                    (&mut ancestor.buffers.derivation, &scope.buffers.derivation);
+                let (around, inside) = (&mut ancestor.reused.derivation, &scope.reused.derivation);
                 around.add_with_inside(&time, inside, scope.opening.is_covered);
                 id = ancestor.await_one_less();
             }
-            scope.buffers.derivation.clear();
-            self.spare_buffers.push(scope.buffers);
+            scope.reused.derivation.clear();
+            self.spare_reused.push(scope.reused);
         }
     }
 
     fn fail_stretch(&mut self, taped: &Reservation, why: Timing, results: &mut Results) -> usize {
-        self.settle_stretch(taped, std::iter::repeat(Outcome::failed(why)), results)
+        self.conclude_stretch(taped, std::iter::repeat(Outcome::failed(why)), results)
     }
 
     fn abandon(&mut self, id: ScopeId, reason: Timing, end: Option<u64>, results: &mut Results) {
@@ -349,7 +329,7 @@ impl Unfinished {
             scope.end = scope.end.or(end);
             scope.opening.plan = Plan::Untimed(reason);
             scope.awaited = 0;
-            self.settle(id, Outcome::failed(reason), results);
+            self.conclude(id, Outcome::failed(reason), results);
         }
     }
 }

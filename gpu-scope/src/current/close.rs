@@ -1,7 +1,8 @@
 //! Closing scopes.
 
 use super::{
-    Commands, Current, NoRecorder, Place, fast_path::FastPath, labels::OpenLabels, with_fast_path,
+    Commands, Current, GroupCommands, Place, fast_path::FastPath, labels::OpenLabels,
+    with_fast_path,
 };
 use crate::{
     Timing,
@@ -9,18 +10,18 @@ use crate::{
     hub::{Hub, registry},
     id::{ProfilerId, ScopeId},
     journal::{
-        Closing, Event, TapeSpot,
+        Closing, LogItem, TapeSpot,
         notices::{self, Notice},
     },
 };
 
 /// An open scope, or none. Dropping it closes the scope without its recorder.
 #[derive(Debug)]
-pub struct Opened(Option<Ending>);
+pub struct Opened(Option<CloseInfo>);
 
 /// All that closing a scope needs, so that any thread can do it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Ending {
+pub(super) struct CloseInfo {
     pub id: ScopeId,
     pub profiler: Option<ProfilerId>,
     pub place: Place,
@@ -42,9 +43,9 @@ impl Opened {
     }
 
     #[inline(always)]
-    pub(super) fn begin(&mut self, ending: Ending) {
+    pub(super) fn begin(&mut self, info: CloseInfo) {
         debug_assert!(self.0.is_none(), "a scope would be left open");
-        self.0 = Some(ending);
+        self.0 = Some(info);
     }
 
     /// This thread's innermost scope on a recorder that ends before the scope's guard does. The
@@ -53,8 +54,8 @@ impl Opened {
     pub(crate) fn innermost_on(place: Place) -> Option<Self> {
         let find = |current: &mut Current| {
             let mut scopes = current.stack.iter();
-            let open = scopes.rfind(|open| open.place == place && !open.is_copy)?;
-            Some(Self(Some(Ending {
+            let open = scopes.rfind(|open| open.at.place == place && !open.is_copy)?;
+            Some(Self(Some(CloseInfo {
                 id: open.lineage.id?,
                 profiler: open.lineage.profiler,
                 place,
@@ -72,10 +73,10 @@ impl Opened {
     #[cfg(has_ash)]
     #[inline]
     pub(crate) fn forget_if_closed(&mut self, place: Place) {
-        if let Some(ending) = &self.0
-            && ending.place != place
-            && ending.place.work_key().is_some()
-            && super::with(|current| current.stack.iter().any(|open| open.is(ending.id)))
+        if let Some(info) = &self.0
+            && info.place != place
+            && info.place.work_key().is_some()
+            && super::with(|current| current.stack.iter().any(|open| open.is(info.id)))
                 == Some(false)
         {
             self.0 = None;
@@ -93,31 +94,31 @@ impl Drop for Opened {
 }
 
 fn close_without_recorder(opened: &mut Opened) {
-    close(&mut NoRecorder(None), opened);
+    close(&mut GroupCommands(None), opened);
 }
 
 #[inline]
 pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
-    let Some(ending) = &opened.0 else {
+    let Some(info) = &opened.0 else {
         return;
     };
     // The recorder may have been swapped for another, or have ended, while the scope was open.
-    let is_reachable = ending.place == Place::Group || commands.place() == ending.place;
-    if is_reachable && ending.has_statistics {
+    let is_reachable = info.place == Place::Group || commands.place() == info.place;
+    if is_reachable && info.has_statistics {
         commands.end_statistics();
     }
     with_fast_path(|fast_path, current| match fast_path.innermost(current) {
-        Some((cached, open)) if open.is(ending.id) => {
-            current.close(commands, Some(&cached.hub), ending, is_reachable);
+        Some((cached, open)) if open.is(info.id) => {
+            current.close(commands, Some(&cached.hub), info, is_reachable);
         }
-        _ => close_afresh(fast_path, current, commands, ending, is_reachable),
+        _ => close_afresh(fast_path, current, commands, info, is_reachable),
     });
     if is_reachable {
-        ending.labels.end(commands);
+        info.labels.end(commands);
     }
     // Only now, so that the end of a queue label is within the capture.
-    if ending.holds_capture {
-        let hub = ending.profiler.and_then(registry::find);
+    if info.holds_capture {
+        let hub = info.profiler.and_then(registry::find);
         Capture::release();
         Capture::end_if_submitted(hub.as_deref().map(Hub::driver));
     }
@@ -129,12 +130,15 @@ fn close_afresh<C: Commands>(
     fast_path: &mut FastPath,
     current: &mut Current,
     commands: &mut C,
-    ending: &Ending,
+    info: &CloseInfo,
     is_reachable: bool,
 ) {
     fast_path.end();
-    let hub = current.profilers.find(ending.profiler);
-    current.close(commands, hub.as_deref(), ending, is_reachable);
+    let hub = current.profilers.find(info.profiler);
+    current.close(commands, hub.as_deref(), info, is_reachable);
+    if current.stack.is_empty() {
+        current.profilers.release_held();
+    }
 }
 
 impl Current {
@@ -143,26 +147,26 @@ impl Current {
         &mut self,
         commands: &mut C,
         hub: Option<&Hub>,
-        ending: &Ending,
+        info: &CloseInfo,
         is_reachable: bool,
     ) {
-        if !self.stack.remove(ending.id, &mut self.spare_names) {
-            notices::post(Notice::ScopeClosed(ending.id));
+        if !self.stack.remove(info.id, &mut self.spare_names) {
+            notices::post(Notice::ScopeClosed(info.id));
         }
         if let Some(hub) = hub {
             let mut failure = None;
-            if !is_reachable && (ending.end_slot.is_some() || ending.has_statistics) {
+            if !is_reachable && (info.end_slot.is_some() || info.has_statistics) {
                 failure = Some(Timing::Unclosed);
-            } else if let Some(slot) = ending.end_slot {
+            } else if let Some(slot) = info.end_slot {
                 failure = commands.obstacle();
                 if let (None, Some(driver)) = (failure, commands.driver(hub)) {
                     commands.write_timestamp(driver, slot);
                 }
             }
             let at = self.drafter.time();
-            match ending.tape_spot {
+            match info.tape_spot {
                 Some(spot) => self.runs.close_on_tape(spot, Closing { at, failure }),
-                None => hub.log(Event::Closed(ending.id, Closing { at, failure }), ""),
+                None => hub.log(LogItem::Closed(info.id, Closing { at, failure }), ""),
             }
         }
     }

@@ -126,9 +126,9 @@ pub(crate) trait Commands {
 }
 
 /// What a grouping scope is on. It may stand for a recorder that is out of reach for this reason.
-pub(crate) struct NoRecorder(pub Option<Timing>);
+pub(crate) struct GroupCommands(pub Option<Timing>);
 
-impl Commands for NoRecorder {
+impl Commands for GroupCommands {
     type Driver = ();
 
     fn place(&self) -> Place {

@@ -1,23 +1,58 @@
-//! The part of opening that scopes and passes share: from a spec and a plan to an `Opening`.
+//! The part of opening that scopes and passes share: from options and a plan to an `Opening`.
 
-use super::{
-    Name, Options,
-    rules::{Child, Lineage},
-    sites::KnownSites,
-};
+use std::{panic::Location, sync::Arc};
+
+use super::{Name, rules::Lineage, sites::KnownSites};
 use crate::{
-    capture::Capture,
+    Color,
     hub::Hub,
     id::{ScopeId, ScopeIds},
-    journal::{Opening, Plan, Shown},
+    journal::{Opening, PathKey, Plan, Shown, hash_name},
     time::Ticker,
 };
 
+/// What the user has said about a scope, beside its name.
+pub(crate) struct Options {
+    pub location: &'static Location<'static>,
+    pub bytes: Option<u64>,
+    pub items: Option<u64>,
+    pub color: Option<Color>,
+    pub category: Option<&'static str>,
+    pub hub: Option<Arc<Hub>>,
+    /// The scope's end may never see the recorder again, so no label may be left open on that.
+    pub is_detached: bool,
+}
+
+impl Options {
+    #[inline]
+    pub fn at(location: &'static Location<'static>) -> Self {
+        Self {
+            location,
+            bytes: None,
+            items: None,
+            color: None,
+            category: None,
+            hub: None,
+            is_detached: false,
+        }
+    }
+}
+
 pub(super) struct Draft<'a> {
     pub opening: Opening,
-    pub child: Child,
-    /// The buffer for the label of a scope whose name is fixed.
-    pub fixed_label: &'a mut String,
+    /// For `Lineage::inherit`.
+    pub own: Lineage,
+    pub fixed_name: Option<&'static str>,
+    /// The name, in a buffer to which a back end may add.
+    pub label: &'a mut String,
+}
+
+impl Draft<'_> {
+    /// Empty for a fixed name, which is part of the scope's site.
+    #[inline(always)]
+    pub fn formatted_name(&self) -> &str {
+        self.fixed_name.map_or(self.label, |_| "")
+    }
 }
 
 /// Gives a thread's scopes their sites, ids and times.
@@ -29,36 +64,39 @@ pub(super) struct Drafter {
 }
 
 impl Drafter {
-    /// Also tidies the name, and starts the capture that it asks for.
+    /// `name` has been tidied.
     #[inline(always)]
-    pub fn draft(
-        &mut self,
+    pub fn draft<'a>(
+        &'a mut self,
         above: &Lineage,
         hub: Option<&Hub>,
         options: &Options,
-        name: &mut Name,
+        name: &'a mut Name,
         plan: Plan,
         shown: Shown,
-    ) -> Draft<'_> {
-        name.tidy(hub);
-        let starts_capture = Capture::start_if_named(name.as_str(), || hub.map(Hub::driver));
+    ) -> Draft<'a> {
         let start = self.ticker.now();
-        let category = options.category.or(above.category);
-        let known = self.sites.get(options.location, name.fixed(), category);
+        let category = above.category_of(options);
+        let fixed_name = name.fixed();
+        let known = self.sites.get(options.location, fixed_name, category);
         let color = options
             .color
             .unwrap_or_else(|| known.color_at(above.child_depth, hub));
-        let child = Child {
-            name_hash: known.site.name_of(name.formatted()).1,
-            id: self.ids.next(),
-            profiler: hub.map(Hub::id),
-            category,
-            plan,
-            starts_capture,
+        let (name_hash, label) = match name {
+            Name::Fixed(_) => (known.site.name_hash, &mut known.label),
+            Name::Formatted(text) => (hash_name(text), text),
         };
-        let (parent, parent_path) = above.as_parent_in(child.profiler);
+        let (id, profiler) = (self.ids.next(), hub.map(Hub::id));
+        let (parent, parent_path) = above.as_parent_in(profiler);
+        let own = Lineage {
+            id: Some(id),
+            profiler,
+            path: Some(PathKey::new(parent_path, name_hash)),
+            category,
+            ..Lineage::default()
+        };
         let opening = Opening {
-            id: child.id,
+            id,
             parent,
             parent_path,
             site: known.id,
@@ -72,8 +110,9 @@ impl Drafter {
         };
         Draft {
             opening,
-            child,
-            fixed_label: &mut known.label,
+            own,
+            fixed_name,
+            label,
         }
     }
 

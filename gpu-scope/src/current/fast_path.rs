@@ -4,13 +4,13 @@
 //! the scope's siblings and for the scopes inside it on the same recorder, so it is kept for them.
 //! Such scopes are *ordinary* if they have a label and fit on the tape; they take no lock.
 //!
-//! The cache holds no rule of its own. It ends when a scope is not ordinary, when a scope closes out
+//! The cache decides nothing about a scope. It ends when a scope is not ordinary, when a scope closes out
 //! of order, and whenever the thread's state is reached through `with`.
 
 use std::sync::Arc;
 
 use super::{Current, Place, runs::RunIndex, stack::OpenScope, surroundings::Surroundings};
-use crate::hub::Hub;
+use crate::{capture::Capture, hub::Hub};
 
 /// Surroundings in which scopes can be ordinary: they have a profiler and a run.
 pub(super) struct Cached {
@@ -35,10 +35,10 @@ impl FastPath {
             return Some(around);
         };
         // Only the ambient profiler is certain to be the next scope's too, and may be kept alive.
-        let is_ambient = Arc::ptr_eq(hub, ambient) && !around.names_profiler;
+        let is_ambient = Arc::ptr_eq(hub, ambient) && !around.at.names_profiler;
         // The collector can give a scope invocation counts or another parent only if it is logged.
         let is_amended_later = hub.config().pipeline_statistics || hub.facts().has_own_tree;
-        if !is_ambient || is_amended_later {
+        if !is_ambient || is_amended_later || Capture::is_requested() {
             return Some(around);
         }
         let hub = hub.clone();
@@ -57,7 +57,7 @@ impl FastPath {
     pub fn serves(&self, place: Place, current: &Current) -> bool {
         self.0.as_ref().is_some_and(|Cached { around, .. }| {
             debug_assert!(around.stack_len <= current.stack.len());
-            around.place == place
+            around.at.place == place
                 && current.stack.len() < around.stack_len + around.levels
                 && !current.has_notices()
         })

@@ -35,7 +35,7 @@ impl Labels {
         let is_unseen = |&index: &usize| {
             let open = &stack[index];
             let encloses =
-                matches!(open.place, Place::Queue(_)) || open.encoder == around.kin.encoder;
+                matches!(open.at.place, Place::Queue(_)) || open.at.encoder == around.at.encoder;
             // A pass that we began has the labels of all that was open then.
             let is_in_pass_label = around.pass.is_some_and(|pass| pass.began_inside(open));
             !(open.is_labelled && encloses || is_in_pass_label)
@@ -71,7 +71,8 @@ impl Labels {
         if style.nesting == Nesting::Padded {
             let place = commands.place();
             // A copy's scope may have closed since, and taken its padding along.
-            let has_padding = |it: &OpenScope| it.place == place && it.is_labelled && !it.is_copy;
+            let has_padding =
+                |it: &OpenScope| it.at.place == place && it.is_labelled && !it.is_copy;
             open.owes_padding = stack.iter().any(has_padding);
             if open.owes_padding {
                 commands.pop_label();

@@ -5,6 +5,7 @@ mod commands;
 mod draft;
 mod fast_path;
 mod labels;
+mod name;
 mod open;
 mod parent;
 pub(crate) mod pass;
@@ -12,7 +13,6 @@ mod profilers;
 mod rules;
 mod runs;
 mod sites;
-mod spec;
 mod stack;
 mod surroundings;
 
@@ -26,18 +26,19 @@ use std::{
 
 pub use close::Opened;
 pub(crate) use close::close;
-pub(crate) use commands::{Commands, Key, KeyPin, LabelStyle, Nesting, NoRecorder, Place};
+pub(crate) use commands::{Commands, GroupCommands, Key, KeyPin, LabelStyle, Nesting, Place};
+pub(crate) use draft::Options;
 use fast_path::FastPath;
 #[cfg(test)]
 pub(crate) use fast_path::probe;
+pub(crate) use name::Name;
 pub(crate) use open::{mark, open};
 pub use parent::{Parent, in_own_task};
 pub(crate) use profilers::Visit;
-pub(crate) use spec::{Name, Options};
 
 use crate::{
     hub::{Hub, registry},
-    journal::{Event, Thread, notices},
+    journal::{LogItem, Thread, notices},
     trace::MarkKind,
 };
 
@@ -53,7 +54,7 @@ struct Current {
     passes: pass::Passes,
     labels: labels::Labels,
     drafter: draft::Drafter,
-    spare_names: spec::SpareNames,
+    spare_names: name::SpareNames,
     thread: ThisThread,
     notices_seen: u64,
 }
@@ -92,8 +93,8 @@ impl Current {
     }
 
     fn log_mark(&mut self, hub: &Hub, kind: MarkKind, name: &str) {
-        let (at, thread) = (self.drafter.exact_time(), self.thread.get());
-        hub.log(Event::Marked { kind, at, thread }, name);
+        let at = self.drafter.exact_time();
+        hub.log(LogItem::Marked(kind, at, self.thread.get()), name);
     }
 }
 

@@ -1,16 +1,14 @@
 //! Opening scopes, and inserting markers.
 
-use std::sync::Arc;
-
 use super::{
     Commands, Current, Name, Nesting, Opened, Options, Place,
-    close::Ending,
+    close::CloseInfo,
     fast_path::{Cached, FastPath},
     labels::OpenLabels,
     rules,
     runs::Runs,
     stack::{OpenScope, Stack},
-    surroundings::{Surroundings, Timer},
+    surroundings::{Surroundings, timer},
     with, with_fast_path,
 };
 use crate::{
@@ -18,7 +16,7 @@ use crate::{
     capture::Capture,
     gpu::{Announcement, QueryKind},
     hub::{Hub, Token},
-    journal::{Event, Opening, Plan, Shown},
+    journal::{LogItem, Logged, Opening, Plan, Shown},
     trace::MarkKind,
 };
 
@@ -64,6 +62,9 @@ fn open_afresh<C: Commands>(
     if !current.admit(&mut around) {
         return current.spare_names.recycle_name(name);
     }
+    if let Some(hub) = &options.hub {
+        current.profilers.hold(hub);
+    }
     current.join_recorders_run(&mut around, commands);
     if let Some(around) = fast_path.start(around, current) {
         current.open(&around, None, commands, name, options, opened);
@@ -75,7 +76,7 @@ pub(crate) fn mark<C: Commands>(commands: &mut C, name: &mut Name, options: &Opt
         let around = current.survey(commands.place(), None, options.hub.as_ref());
         let hub = around.hub.as_deref();
         name.tidy(hub);
-        let category = options.category.or(around.above.category);
+        let category = around.above.category_of(options);
         let by_rule = || rules::color(around.above.child_depth, category, hub);
         let color = options.color.unwrap_or_else(by_rule);
         let style = commands.label_style(hub.and_then(|hub| commands.driver(hub)));
@@ -88,8 +89,8 @@ pub(crate) fn mark<C: Commands>(commands: &mut C, name: &mut Name, options: &Opt
 }
 
 impl Current {
-    /// Returns whether the scope is ordinary. Inlined twice, so that the fast path's copy is
-    /// compiled knowing that `cached` is there.
+    /// Returns whether the scope is ordinary. Inlined in both callers, so that the fast path's copy
+    /// is compiled knowing that `cached` is there.
     #[inline(always)]
     fn open<C: Commands>(
         &mut self,
@@ -106,49 +107,53 @@ impl Current {
             None => (around.hub.as_deref(), around.run),
         };
         let driver = hub.and_then(|hub| commands.driver(hub));
-        let (above, is_outermost) = match self.stack.last() {
-            Some(open) if self.stack.len() > around.stack_len => (&open.lineage, false),
-            _ => (&around.above, true),
-        };
+        let is_outermost = self.stack.len() == around.stack_len;
+        let mut above = &around.above;
+        if !is_outermost {
+            above = &self.stack[self.stack.len() - 1].lineage;
+        }
 
-        let (plan, shown) = rules::plan(around.place, above, hub, Shown::Whole, || {
-            let timer = Timer::new(run, hub, driver)?;
+        let (plan, shown) = rules::plan(around.at.place, above, hub, Shown::Whole, || {
+            let (run, hub, driver) = timer(run, hub, driver)?;
             let multiview = around.pass.as_ref().map(|pass| pass.is_multiview);
-            let stride = commands.timestamp_slots(timer.driver, multiview)?;
-            Ok((
-                self.runs
-                    .take_slots(timer.run, timer.hub, QueryKind::Timestamp, 2 * stride)?,
-                stride,
-            ))
+            let stride = commands.timestamp_slots(driver, multiview)?;
+            let slots = self
+                .runs
+                .take_slots(run, hub, QueryKind::Timestamp, 2 * stride);
+            Ok((slots?, stride))
         });
+        name.tidy(hub);
+        let holds_capture =
+            cached.is_none() && Capture::start_if_named(name.as_str(), hub.map(Hub::driver));
         let draft = self.drafter.draft(above, hub, options, name, plan, shown);
-        let (opening, holds_capture) = (draft.opening, draft.child.starts_capture);
+        let opening = draft.opening;
         let style = commands.label_style(driver);
         let is_labelled = style.nesting != Nesting::InPassesOnly && !options.is_detached;
 
         let mut tape_spot = None;
         let mut statistics_slot = None;
         if let Some(cached) = cached.filter(|_| is_labelled) {
-            tape_spot = self
-                .runs
-                .write_on_tape(cached, &self.thread, &opening, name.formatted());
+            let (runs, thread) = (&mut self.runs, &self.thread);
+            tape_spot = runs.write_on_tape(cached, thread, &opening, draft.formatted_name());
         }
         if let (None, Some(hub)) = (tape_spot, hub) {
             if cached.is_none() {
                 statistics_slot = statistics_slot_for(&mut self.runs, around, options, plan);
-                announce(&self.stack, around, &opening, name.as_str());
+                announce(&self.stack, around, &opening, draft.label);
             }
-            let opened = Event::Opened {
+            let logged = Logged {
                 opening,
                 ties: around.ties,
                 thread: self.thread.get(),
                 statistics_slot,
             };
-            hub.log(opened, name.formatted());
+            hub.log(LogItem::Opened(logged), draft.formatted_name());
         }
 
         // Only the first scope on a recorder has to tie it to a capture.
-        if (holds_capture || above.is_captured && is_outermost && !around.kin.is_nested)
+        let joins_capture = above.is_captured && is_outermost && !around.kin.is_nested;
+        if cached.is_none()
+            && (holds_capture || joins_capture)
             && let Some(capture) = Capture::active()
         {
             commands.watch(Token::keeping(capture));
@@ -162,12 +167,11 @@ impl Current {
             labels = self
                 .labels
                 .prepare(commands, &self.stack, style, is_outermost);
-            let text = match name {
-                Name::Fixed(_) => draft.fixed_label,
-                Name::Formatted(text) => text,
-            };
+            let text = draft.label;
             let name_len = text.len();
-            if let (Some((driver, slot, 1)), Nesting::Plain) = (timestamps, style.nesting)
+            if let Some((driver, slot, stride)) = timestamps
+                && stride == 1
+                && style.nesting == Nesting::Plain
                 && commands.push_timed_label(driver, text, opening.color, slot)
             {
                 timestamps = None;
@@ -186,10 +190,10 @@ impl Current {
             commands.begin_statistics(driver, slot);
         }
 
-        opened.begin(Ending {
+        opened.begin(CloseInfo {
             id: opening.id,
-            profiler: draft.child.profiler,
-            place: around.place,
+            profiler: draft.own.profiler,
+            place: around.at.place,
             end_slot,
             tape_spot,
             labels,
@@ -198,16 +202,13 @@ impl Current {
         });
         let scope = OpenScope {
             parent: above.id,
-            lineage: above.inherit(draft.child),
+            lineage: above.inherit(draft.own, plan, holds_capture),
             passes_before: self.passes.begun(),
-            place: around.place,
-            encoder: around.kin.encoder,
-            fixed_name: name.fixed(),
+            at: around.at,
+            fixed_name: draft.fixed_name,
             color: opening.color,
             is_labelled,
-            names_profiler: around.names_profiler,
             is_copy: false,
-            run: around.ties.run,
             end_slot,
             tape_spot,
             holds_capture,
@@ -216,27 +217,17 @@ impl Current {
         tape_spot.is_some()
     }
 
-    /// A scope in a pass joins the run that the pass did, and otherwise its own recorder's.
     fn join_recorders_run<C: Commands>(&mut self, around: &mut Surroundings, commands: &mut C) {
-        let Some(key) = around.place.work_key() else {
+        let Some(key) = around.at.place.work_key() else {
             around.run = Err(commands.obstacle().unwrap_or(Timing::NothingTimed));
             return;
         };
-        let is_its_device = |hub: &&Arc<Hub>| commands.driver(hub).is_some();
-        let Some(hub) = around.hub.as_ref().filter(is_its_device) else {
-            return;
-        };
-        let of_pass = around
-            .pass
-            .and_then(|pass| self.runs.find(hub, pass.run_key));
-        let run = of_pass
-            .or_else(|| self.runs.find(hub, key))
-            .unwrap_or_else(|| {
-                let (run, token) = self.runs.start(hub, key, commands.pin_key());
-                commands.watch(token);
-                run
-            });
-        self.join_run(around, run);
+        let hub = around.hub.as_deref();
+        if hub.is_some_and(|hub| commands.driver(hub).is_some())
+            && let Some(token) = self.join_run(around, key, || commands.pin_key())
+        {
+            commands.watch(token);
+        }
     }
 }
 
@@ -247,7 +238,7 @@ fn statistics_slot_for(
     options: &Options,
     plan: Plan,
 ) -> Option<u32> {
-    let (Place::Pass(_), Ok(run), Some(hub)) = (around.place, around.run, &around.hub) else {
+    let (Place::Pass(_), Ok(run), Some(hub)) = (around.at.place, around.run, &around.hub) else {
         return None;
     };
     let is_available = hub.facts().capabilities.pipeline_statistics.is_available();

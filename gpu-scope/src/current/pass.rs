@@ -4,15 +4,14 @@
 //! gives the descriptor its label and timestamp writes. `begin` hands the tokens to the new pass,
 //! or `abandon` says that no pass came of it. Nobody sees a pass end.
 
-use std::{any::Any, collections::VecDeque, panic::Location, sync::Arc};
+use std::{any::Any, collections::VecDeque, panic::Location};
 
 use super::{
     Commands, Current, Key, KeyPin, Name, Options, Place,
-    draft::Draft,
     open::announce,
     rules::{self, Lineage},
     stack::OpenScope,
-    surroundings::{Surroundings, Timer},
+    surroundings::{Surroundings, timer},
     with, with_fast_path,
 };
 use crate::{
@@ -20,14 +19,10 @@ use crate::{
     capture::Capture,
     gpu::QueryKind,
     hub::{Hub, Token},
-    journal::{Closing, Event, Opening, Plan, Shown, Ties},
-    lock::Lock,
+    journal::{Closing, LogItem, Logged, Plan, Shown},
 };
 
 const MAX_KNOWN: usize = 16;
-
-/// Calls that took a wgpu descriptor but returned no pass that we know, so nothing tells its fate.
-static OPAQUE_CALLS: Lock<Vec<&'static Location<'static>>> = Lock::new(Vec::new());
 
 /// What the core needs to know of a descriptor.
 pub(crate) struct Descriptor<'a> {
@@ -75,19 +70,11 @@ impl KnownPass {
 /// A pass between `prepare` and `begin`.
 struct Prepared {
     pass: KnownPass,
-    for_log: Option<ForLog>,
+    location: &'static Location<'static>,
     /// If the pass has started its run.
     run_token: Option<Token>,
-    other_tokens: [Option<Token>; 2],
-}
-
-struct ForLog {
-    hub: Arc<Hub>,
-    opening: Opening,
-    ties: Ties,
-    statistics_slot: Option<u32>,
-    name: Name,
-    location: &'static Location<'static>,
+    capture_token: Option<Token>,
+    statistics_token: Option<Token>,
 }
 
 #[derive(Default)]
@@ -96,7 +83,8 @@ pub(super) struct Passes {
     known: VecDeque<(Place, KnownPass)>,
     expected_on: Option<(Key, KeyPin)>,
     prepared: Option<Prepared>,
-    has_opaque_calls: bool,
+    /// Calls that took a wgpu descriptor but returned no pass that we know, so nothing tells its fate.
+    opaque_calls: Vec<&'static Location<'static>>,
     begun: u64,
 }
 
@@ -110,13 +98,35 @@ impl Passes {
         let mut known = self.known.iter();
         known.rfind(|(at, _)| *at == place).map(|&(_, pass)| pass)
     }
+
+    /// An unlabelled pass that needs nothing.
+    fn blank(&mut self, descriptor: &Descriptor<'_>, encoder: Option<Key>, run: Key) -> Prepared {
+        self.begun += 1;
+        Prepared {
+            pass: KnownPass {
+                number: self.begun,
+                encoder,
+                run_key: run,
+                lineage: None,
+                is_measured: false,
+                is_multiview: descriptor.is_multiview,
+            },
+            location: descriptor.location,
+            run_token: None,
+            capture_token: None,
+            statistics_token: None,
+        }
+    }
+
+    fn take_prepared(&mut self) -> Option<Prepared> {
+        self.expected_on = None;
+        self.prepared.take()
+    }
 }
 
 pub(crate) fn expect_on(encoder: &impl Commands) {
-    let expected = encoder
-        .place()
-        .work_key()
-        .map(|key| (key, encoder.pin_key()));
+    let key = encoder.place().work_key();
+    let expected = key.map(|key| (key, encoder.pin_key()));
     with_fast_path(|_, current| current.passes.expected_on = expected);
 }
 
@@ -128,14 +138,13 @@ pub(crate) fn prepare<F: Filler>(descriptor: &Descriptor<'_>, filler: &mut F) ->
             return false;
         }
         let (encoder, pin) = current.passes.expected_on.take().unzip();
-        // The usual pass is unlabelled, and in an ordinary scope whose label and time cover it.
+        // In an ordinary scope, the surroundings are known and no pass is counted.
         if let (Some(key), None) = (encoder, descriptor.label)
             && fast_path.serves(Place::Encoder(key), current)
             && let Some((_, open)) = fast_path.innermost(current)
-            && !open.lineage.is_captured
-            && !open.lineage.needs_times()
+            && !rules::unlabelled_pass_matters(&open.lineage, false)
         {
-            current.passes.prepared = Some(current.blank_pass(descriptor, encoder, key));
+            current.passes.prepared = Some(current.passes.blank(descriptor, encoder, key));
             return true;
         }
         fast_path.end();
@@ -146,77 +155,42 @@ pub(crate) fn prepare<F: Filler>(descriptor: &Descriptor<'_>, filler: &mut F) ->
 }
 
 pub(crate) fn begin(pass: &mut impl Commands) {
-    with_fast_path(|_, current| {
-        current.passes.expected_on = None;
-        let Some(prepared) = current.passes.prepared.take() else {
+    with_fast_path(|_, Current { passes, .. }| {
+        let Some(prepared) = passes.take_prepared() else {
             return;
         };
-        let tokens = prepared.other_tokens.into_iter().flatten();
-        for token in prepared.run_token.into_iter().chain(tokens) {
+        let tokens = [
+            prepared.run_token,
+            prepared.capture_token,
+            prepared.statistics_token,
+        ];
+        for token in tokens.into_iter().flatten() {
             pass.watch(token);
         }
-        if current.passes.known.len() == MAX_KNOWN {
-            current.passes.known.pop_front();
+        if passes.known.len() == MAX_KNOWN {
+            passes.known.pop_front();
         }
-        current
-            .passes
-            .known
-            .push_back((pass.place(), prepared.pass));
-        if let Some(for_log) = prepared.for_log {
-            current.log_pass(for_log);
-        }
+        passes.known.push_back((pass.place(), prepared.pass));
     });
 }
 
 pub(crate) fn abandon() {
     with(|current| {
-        current.passes.expected_on = None;
-        let Some(prepared) = current.passes.prepared.take() else {
-            return;
-        };
-        let Some(mut for_log) = prepared.for_log else {
-            return;
-        };
-        if let Some(run) = prepared.run_token.as_ref().and_then(Token::run) {
+        if let Some(prepared) = current.passes.take_prepared()
+            && let Some(token) = prepared.run_token
+            && let Some(run) = token.run()
+        {
             run.forfeit_slots();
             current.runs.forget(run.id());
-            for_log.ties.run = None;
-            for_log.opening.plan = Plan::Untimed(Timing::Unreadable);
+            token.fail(Timing::Unreadable);
             if !std::thread::panicking() {
-                current.passes.has_opaque_calls = true;
-                let mut calls = OPAQUE_CALLS.lock();
-                if !calls.contains(&for_log.location) {
-                    calls.push(for_log.location);
-                }
+                current.passes.opaque_calls.push(prepared.location);
             }
         }
-        current.log_pass(for_log);
     });
 }
 
 impl Current {
-    fn blank_pass(
-        &mut self,
-        descriptor: &Descriptor<'_>,
-        encoder: Option<Key>,
-        run_key: Key,
-    ) -> Prepared {
-        self.passes.begun += 1;
-        Prepared {
-            pass: KnownPass {
-                number: self.passes.begun,
-                encoder,
-                run_key,
-                lineage: None,
-                is_measured: false,
-                is_multiview: descriptor.is_multiview,
-            },
-            for_log: None,
-            run_token: None,
-            other_tokens: [None, None],
-        }
-    }
-
     /// `None` if the pass is too deep.
     fn prepare<F: Filler>(
         &mut self,
@@ -232,29 +206,24 @@ impl Current {
             return None;
         }
         let run_key = encoder.unwrap_or(own_key);
-        let mut prepared = self.blank_pass(descriptor, around.kin.encoder, run_key);
+        let mut prepared = self.passes.blank(descriptor, around.at.encoder, run_key);
         let driver = around.hub.as_deref().and_then(Hub::driver_as);
         for ancestor in self.labels.unseen_ancestors(&self.stack) {
             filler.add_label(driver, self.stack.name_of(ancestor), ancestor.color);
         }
         if around.above.is_captured {
-            prepared.other_tokens[0] = Capture::active().map(Token::keeping);
+            prepared.capture_token = Capture::active().map(Token::keeping);
         }
-        // An unlabelled pass is no scope, and matters only for the time or counts of one around it.
-        let is_needed = around.above.needs_times() || driver.is_some_and(F::can_count);
-        if descriptor.label.is_none() && !is_needed {
+        let matters =
+            rules::unlabelled_pass_matters(&around.above, driver.is_some_and(F::can_count));
+        if descriptor.label.is_none() && !matters {
             return Some(prepared);
         }
 
-        if self.passes.has_opaque_calls && OPAQUE_CALLS.lock().contains(&descriptor.location) {
+        if self.passes.opaque_calls.contains(&descriptor.location) {
             around.run = Err(Timing::Unreadable);
-        } else if let (Some(hub), Some(_)) = (&around.hub, driver) {
-            let run = self.runs.find(hub, run_key).unwrap_or_else(|| {
-                let (run, token) = self.runs.start(hub, run_key, pin);
-                prepared.run_token = Some(token);
-                run
-            });
-            self.join_run(&mut around, run);
+        } else if driver.is_some() {
+            prepared.run_token = self.join_run(&mut around, run_key, || pin);
         }
         self.open_pass(&around, descriptor, filler, &mut prepared);
         Some(prepared)
@@ -270,8 +239,8 @@ impl Current {
         let hub = around.hub.as_deref();
         let driver = hub.and_then(Hub::driver_as::<F::Driver>);
         let shown = descriptor.label.map_or(Shown::Not, |_| Shown::Whole);
-        let (plan, shown) = rules::plan(around.place, &around.above, hub, shown, || {
-            let Timer { run, hub, .. } = Timer::new(around.run, hub, driver)?;
+        let (plan, shown) = rules::plan(around.at.place, &around.above, hub, shown, || {
+            let (run, hub, _) = timer(around.run, hub, driver)?;
             if descriptor.has_timestamp_writes {
                 return Err(Timing::OwnTimestamps);
             }
@@ -281,18 +250,20 @@ impl Current {
             Ok((self.runs.take_slots(run, hub, QueryKind::Timestamp, 2)?, 1))
         });
         let mut name = Name::Formatted(self.spare_names.take() + descriptor.label.unwrap_or(""));
-        let options = Options::at(descriptor.location);
-        let Draft { opening, child, .. } =
-            self.drafter
-                .draft(&around.above, hub, &options, &mut name, plan, shown);
-        announce(&self.stack, around, &opening, name.as_str());
-        if child.starts_capture {
-            prepared.other_tokens[0] = Capture::active().map(Token::keeping);
+        name.tidy(hub);
+        let starts_capture = Capture::start_if_named(name.as_str(), hub.map(Hub::driver));
+        if starts_capture {
+            prepared.capture_token = Capture::active().map(Token::keeping);
             Capture::release();
         }
+        let options = Options::at(descriptor.location);
+        let (above, drafter) = (&around.above, &mut self.drafter);
+        let draft = drafter.draft(above, hub, &options, &mut name, plan, shown);
+        let (opening, own) = (draft.opening, draft.own);
+        announce(&self.stack, around, &opening, name.as_str());
         if descriptor.label.is_some() {
             filler.add_label(driver, name.as_str(), opening.color);
-            prepared.pass.lineage = Some(around.above.inherit(child));
+            prepared.pass.lineage = Some(above.inherit(own, plan, starts_capture));
             prepared.pass.is_measured = matches!(plan, Plan::Measure { .. });
         }
         let mut statistics_slot = None;
@@ -300,22 +271,25 @@ impl Current {
             filler.set_timestamps(driver, slot);
             if let Some((slot, token)) = self.count_pass::<F>(around, driver, slot) {
                 statistics_slot = Some(slot);
-                prepared.other_tokens[1] = Some(token);
+                prepared.statistics_token = Some(token);
             }
         }
-        match around.hub.clone() {
-            Some(hub) => {
-                prepared.for_log = Some(ForLog {
-                    hub,
-                    opening,
-                    ties: around.ties,
-                    statistics_slot,
-                    name,
-                    location: descriptor.location,
-                });
-            }
-            None => self.spare_names.recycle_name(&mut name),
+        if let Some(hub) = hub {
+            let logged = Logged {
+                opening,
+                ties: around.ties,
+                thread: self.thread.get(),
+                statistics_slot,
+            };
+            hub.log(LogItem::Opened(logged), name.as_str());
+            // The pass closes at once. The scopes in it make its recording longer: see `Ties::pass`.
+            let at = self.drafter.time();
+            hub.log(
+                LogItem::Closed(opening.id, Closing { at, failure: None }),
+                "",
+            );
         }
+        self.spare_names.recycle_name(&mut name);
     }
 
     /// The slot for the pass's statistics, and what the pass has to keep for them.
@@ -329,29 +303,10 @@ impl Current {
             return None;
         }
         let (run, hub) = (around.run.ok()?, around.hub.as_deref()?);
-        let slot = self
-            .runs
-            .take_slots(run, hub, QueryKind::Statistics, 1)
-            .ok()?;
+        let slot = self.runs.take_slots(run, hub, QueryKind::Statistics, 1);
+        let slot = slot.ok()?;
         // The run drops last, so that its slots are lent again only when the count has let go of them.
         let kept = (F::count(driver, timestamp, slot)?, self.runs.get(run)?);
         Some((slot, Token::keeping(kept)))
-    }
-
-    /// The pass closes at once. The scopes in it make its recording longer: see `Ties::pass`.
-    fn log_pass(&mut self, mut pass: ForLog) {
-        let opened = Event::Opened {
-            opening: pass.opening,
-            ties: pass.ties,
-            thread: self.thread.get(),
-            statistics_slot: pass.statistics_slot,
-        };
-        pass.hub.log(opened, pass.name.formatted());
-        let closing = Closing {
-            at: self.drafter.time(),
-            failure: None,
-        };
-        pass.hub.log(Event::Closed(pass.opening.id, closing), "");
-        self.spare_names.recycle_name(&mut pass.name);
     }
 }

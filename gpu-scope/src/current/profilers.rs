@@ -15,6 +15,8 @@ pub(crate) struct Visit(u64);
 pub(super) struct Profilers {
     entered: Vec<(Visit, Arc<Hub>)>,
     installed: Option<Arc<Hub>>,
+    /// Named by scopes that may still be open, which keep them alive.
+    held: Vec<Arc<Hub>>,
     visits: u64,
 }
 
@@ -31,8 +33,19 @@ impl Profilers {
     /// `None` for a profiler that is gone.
     pub fn find(&self, id: Option<ProfilerId>) -> Option<Arc<Hub>> {
         let id = id?;
-        let ambient = self.ambient().filter(|hub| hub.id() == id);
-        ambient.cloned().or_else(|| registry::find(id))
+        let mut at_hand = self.ambient().into_iter().chain(&self.held);
+        let hub = at_hand.find(|hub| hub.id() == id);
+        hub.cloned().or_else(|| registry::find(id))
+    }
+
+    pub fn hold(&mut self, hub: &Arc<Hub>) {
+        if !self.held.iter().any(|held| Arc::ptr_eq(held, hub)) {
+            self.held.push(hub.clone());
+        }
+    }
+
+    pub fn release_held(&mut self) {
+        self.held.clear();
     }
 
     pub fn enter(&mut self, hub: Arc<Hub>) -> Visit {

@@ -1,8 +1,6 @@
 //! The rules for a new scope: its parent, its depth, its plan, its colour and what it passes on.
-//!
-//! Each rule is a plain function, and stands only here.
 
-use super::{Key, Place, stack::OpenScope};
+use super::{Key, Options, Place, pass::KnownPass, stack::OpenScope};
 use crate::{
     Color, Timing,
     color::scheme,
@@ -34,19 +32,18 @@ pub(super) fn kin(stack: &[OpenScope], place: Place, encoder_of_pass: Option<Key
             ..Kin::default()
         };
     };
-    let on_same_recorder = stack.iter().rfind(|open| open.place == place);
-    let encoder = match (on_same_recorder, encoder_of_pass) {
-        (Some(open), _) => open.encoder,
-        (None, Some(known)) => Some(known),
-        // A pass that says nothing of its encoder is taken to be on the innermost one.
-        (None, None) => match (place, stack.iter().rfind(|open| open.encoder.is_some())) {
-            (Place::Pass(_), Some(open)) if matches!(open.place, Place::Encoder(_)) => open.encoder,
-            _ => Some(own_key),
-        },
+    let on_same_recorder = stack.iter().rfind(|open| open.at.place == place);
+    // A pass that says nothing of its encoder is taken to be on the innermost one.
+    let guess = || {
+        let open = stack.iter().rfind(|open| open.at.encoder.is_some())?;
+        let may_hold_it = matches!((open.at.place, place), (Place::Encoder(_), Place::Pass(_)));
+        open.at.encoder.filter(|_| may_hold_it)
     };
-    let on_same_encoder = stack.iter().rposition(|open| open.encoder == encoder);
+    let known = on_same_recorder.map_or(encoder_of_pass, |open| open.at.encoder);
+    let encoder = known.or_else(guess).or(Some(own_key));
+    let on_same_encoder = stack.iter().rposition(|open| open.at.encoder == encoder);
     let may_be_parent = |open: &OpenScope| {
-        on_same_encoder.is_none() || open.encoder.is_none() || open.encoder == encoder
+        on_same_encoder.is_none() || open.at.encoder.is_none() || open.at.encoder == encoder
     };
     Kin {
         parent: stack.iter().rposition(may_be_parent),
@@ -72,33 +69,25 @@ pub(super) struct Lineage {
     pub is_captured: bool,
 }
 
-/// What a new scope adds to its lineage.
-pub(super) struct Child {
-    pub id: ScopeId,
-    pub profiler: Option<ProfilerId>,
-    pub name_hash: u64,
-    pub category: Option<&'static str>,
-    pub plan: Plan,
-    pub starts_capture: bool,
-}
-
 impl Lineage {
+    /// The lineage of a new scope beneath this one. `own` has the new scope's own part of it.
     #[inline(always)]
-    pub fn inherit(&self, child: Child) -> Self {
-        let (_, parent_path) = self.as_parent_in(child.profiler);
+    pub fn inherit(&self, own: Self, plan: Plan, starts_capture: bool) -> Self {
         Self {
-            id: Some(child.id),
-            profiler: child.profiler,
-            path: Some(PathKey::new(parent_path, child.name_hash)),
             child_depth: self.child_depth + 1,
-            category: child.category,
-            derives_into: match child.plan {
-                Plan::Derive(_) => Some(child.id),
+            derives_into: match plan {
+                Plan::Derive(_) => own.id,
                 _ => self.derives_into,
             },
-            is_covered: self.is_covered || matches!(child.plan, Plan::Measure { .. }),
-            is_captured: self.is_captured || child.starts_capture,
+            is_covered: self.is_covered || matches!(plan, Plan::Measure { .. }),
+            is_captured: self.is_captured || starts_capture,
+            ..own
         }
+    }
+
+    #[inline(always)]
+    pub fn category_of(&self, child: &Options) -> Option<&'static str> {
+        child.category.or(self.category)
     }
 
     /// A parent in another profiler is in another trace, so it counts as none.
@@ -113,9 +102,28 @@ impl Lineage {
 
     /// Whether an ancestor derives its time from work here, which nothing measures yet.
     #[inline]
-    pub fn needs_times(&self) -> bool {
+    fn needs_times(&self) -> bool {
         self.derives_into.is_some() && !self.is_covered
     }
+}
+
+/// What a new scope inherits.
+pub(super) fn above(stack: &[OpenScope], kin: Kin, pass: Option<&KnownPass>) -> Lineage {
+    let parent = kin.parent.map(|index| &stack[index]);
+    // A labelled pass is a scope too, and is the parent unless a scope has opened since.
+    let innermost_pass = pass.filter(|pass| parent.is_none_or(|it| pass.began_inside(it)));
+    let of_pass = innermost_pass.and_then(|pass| pass.lineage);
+    let mut above = of_pass.or(parent.map(|it| it.lineage)).unwrap_or_default();
+    let on_same_encoder = kin.on_same_encoder.map(|index| &stack[index]);
+    above.is_covered = on_same_encoder.is_some_and(|open| open.lineage.is_covered)
+        || pass.is_some_and(|pass| pass.is_measured);
+    above
+}
+
+/// An unlabelled pass is no scope. It matters only for the time or the counts of one around it.
+#[inline]
+pub(super) fn unlabelled_pass_matters(above: &Lineage, is_counted: bool) -> bool {
+    above.needs_times() || is_counted
 }
 
 /// How many more scopes may open, one inside the other. Scopes on different recorders need not
@@ -130,7 +138,7 @@ pub(super) fn levels_left(above: &Lineage, stack_len: usize, limits: Limits) -> 
 pub(super) fn is_root_when_too_deep(stack: &[OpenScope], place: Place, limits: Limits) -> bool {
     limits.max_depth >= Limits::DEFAULT.max_depth
         && place.work_key().is_some()
-        && stack.iter().all(|open| open.encoder.is_none())
+        && stack.iter().all(|open| open.at.encoder.is_none())
 }
 
 /// How a scope gets its time, and how much of that the trace shows. `shown` is `Not` for an

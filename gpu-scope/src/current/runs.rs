@@ -11,7 +11,9 @@ use crate::{
     gpu::{BLOCK_SIZE, QueryKind, Run},
     hub::{Hub, Token},
     id::{ProfilerId, RunId},
-    journal::{Closing, Cursor, Event, Opening, TapeSpot, TapeWriter, Ties, words_needed},
+    journal::{
+        Closing, Cursor, LogItem, Opening, Reservation, TapeSpot, TapeWriter, Ties, words_needed,
+    },
 };
 
 /// Forgetting a run that is still being recorded only costs another token.
@@ -52,8 +54,7 @@ impl Runs {
         self.open.iter().rposition(is_it).map(RunIndex)
     }
 
-    /// The token has to be tied to the recorder.
-    pub fn start(&mut self, hub: &Arc<Hub>, key: Key, pin: KeyPin) -> (RunIndex, Token) {
+    pub fn start(&mut self, hub: &Arc<Hub>, key: Key, pin: KeyPin) -> (RunIndex, Option<Token>) {
         if self.open.len() == MAX_RUNS {
             let over = self.open.iter().position(|it| it.run.strong_count() == 0);
             self.open.remove(over.unwrap_or(0));
@@ -69,7 +70,8 @@ impl Runs {
             cursor: Cursor::default(),
             ties: Ties::default(),
         });
-        (RunIndex(self.open.len() - 1), Token::for_run(run, hub))
+        let token = Token::for_run(run, hub);
+        (RunIndex(self.open.len() - 1), Some(token))
     }
 
     pub fn forget(&mut self, id: RunId) {
@@ -102,7 +104,7 @@ impl Runs {
         Ok(lease.left.start - count)
     }
 
-    /// Comes before the run's scopes with these ties are written on the tape.
+    /// Readies the run's cursor for scopes with these ties.
     pub fn tie(&mut self, index: RunIndex, ties: Ties) {
         let run = &mut self.open[index.0];
         if run.ties != ties || !self.tape.has(&run.cursor) {
@@ -138,13 +140,12 @@ impl OpenRun {
     #[cold]
     fn reserve(&mut self, tape: &mut TapeWriter, words: usize, hub: &Hub, thread: &ThisThread) {
         let previous_len = self.cursor.written();
-        let reserved = Event::Reserved {
+        let reservation = Reservation {
             stretch: tape.reserve(&mut self.cursor, words),
             ties: self.ties,
             thread: thread.get(),
-            previous_len,
         };
-        hub.log(reserved, "");
+        hub.log(LogItem::Reserved(self.id, reservation, previous_len), "");
     }
 }
 

@@ -14,28 +14,8 @@ use crate::{
 
 const GUESS_BITS: u32 = 8;
 
-/// Where a site's parts are in memory, which is cheaper to compare than their text.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Addresses {
-    location: usize,
-    name: usize,
-    category: usize,
-    lengths: usize,
-}
-
-impl Addresses {
-    #[inline(always)]
-    fn of(location: &Location<'_>, name: Option<&str>, category: Option<&str>) -> Self {
-        let address = |text: Option<&str>| text.map_or(0, |text| text.as_ptr().addr());
-        let len = |text: Option<&str>| text.map_or(0, str::len);
-        Self {
-            location: ptr::from_ref(location).addr(),
-            name: address(name),
-            category: address(category),
-            lengths: len(name) ^ len(category).rotate_left(16),
-        }
-    }
-}
+/// Where a site's parts are in memory, and their lengths: cheaper to compare than their text.
+type Addresses = (usize, usize, usize, usize);
 
 pub(super) struct KnownSite {
     addresses: Addresses,
@@ -88,30 +68,22 @@ impl KnownSites {
         name: Option<&'static str>,
         category: Option<&'static str>,
     ) -> &mut KnownSite {
-        let addresses = Addresses::of(location, name, category);
-        let hash = (addresses.location as u32).wrapping_mul(0x9e37_79b9) >> (32 - GUESS_BITS);
-        let mut index = usize::from(self.guesses[hash as usize]);
-        if self
-            .all
-            .get(index)
-            .is_none_or(|it| it.addresses != addresses)
-        {
-            index = self.look_up(location, name, category);
-            self.guesses[hash as usize] = index as u16;
+        let address = |text: Option<&str>| text.map_or(0, |text| text.as_ptr().addr());
+        let len = |text: Option<&str>| text.map_or(0, str::len);
+        let lengths = len(name) ^ len(category).rotate_left(16);
+        let at = ptr::from_ref(location).addr();
+        let addresses = (at, address(name), address(category), lengths);
+        let hash = ((at as u32).wrapping_mul(0x9e37_79b9) >> (32 - GUESS_BITS)) as usize;
+        let guess = usize::from(self.guesses[hash]);
+        if guess < self.all.len() && self.all[guess].addresses == addresses {
+            return &mut self.all[guess];
         }
-        &mut self.all[index]
+        self.look_up(addresses, hash, Site::new(Some(location), name, category))
     }
 
     #[cold]
-    fn look_up(
-        &mut self,
-        location: &'static Location<'static>,
-        name: Option<&'static str>,
-        category: Option<&'static str>,
-    ) -> usize {
-        let addresses = Addresses::of(location, name, category);
-        *self.indices.entry(addresses).or_insert_with(|| {
-            let site = Site::new(Some(location), name, category);
+    fn look_up(&mut self, addresses: Addresses, hash: usize, site: Site) -> &mut KnownSite {
+        let index = *self.indices.entry(addresses).or_insert_with(|| {
             self.all.push(KnownSite {
                 addresses,
                 id: site.register(),
@@ -120,6 +92,8 @@ impl KnownSites {
                 last_color: None,
             });
             self.all.len() - 1
-        })
+        });
+        self.guesses[hash] = index as u16;
+        &mut self.all[index]
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::{Key, Name, Place, rules::Lineage, spec::SpareNames};
+use super::{Key, Name, Place, name::SpareNames, rules::Lineage};
 use crate::{
     Color,
     capture::Capture,
@@ -13,25 +13,31 @@ use crate::{
     },
 };
 
+/// The part of its surroundings that an open scope keeps.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Whereabouts {
+    pub place: Place,
+    /// `None` for a grouping scope. A pass's own key, where its encoder is unknown.
+    pub encoder: Option<Key>,
+    pub run: Option<RunId>,
+    /// The profiler was named explicitly, for this scope or for one around it on its encoder.
+    pub names_profiler: bool,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct OpenScope {
     pub parent: Option<ScopeId>,
     pub lineage: Lineage,
     /// How many passes this thread had begun. Passes are not on the stack, so this orders the two.
     pub passes_before: u64,
-    pub place: Place,
-    /// `None` for a grouping scope.
-    pub encoder: Option<Key>,
+    pub at: Whereabouts,
     /// `None` if the name is formatted: see `Stack::name_of`.
     pub fixed_name: Option<&'static str>,
     pub color: Color,
     /// Its label is open on its recorder.
     pub is_labelled: bool,
-    /// Its profiler was named explicitly.
-    pub names_profiler: bool,
     /// It stands in for a scope that is open on another thread or task.
     pub is_copy: bool,
-    pub run: Option<RunId>,
     pub end_slot: Option<u32>,
     pub tape_spot: Option<TapeSpot>,
     pub holds_capture: bool,
@@ -61,6 +67,7 @@ impl Stack {
 
     #[inline(always)]
     pub fn push(&mut self, scope: OpenScope, name: &mut Name) {
+        // Cannot fail after `make_room`, and spares the compiler the case in which the stack grows.
         assert!(self.scopes.len() < self.scopes.capacity());
         self.scopes.push(scope);
         if let Name::Formatted(name) = name {
@@ -125,6 +132,7 @@ impl Stack {
             if notices::is_recent(Notice::ScopeClosed(id)) {
                 self.remove(id, spares);
             } else if open
+                .at
                 .run
                 .is_some_and(|run| notices::is_recent(Notice::RunDropped(run)))
             {

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use super::{
-    Current, Key, Place,
+    Current, Key, KeyPin, Place,
     pass::KnownPass,
     rules::{self, Kin, Lineage},
     runs::RunIndex,
+    stack::Whereabouts,
 };
 use crate::{
     Timing,
-    hub::{Hub, Limits},
+    hub::{Hub, Limits, Token},
     journal::Ties,
     trace::Loss,
     warn::warn_once,
@@ -18,7 +19,7 @@ use crate::{
 
 /// The same for all scopes that open at one place with the same scopes open.
 pub(super) struct Surroundings {
-    pub place: Place,
+    pub at: Whereabouts,
     pub kin: Kin,
     pub above: Lineage,
     /// The length of the stack when these were worked out.
@@ -26,44 +27,33 @@ pub(super) struct Surroundings {
     /// How many levels of scopes may open here.
     pub levels: usize,
     pub hub: Option<Arc<Hub>>,
-    /// The profiler was named explicitly, for this scope or for one around it on its encoder.
-    pub names_profiler: bool,
     pub pass: Option<KnownPass>,
     /// The scope's run, or why it has none and so no timestamps.
     pub run: Result<RunIndex, Timing>,
     pub ties: Ties,
 }
 
-/// All that leasing slots takes.
-pub(super) struct Timer<'a, D> {
-    pub run: RunIndex,
-    pub hub: &'a Hub,
-    pub driver: &'a D,
-}
-
-impl<'a, D> Timer<'a, D> {
-    /// `Err` with the reason that there can be no timestamps.
-    #[inline(always)]
-    pub fn new(
-        run: Result<RunIndex, Timing>,
-        hub: Option<&'a Hub>,
-        driver: Option<&'a D>,
-    ) -> Result<Self, Timing> {
-        if let (Ok(run), Some(hub), Some(driver)) = (run, hub, driver) {
-            return Ok(Self { run, hub, driver });
-        }
-        let reason = run.err().unwrap_or(Timing::OtherDevice);
-        if reason == Timing::OtherDevice {
+/// All that leasing slots takes, or the reason that there can be no timestamps.
+#[inline(always)]
+pub(super) fn timer<'a, D>(
+    run: Result<RunIndex, Timing>,
+    hub: Option<&'a Hub>,
+    driver: Option<&'a D>,
+) -> Result<(RunIndex, &'a Hub, &'a D), Timing> {
+    match (run, hub, driver) {
+        (Ok(run), Some(hub), Some(driver)) => Ok((run, hub, driver)),
+        (Err(reason), ..) if reason != Timing::OtherDevice => Err(reason),
+        _ => {
             warn_once!(
                 "a scope's recorder does not belong to its profiler's device, so it gets no time"
             );
+            Err(Timing::OtherDevice)
         }
-        Err(reason)
     }
 }
 
 impl Current {
-    /// Has no run yet. `encoder` is given for a pass that is about to begin.
+    /// The surroundings, but for the run. `encoder` is given for a pass that is about to begin.
     pub(super) fn survey(
         &mut self,
         place: Place,
@@ -79,33 +69,30 @@ impl Current {
             place,
             encoder.or(pass.and_then(|it| it.encoder)),
         );
-        let parent = kin.parent.map(|index| &self.stack[index]);
+        let above = rules::above(&self.stack, kin, pass.as_ref());
         let on_same_encoder = kin.on_same_encoder.map(|index| &self.stack[index]);
-
-        // A labelled pass is a scope too, and is the parent unless a scope has opened since.
-        let innermost_pass = pass.filter(|pass| parent.is_none_or(|it| pass.began_inside(it)));
-        let mut above = match innermost_pass.and_then(|pass| pass.lineage) {
-            Some(lineage) => lineage,
-            None => parent.map(|it| it.lineage).unwrap_or_default(),
-        };
-        above.is_covered = on_same_encoder.is_some_and(|open| open.lineage.is_covered)
-            || pass.is_some_and(|pass| pass.is_measured);
-
-        let naming = on_same_encoder.filter(|open| open.names_profiler);
-        let hub = match (named, naming, self.profilers.ambient()) {
-            (Some(hub), ..) | (None, None, Some(hub)) => Some(hub.clone()),
-            (None, Some(open), _) => self.profilers.find(open.lineage.profiler),
-            (None, None, None) => self.profilers.find(above.profiler),
+        let naming = on_same_encoder.filter(|open| open.at.names_profiler);
+        let hub = if named.is_some() {
+            named.cloned()
+        } else if let Some(open) = naming {
+            self.profilers.find(open.lineage.profiler)
+        } else {
+            let ambient = self.profilers.ambient().cloned();
+            ambient.or_else(|| self.profilers.find(above.profiler))
         };
         let limits = Limits::of(hub.as_deref());
         Surroundings {
-            place,
+            at: Whereabouts {
+                place,
+                encoder: kin.encoder,
+                run: None,
+                names_profiler: named.is_some() || naming.is_some(),
+            },
             kin,
             above,
             stack_len: self.stack.len(),
             levels: rules::levels_left(&above, self.stack.len(), limits),
             hub,
-            names_profiler: named.is_some() || naming.is_some(),
             pass,
             run: Err(Timing::OtherDevice),
             ties: Ties {
@@ -120,7 +107,7 @@ impl Current {
     pub(super) fn admit(&mut self, around: &mut Surroundings) -> bool {
         if around.levels == 0 {
             let limits = Limits::of(around.hub.as_deref());
-            if !rules::is_root_when_too_deep(&self.stack, around.place, limits) {
+            if !rules::is_root_when_too_deep(&self.stack, around.at.place, limits) {
                 let limit = limits.max_depth;
                 warn_once!(
                     "scopes nested more than {limit} deep are only counted; see Config::max_depth"
@@ -135,7 +122,7 @@ impl Current {
             around.ties.derives_into = None;
             around.levels = 1;
         }
-        if around.place != Place::Group {
+        if around.at.place != Place::Group {
             self.labels.find_unseen_ancestors(&self.stack, around);
         }
         // Another thread may hold a scope around this one, and compare its start.
@@ -143,8 +130,23 @@ impl Current {
         true
     }
 
-    pub(super) fn join_run(&self, around: &mut Surroundings, run: RunIndex) {
+    /// Joins the run of the scope's pass, or else the one with this key. If that has to be started,
+    /// its token has to be tied to the recorder.
+    pub(super) fn join_run(
+        &mut self,
+        around: &mut Surroundings,
+        key: Key,
+        pin: impl FnOnce() -> KeyPin,
+    ) -> Option<Token> {
+        let hub = around.hub.as_ref()?;
+        let of_pass = around.pass.and_then(|it| self.runs.find(hub, it.run_key));
+        let (run, token) = match of_pass.or_else(|| self.runs.find(hub, key)) {
+            Some(run) => (run, None),
+            None => self.runs.start(hub, key, pin()),
+        };
         around.run = Ok(run);
-        around.ties.run = Some(self.runs.id(run));
+        around.at.run = Some(self.runs.id(run));
+        around.ties.run = around.at.run;
+        token
     }
 }

@@ -1,14 +1,385 @@
-//! The hub: one profiler's state, which its handles, its threads, its tokens and its sinks share.
+//! The hub: one profiler's state, which its handles, threads, tokens and sinks share, and the pump
+//! that moves results from the log and the device to the traces.
 
 mod config;
 mod exit;
 pub(crate) mod registry;
 mod sink_thread;
-mod state;
 mod token;
+
+use std::{
+    any::Any,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 pub use config::Config;
 pub(crate) use config::Limits;
-pub use state::FlushError;
-pub(crate) use state::{Hub, Reach};
+use sink_thread::SinkThread;
 pub(crate) use token::Token;
+
+use crate::{
+    Capabilities, Sink, Trace,
+    collect::{Collector, PathStats},
+    gpu::{DeviceFacts, Driver, Fate, Ledger, Progress, Run},
+    id::ProfilerId,
+    journal::{Log, LogItem},
+    level,
+    lock::Lock,
+    time,
+    trace::{ClockMethod, Loss, Names},
+};
+
+/// Clocks part by up to a microsecond between two calibrations.
+const CALIBRATE_EVERY: Duration = Duration::from_millis(10);
+const BRACKET_EVERY: Duration = Duration::from_secs(1);
+const STREAM_EVERY: Duration = Duration::from_millis(20);
+/// At about this many scopes a thread empties the log itself, since nobody else does.
+const MAX_LOG: usize = 16_384;
+/// The slots and scopes that may wait for a read before one is made unasked.
+const MAX_BACKLOG: usize = 4096;
+/// A run with no slots takes memory too, so it counts in the backlog as this many.
+const RUN_WEIGHT: usize = 16;
+
+/// Why [`Profiler::flush`](crate::Profiler::flush) could not wait. Nothing is lost: a later call returns the scopes.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FlushError {
+    /// The GPU is still at work. See [`Config::flush_timeout`].
+    #[error("the GPU did not finish the submitted work within {0:?}")]
+    TimedOut(Duration),
+    /// A browser does not let programs block. See [`Profiler::flush_async`](crate::Profiler::flush_async).
+    #[error("a browser cannot block; use Profiler::flush_async, or collect on each frame")]
+    CannotWait,
+}
+
+/// What a pump may do to the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// Nothing that the host program could notice: safe on any thread, at any moment.
+    Quiet,
+    /// As `Quiet`, on a thread that holds nobody up, so a read may wait.
+    Background,
+    /// Submit work too, which only happens within one of the host program's own calls.
+    Submit,
+    /// Submit, and wait for the GPU.
+    Wait,
+}
+
+pub(crate) struct Hub {
+    id: ProfilerId,
+    config: Config,
+    facts: DeviceFacts,
+    driver: Box<dyn Driver>,
+    queues: Names,
+    ledger: Arc<Ledger>,
+    log: Lock<Log>,
+    backlog: AtomicUsize,
+    collector: Lock<Collector>,
+    sinks: SinkThread,
+    calibrations: Schedule,
+    brackets: Schedule,
+    streams: Schedule,
+}
+
+/// What recording threads and back ends use.
+impl Hub {
+    #[inline]
+    pub fn id(&self) -> ProfilerId {
+        self.id
+    }
+
+    #[inline]
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    #[inline]
+    pub fn facts(&self) -> &DeviceFacts {
+        &self.facts
+    }
+
+    #[inline]
+    pub fn driver(&self) -> &dyn Driver {
+        &*self.driver
+    }
+
+    /// Not inlined, or the compiler repeats the comparison of types at each use of the result.
+    #[inline(never)]
+    pub fn driver_as<D: Any>(&self) -> Option<&D> {
+        (&*self.driver as &dyn Any).downcast_ref()
+    }
+
+    pub fn new_run(&self) -> Arc<Run> {
+        self.nudge(Reach::Quiet);
+        Run::new(&self.ledger)
+    }
+
+    /// `name` is as for `Log::push`. A full log is pumped at once.
+    pub fn log(&self, item: LogItem, name: &str) {
+        let mut log = self.log.lock();
+        log.push(item, name);
+        let is_full = log.weight() >= MAX_LOG;
+        drop(log);
+        if is_full {
+            self.pump(Reach::Quiet);
+        }
+    }
+
+    pub fn count(&self, loss: Loss) {
+        self.log.lock().count(loss);
+    }
+
+    fn settle(&self, run: Arc<Run>, fate: Fate) {
+        let mut weight = RUN_WEIGHT;
+        run.for_each_lease(|lease| weight += lease.slots.len());
+        self.backlog.fetch_add(weight, Relaxed);
+        self.log.lock().push_fate(run, fate);
+    }
+
+    /// Keeps slots, the clock and the sinks moving in a program that seldom collects.
+    pub fn nudge(&self, reach: Reach) {
+        // The sinks' thread does all that can be done quietly.
+        let streams =
+            reach != Reach::Quiet && self.sinks.is_started() && self.streams.is_due(STREAM_EVERY);
+        if streams || self.backlog.load(Relaxed) >= MAX_BACKLOG {
+            self.pump(reach);
+        } else {
+            self.calibrate();
+        }
+    }
+
+    pub fn pump(&self, reach: Reach) {
+        self.driver.poll_quietly();
+        self.calibrate();
+        let may_submit = matches!(reach, Reach::Submit | Reach::Wait);
+        let may_wait = matches!(reach, Reach::Background | Reach::Wait);
+        let would_wait = !may_wait && self.driver.read_would_wait(may_submit);
+
+        let mut collector = self.collector.lock();
+        collector.ingest(&self.log, &self.backlog);
+        if (may_submit || !self.facts.reads_submit)
+            && let Some(read) = collector.take_read(would_wait)
+        {
+            drop(collector);
+            self.backlog.store(0, Relaxed);
+            let values = self.driver.read(read.queries());
+            collector = self.collector.lock();
+            collector.await_read(read, values);
+        }
+        collector.apply_finished_reads();
+        let streamed = collector.results().streamed_len();
+        drop(collector);
+        self.sinks.offer(self, streamed);
+    }
+
+    /// Reads what has completed, before its queries are reset for another run of the same commands.
+    #[cfg(has_ash)]
+    pub fn read_completed(&self) {
+        const PATIENCE: Duration = Duration::from_millis(100);
+        self.pump(Reach::Quiet);
+        let reads = self.collector.lock().reads_taken();
+        let deadline = time::now() + time::nanos(PATIENCE);
+        while !self.collector.lock().has_applied(reads) && time::now() < deadline {
+            std::thread::yield_now();
+        }
+    }
+
+    #[cfg(feature = "wgpu-profiler")]
+    pub fn import(&self, import: &crate::collect::import::Import<'_>) {
+        self.collector.lock().import(import);
+    }
+
+    /// Puts one of our unfinished scopes beneath an imported one.
+    #[cfg(feature = "wgpu-profiler")]
+    pub fn move_beneath(&self, id: crate::id::ScopeId, parent: crate::id::ScopeId) {
+        let mut collector = self.collector.lock();
+        collector.ingest(&self.log, &self.backlog);
+        collector.move_beneath(id, parent);
+    }
+}
+
+/// What the profiler's handles and the sinks' thread use.
+impl Hub {
+    pub fn start(driver: Box<dyn Driver>, queues: Names, config: Config) -> Arc<Self> {
+        let facts = driver.facts().clone();
+        let hub = Arc::new(Self {
+            id: ProfilerId::unique(),
+            collector: Lock::new(Collector::new(config.max_pending, facts.period)),
+            ledger: Ledger::new(&*driver),
+            config,
+            facts,
+            driver,
+            queues,
+            log: Lock::default(),
+            backlog: AtomicUsize::new(0),
+            sinks: SinkThread::default(),
+            calibrations: Schedule::default(),
+            brackets: Schedule::default(),
+            streams: Schedule::default(),
+        });
+        registry::register(&hub);
+        hub.calibrate();
+        hub.bracket();
+        hub
+    }
+
+    pub fn capabilities(&self) -> Capabilities {
+        let mut capabilities = self.facts.capabilities;
+        capabilities.calibrated_clock = capabilities.calibrated_clock.needs(
+            !self.collector.lock().clock().distrusts_calibration(),
+            "the driver's calibration proved wrong",
+        );
+        capabilities
+    }
+
+    /// Takes in all that is ready.
+    pub fn advance(&self) {
+        // With no runs, as when recording is off, the device has no news.
+        if self.ledger.has_runs() {
+            self.poll(None);
+        }
+        self.pump(Reach::Submit);
+    }
+
+    /// Waits until all work submitted so far has its results.
+    pub fn finish_submitted(&self, timeout: Duration) -> Result<(), FlushError> {
+        if cfg!(target_family = "wasm") {
+            return Err(FlushError::CannotWait);
+        }
+        let deadline = time::now().saturating_add(time::nanos(timeout));
+        let wait = || match deadline.checked_sub(time::now()).map(Duration::from_nanos) {
+            Some(left) if self.poll(Some(left)) != Progress::TimedOut => Ok(()),
+            _ => Err(FlushError::TimedOut(timeout)),
+        };
+        wait()?;
+        self.bracket();
+        self.pump(Reach::Wait);
+        // Another thread's poll may have taken tokens that it has yet to complete. Those cannot be
+        // told from the tokens of unsubmitted work, so they get a moment and no more.
+        if self.collector.lock().waits_for_runs() {
+            std::thread::sleep(Duration::from_millis(2));
+            self.pump(Reach::Wait);
+        }
+        let reads = self.collector.lock().reads_taken();
+        while !self.collector.lock().has_applied(reads) {
+            wait()?;
+            self.pump(Reach::Quiet);
+            // Another thread may be in the middle of a read.
+            std::thread::yield_now();
+        }
+        Ok(())
+    }
+
+    pub fn stats(&self) -> Vec<PathStats> {
+        self.collector.lock().results().stats()
+    }
+
+    pub fn take_collected(&self) -> Trace {
+        self.describe(self.collector.lock().results().take_collected())
+    }
+
+    pub fn add_sink(self: &Arc<Self>, sink: Box<dyn Sink>) {
+        self.sinks.add(self, sink);
+        self.collector.lock().results().start_streaming();
+    }
+
+    pub fn flush_sinks(&self) {
+        self.sinks.flush(self.config.flush_timeout);
+    }
+
+    /// Gives the sinks all submitted work, though a program that is ending does not wait long.
+    pub fn stream_tail(&self) {
+        if self.sinks.is_started() {
+            // A timeout leaves the scopes for the end of the stream.
+            let _ = self.finish_submitted(self.patience());
+            self.sinks.flush(self.patience());
+        }
+    }
+
+    fn patience(&self) -> Duration {
+        self.config.flush_timeout.min(exit::PATIENCE)
+    }
+
+    fn take_streamed(&self) -> Option<Trace> {
+        self.sinks.note_taken();
+        let trace = self.collector.lock().results().take_streamed()?;
+        Some(self.describe(trace))
+    }
+
+    /// Ends every scope that is left, and takes the last of the stream.
+    fn take_last_streamed(&self) -> Option<Trace> {
+        self.pump(Reach::Background);
+        self.collector.lock().fail_all(time::now());
+        self.take_streamed()
+    }
+
+    fn describe(&self, mut trace: Trace) -> Trace {
+        trace.device = Some(self.facts.info.clone());
+        if !trace.is_blank() {
+            trace.queues.clone_from(&self.queues);
+        }
+        trace
+    }
+
+    fn poll(&self, wait: Option<Duration>) -> Progress {
+        let progress = self.driver.poll(wait);
+        if progress == Progress::DeviceLost {
+            self.collector.lock().lose_device();
+        }
+        progress
+    }
+
+    fn calibrate(&self) {
+        if self.has_timers()
+            && self.calibrations.is_due(CALIBRATE_EVERY)
+            && let Some(sample) = self.driver.calibrate()
+        {
+            let mut collector = self.collector.lock();
+            collector
+                .clock()
+                .add_sample(sample, ClockMethod::Calibrated);
+        }
+    }
+
+    /// Blocks, so it is for moments when the queue is likely to be idle.
+    fn bracket(&self) {
+        if self.has_timers()
+            && self.collector.lock().clock().method() == ClockMethod::Bracketed
+            && self.brackets.is_due(BRACKET_EVERY)
+            && let Some(sample) = self.driver.bracket()
+        {
+            let mut collector = self.collector.lock();
+            collector.clock().add_sample(sample, ClockMethod::Bracketed);
+        }
+    }
+
+    fn has_timers(&self) -> bool {
+        level().has_timers() && self.facts.capabilities.pass_timers.is_available()
+    }
+}
+
+impl Drop for Hub {
+    fn drop(&mut self) {
+        if self.sinks.is_started() {
+            let last = self.take_last_streamed();
+            self.sinks.close(last, self.config.flush_timeout);
+        }
+    }
+}
+
+/// When a chore is next due.
+#[derive(Default)]
+struct Schedule(AtomicU64);
+
+impl Schedule {
+    /// True for one caller in each interval.
+    fn is_due(&self, interval: Duration) -> bool {
+        let (now, due) = (time::now(), self.0.load(Relaxed));
+        let next = now + time::nanos(interval);
+        now >= due && self.0.compare_exchange(due, next, Relaxed, Relaxed).is_ok()
+    }
+}

@@ -9,31 +9,31 @@ use super::{Opening, Stretch, Thread, Ties};
 use crate::{
     Timing,
     gpu::{Fate, Run},
-    id::ScopeId,
+    id::{RunId, ScopeId},
     trace::{Loss, MarkKind},
 };
 
-pub(crate) enum Event {
-    Opened {
-        opening: Opening,
-        ties: Ties,
-        thread: Arc<Thread>,
-        statistics_slot: Option<u32>,
-    },
+pub(crate) enum LogItem {
+    Opened(Logged),
     Closed(ScopeId, Closing),
-    /// Scopes with these ties are about to be written on this stretch of tape.
-    Reserved {
-        stretch: Stretch,
-        ties: Ties,
-        thread: Arc<Thread>,
-        /// How many scopes are on the run's previous stretch, which is now complete.
-        previous_len: usize,
-    },
-    Marked {
-        kind: MarkKind,
-        at: u64,
-        thread: Arc<Thread>,
-    },
+    /// With the number of scopes on the run's previous stretch, which is now complete.
+    Reserved(RunId, Reservation, usize),
+    Marked(MarkKind, u64, Arc<Thread>),
+}
+
+/// A scope that is not on a tape.
+pub(crate) struct Logged {
+    pub opening: Opening,
+    pub ties: Ties,
+    pub thread: Arc<Thread>,
+    pub statistics_slot: Option<u32>,
+}
+
+/// A stretch of tape, with what all the scopes that will be written on it share.
+pub(crate) struct Reservation {
+    pub stretch: Stretch,
+    pub ties: Ties,
+    pub thread: Arc<Thread>,
 }
 
 /// The end of a scope's recording.
@@ -47,7 +47,7 @@ pub(crate) struct Closing {
 #[derive(Default)]
 pub(crate) struct Log {
     /// Each with the place of its name in `names`.
-    events: Vec<(Event, Range<usize>)>,
+    items: Vec<(LogItem, Range<usize>)>,
     names: String,
     fates: Vec<(Arc<Run>, Fate)>,
     losses: BTreeMap<Loss, u64>,
@@ -56,15 +56,15 @@ pub(crate) struct Log {
 
 impl Log {
     /// `name` is a mark's name or a scope's formatted name, and otherwise empty.
-    pub fn push(&mut self, event: Event, name: &str) {
-        self.weight += match event {
-            Event::Opened { .. } | Event::Marked { .. } => 1,
-            Event::Reserved { .. } => 64,
-            Event::Closed(..) => 0,
+    pub fn push(&mut self, item: LogItem, name: &str) {
+        self.weight += match item {
+            LogItem::Opened(_) | LogItem::Marked(..) => 1,
+            LogItem::Reserved(..) => 64,
+            LogItem::Closed(..) => 0,
         };
         let start = self.names.len();
         self.names.push_str(name);
-        self.events.push((event, start..self.names.len()));
+        self.items.push((item, start..self.names.len()));
     }
 
     pub fn push_fate(&mut self, run: Arc<Run>, fate: Fate) {
@@ -75,14 +75,14 @@ impl Log {
         *self.losses.entry(loss).or_default() += 1;
     }
 
-    /// Roughly how many scopes the events stand for.
+    /// Roughly how many scopes the items stand for.
     pub fn weight(&self) -> usize {
         self.weight
     }
 
-    pub fn drain_events(&mut self, mut visit: impl FnMut(Event, &str)) {
-        for (event, name) in self.events.drain(..) {
-            visit(event, &self.names[name]);
+    pub fn drain_items(&mut self, mut visit: impl FnMut(LogItem, &str)) {
+        for (item, name) in self.items.drain(..) {
+            visit(item, &self.names[name]);
         }
         self.names.clear();
         self.weight = 0;

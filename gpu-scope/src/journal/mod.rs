@@ -7,7 +7,7 @@ mod opening;
 mod site;
 mod tape;
 
-pub(crate) use log::{Closing, Event, Log};
+pub(crate) use log::{Closing, Log, LogItem, Logged, Reservation};
 pub(crate) use opening::{Opening, PathKey, Plan, Shown, Thread, Ties, hash_name};
 pub(crate) use site::{Site, SiteId, Sites};
 pub(crate) use tape::{Cursor, NameBuffer, Stretch, TapeSpot, TapeWriter, words_needed};

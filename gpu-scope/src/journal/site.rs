@@ -25,6 +25,7 @@ pub(crate) struct Site {
 pub(crate) struct SiteId(pub(super) u32);
 
 impl Site {
+    #[cold]
     pub fn new(
         location: Option<&'static Location<'static>>,
         name: Option<&'static str>,

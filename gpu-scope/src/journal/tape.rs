@@ -59,14 +59,14 @@ pub(crate) type NameBuffer = [[u8; 8]; MAX_NAME_LEN.div_ceil(8)];
 
 struct Tape {
     id: TapeId,
-    words: Box<[AtomicU64]>,
+    words: Box<[AtomicU64; TAPE_WORDS]>,
 }
 
 impl Tape {
     fn new() -> Arc<Self> {
         let tape = Arc::new(Self {
             id: TapeId::unique(),
-            words: (0..TAPE_WORDS).map(|_| AtomicU64::new(0)).collect(),
+            words: Box::new([const { AtomicU64::new(0) }; TAPE_WORDS]),
         });
         TAPES.lock().insert(tape.id, Arc::downgrade(&tape));
         tape
@@ -94,7 +94,8 @@ impl Drop for Tape {
 pub(crate) fn words_needed(opening: &Opening, formatted: &str) -> Option<usize> {
     // A scope that derives its time has to be known to the collector before its children finish.
     let derives = matches!(opening.plan, Plan::Derive(_));
-    if derives || opening.shown == Shown::Not || formatted.len() > MAX_NAME_LEN {
+    debug_assert!(opening.shown != Shown::Not, "passes are logged");
+    if derives || formatted.len() > MAX_NAME_LEN {
         return None;
     }
     let has_amounts = opening.bytes.is_some() || opening.items.is_some();
@@ -278,7 +279,7 @@ impl Stretch {
                 return None;
             }
             let len = entry_len(head & (BYTES | ITEMS) != 0, name_len(fixed));
-            let (rest, after) = after.split_at_checked(len - FIXED_WORDS)?;
+            let (rest, after) = after.split_at(len - FIXED_WORDS);
             words = after;
             Some(Entry { head, fixed, rest })
         })
@@ -307,6 +308,7 @@ impl Entry<'_> {
     #[inline(always)]
     pub fn opening(self) -> Opening {
         let [_, _, id, parent, parent_path, start, _] = self.fixed;
+        debug_assert!(id.load(Relaxed) != 0, "the head is written after the id");
         let non_zero = |word: &AtomicU64| NonZeroU64::new(word.load(Relaxed));
         let has = |flag: u64| self.head & flag != 0;
         let amount = |flag: u64, index: usize| has(flag).then(|| self.rest[index].load(Relaxed));

@@ -6,7 +6,7 @@ use crate::{
     RawRecorder, Recorder, Scope, Timing,
     api::recorder::{Sealed, raw_recorder},
     backend::vulkan::tracker::{CommandBuffer, QueueLabels, command_pool},
-    current::{self, NoRecorder, Opened, Place},
+    current::{self, GroupCommands, Opened, Place},
     expansion::recorders::{Automatic, Handle},
     warn::warn_once,
 };
@@ -71,7 +71,7 @@ impl Sealed for vk::CommandBuffer {
     fn insert_marker(&mut self, scope: &mut Scope) {
         command_pool::with(*self, |buffer| match buffer {
             Some(mut buffer) if buffer.is_recording() => scope.insert(&mut buffer),
-            _ => scope.insert(&mut NoRecorder(None)),
+            _ => scope.insert(&mut GroupCommands(None)),
         });
     }
 }
@@ -86,7 +86,7 @@ fn open_on_untracked(handle: vk::CommandBuffer, scope: &mut Scope, opened: &mut 
         "a command buffer was not allocated through gpu_scope::vulkan::Instrumented::device, \
          so its scopes get no labels and no times"
     );
-    scope.open(&mut NoRecorder(Some(Timing::Bypassed)), opened);
+    scope.open(&mut GroupCommands(Some(Timing::Bypassed)), opened);
 }
 
 raw_recorder!(vk::Queue, |queue| &mut QueueLabels::new(*queue));

@@ -11,11 +11,17 @@ use crate::Color;
 const ONLY: &str = "\u{2062}";
 const MORE: &str = "\u{2063}";
 const TIMED: &str = "\u{2064}";
+/// In UTF-8 each of a number's two digits is F3 A0, and then two bytes with six bits each.
+const NUMBER_ZERO: u64 = 0xF3A0_8080_F3A0_8080;
 
 #[inline(always)]
 pub(super) fn push_color(text: &mut String, color: Color) {
-    push_number(text, number_of(color));
-    text.push_str(ONLY);
+    push_numbers(text, [(number_of(color), ONLY)]);
+}
+
+#[inline(always)]
+pub(super) fn push_color_and_timestamp(text: &mut String, color: Color, number: u32) {
+    push_numbers(text, [(number_of(color), ONLY), (number, TIMED)]);
 }
 
 pub(super) fn push_label(path: &mut String, name: &str, color: Color) {
@@ -24,9 +30,7 @@ pub(super) fn push_label(path: &mut String, name: &str, color: Color) {
     if is_first {
         return push_color(path, color);
     }
-    push_number(path, number_of(color));
-    push_number(path, name.len() as u32);
-    path.push_str(MORE);
+    push_numbers(path, [(number_of(color), ""), (name.len() as u32, MORE)]);
 }
 
 #[inline]
@@ -35,30 +39,20 @@ fn number_of(color: Color) -> u32 {
     u32::from_be_bytes([0, red, green, blue])
 }
 
-/// Writes the bytes itself, since encoding two characters would be a tenth of a scope's cost.
+/// Each number, and then its mark. Pushing them as characters would be a tenth of a scope's cost.
 #[inline(always)]
 #[allow(unsafe_code)]
-fn push_number(text: &mut String, number: u32) {
-    let six_bits = |shift: u32| 0x80 | (number >> shift & 0x3F) as u8;
-    let bytes = [
-        0xF3,
-        0xA0,
-        six_bits(18),
-        six_bits(12),
-        0xF3,
-        0xA0,
-        six_bits(6),
-        six_bits(0),
-    ];
-    // SAFETY: F3 A0 and two continuation bytes are the UTF-8 of a character from U+E0000 to U+E0FFF.
-    unsafe { text.as_mut_vec() }.extend_from_slice(&bytes);
-}
-
-/// Follows `push_color`.
-#[inline(always)]
-pub(super) fn push_timestamp(text: &mut String, number: u32) {
-    push_number(text, number);
-    text.push_str(TIMED);
+fn push_numbers<const N: usize>(text: &mut String, numbers: [(u32, &str); N]) {
+    let (mut bytes, mut len) = ([0; 32], 0);
+    for (number, mark) in numbers {
+        let digit = |bits: u32| u64::from(bits << 2 & 0x3F00 | bits & 0x3F);
+        let digits = NUMBER_ZERO | digit(number >> 12) << 32 | digit(number);
+        bytes[len..len + 8].copy_from_slice(&digits.to_be_bytes());
+        bytes[len + 8..len + 8 + mark.len()].copy_from_slice(mark.as_bytes());
+        len += 8 + mark.len();
+    }
+    // SAFETY: the marks are text, and any six bits in each of a digit's last two bytes are UTF-8.
+    unsafe { text.as_mut_vec() }.extend_from_slice(&bytes[..len]);
 }
 
 #[cfg(wgpu_vulkan)]
@@ -111,10 +105,9 @@ pub(crate) fn for_each(text: &[u8], mut visit: impl FnMut(&[u8], Color)) -> u32 
 #[cfg(wgpu_vulkan)]
 #[inline]
 fn split_number(text: &[u8]) -> Option<(&[u8], u32)> {
-    // In UTF-8 each digit is F3 A0, and then two bytes with six bits each.
     let (text, &digits) = text.split_last_chunk()?;
     let digits = u64::from_be_bytes(digits);
-    if digits & 0xFFFF_C0C0_FFFF_C0C0 != 0xF3A0_8080_F3A0_8080 {
+    if digits & 0xFFFF_C0C0_FFFF_C0C0 != NUMBER_ZERO {
         return None;
     }
     let digit = |bytes: u64| (bytes >> 2 & 0xFC0 | bytes & 0x3F) as u32;

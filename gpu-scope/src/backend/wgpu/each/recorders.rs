@@ -49,8 +49,7 @@ macro_rules! shared_commands {
             let Some(number) = driver.host_queries().and_then(|host| host.number_of(slot)) else {
                 return false;
             };
-            tag::push_color(text, color);
-            tag::push_timestamp(text, number);
+            tag::push_color_and_timestamp(text, color, number);
             self.push_debug_group(text);
             true
         }

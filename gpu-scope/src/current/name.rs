@@ -1,43 +1,12 @@
-//! What the user has said about a scope that is yet to open.
+//! A scope's name, and the buffers for formatted ones.
 
-use std::{
-    fmt::{self, Write},
-    panic::Location,
-    sync::Arc,
-};
+use std::fmt::{self, Write};
 
 use crate::{
-    Color,
     hub::{Hub, Limits},
     trace::Loss,
     warn::warn_once,
 };
-
-pub(crate) struct Options {
-    pub location: &'static Location<'static>,
-    pub bytes: Option<u64>,
-    pub items: Option<u64>,
-    pub color: Option<Color>,
-    pub category: Option<&'static str>,
-    pub hub: Option<Arc<Hub>>,
-    /// The scope's end may never see the recorder again, so no label may be left open on that.
-    pub is_detached: bool,
-}
-
-impl Options {
-    #[inline]
-    pub fn at(location: &'static Location<'static>) -> Self {
-        Self {
-            location,
-            bytes: None,
-            items: None,
-            color: None,
-            category: None,
-            hub: None,
-            is_detached: false,
-        }
-    }
-}
 
 /// With a plain tag, which is quicker to test than a niche in the string.
 #[derive(Clone, Debug)]
@@ -79,15 +48,6 @@ impl Name {
         match self {
             Self::Fixed(name) => Some(name),
             Self::Formatted(_) => None,
-        }
-    }
-
-    /// Empty for a fixed name, which is part of the scope's site.
-    #[inline]
-    pub fn formatted(&self) -> &str {
-        match self {
-            Self::Fixed(_) => "",
-            Self::Formatted(name) => name,
         }
     }
 
