@@ -1,7 +1,10 @@
 //! The collector's steps: take in the log, choose the queries to read, and apply their values.
 
 use std::{
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     task::Poll,
 };
 
@@ -13,9 +16,8 @@ use super::{
 };
 use crate::{
     Timing,
-    gpu::{Fate, Read},
-    journal::Log,
-    lock::Lock,
+    gpu::{Fate, Read, Run},
+    journal::{Log, LogItem},
 };
 
 /// After this many deliveries of completed runs the device is taken never to rest, and is read anyway.
@@ -36,6 +38,7 @@ pub(crate) struct Collector {
     unapplied: Vec<u64>,
     reads_taken: u64,
     is_device_lost: bool,
+    fates: Vec<(Arc<Run>, Fate)>,
     spare_log: Log,
     spare_read: QueryRead,
 }
@@ -55,21 +58,28 @@ impl Collector {
             unapplied: Vec::new(),
             reads_taken: 0,
             is_device_lost: false,
+            fates: Vec::new(),
             spare_log: Log::default(),
             spare_read: QueryRead::default(),
         }
     }
 
     /// Empties the log. `backlog` is roughly the slots and scopes that wait for a read.
-    pub fn ingest(&mut self, log: &Lock<Log>, backlog: &AtomicUsize) {
-        std::mem::swap(&mut self.spare_log, &mut *log.lock());
-        let (log, results) = (&mut self.spare_log, &mut self.results);
-        self.unfinished.ingest(log, results);
-        for (loss, count) in log.take_losses() {
-            results.count(loss, count);
-        }
+    pub fn ingest(&mut self, log: &Log, backlog: &AtomicUsize) {
+        let results = &mut self.results;
+        log.drain(&mut self.spare_log, |item, name| match item {
+            LogItem::Opened(logged) => self.unfinished.add_logged(logged, name, results),
+            LogItem::Closed(id, closing) => self.unfinished.add_closing(id, closing),
+            LogItem::Reserved(run, taped, previous) => {
+                self.unfinished.add_taped(run, taped, previous)
+            }
+            LogItem::Marked(kind, at, thread) => results.add_mark(kind, name, at, &thread),
+            LogItem::Settled(run, fate) => self.fates.push((run, fate)),
+            LogItem::Lost(loss) => results.count(loss, 1),
+        });
+        self.unfinished.connect(results);
         let completed_before = self.completed.len();
-        for (run, fate) in log.drain_fates() {
+        for (run, fate) in self.fates.drain(..) {
             let scopes = self.unfinished.take_run(run.id());
             match fate {
                 _ if self.is_device_lost => {

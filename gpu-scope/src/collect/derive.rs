@@ -15,7 +15,8 @@ pub(super) struct Derivation {
     folded: u64,
     queue: u32,
     seen_done: u64,
-    first_failure: Option<Timing>,
+    /// Why work inside has no time: the first reason that makes the sum incomplete, if any does.
+    failure: Option<Timing>,
     /// Some work inside ran untimed.
     is_incomplete: bool,
 }
@@ -32,11 +33,13 @@ impl Derivation {
                 self.add_interval(span);
             }
         } else if !is_covered && inner.timing != Timing::NothingTimed {
-            self.first_failure.get_or_insert(inner.timing);
             // Work that never ran is not missing from the sum, nor is work that this device can
             // never time.
-            self.is_incomplete |=
-                !matches!(inner.timing, Timing::NotSubmitted | Timing::Unsupported);
+            let is_missing = !matches!(inner.timing, Timing::NotSubmitted | Timing::Unsupported);
+            if self.failure.is_none() || is_missing && !self.is_incomplete {
+                self.failure = Some(inner.timing);
+            }
+            self.is_incomplete |= is_missing;
         }
     }
 
@@ -54,7 +57,7 @@ impl Derivation {
     /// The time of the scope, whose own commands had this outcome.
     pub fn time(&mut self, own: Outcome, plan: Plan) -> GpuTime {
         let outcome = Outcome {
-            failure: own.failure.or(self.first_failure),
+            failure: own.failure.or(self.failure),
             seen_done: own.seen_done.max(self.seen_done),
             ..own
         };

@@ -4,8 +4,6 @@
 //! time from have finished. Scopes from the log are kept here one by one. Scopes on a tape stay
 //! there, and finish a stretch at a time.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -17,18 +15,13 @@ use super::{
 use crate::{
     Timing,
     id::{RunId, ScopeId},
-    journal::{
-        Closing, Log, LogItem, Logged, NameBuffer, Opening, Plan, Reservation, Shown, Thread, Ties,
-    },
+    journal::{Closing, Logged, NameBuffer, Plan, Reservation, Shown, Ties},
     trace::Invocations,
     warn::warn_once,
 };
 
 struct LoggedScope {
-    opening: Opening,
-    ties: Ties,
-    thread: Arc<Thread>,
-    statistics_slot: Option<u32>,
+    logged: Logged,
     end: Option<u64>,
     /// `None` until its run has settled.
     outcome: Option<Outcome>,
@@ -54,28 +47,55 @@ enum Surplus {
 
 #[derive(Default)]
 pub(super) struct Unfinished {
-    logged: FxHashMap<ScopeId, LoggedScope>,
+    scopes: FxHashMap<ScopeId, LoggedScope>,
     by_run: ByRun,
-    spare_reused: Vec<Reused>,
-    just_closed: Vec<ScopeId>,
+    spares: Vec<Reused>,
+    newly_awaited: Vec<ScopeId>,
+    closings: Vec<(ScopeId, Closing)>,
 }
 
 impl Unfinished {
-    pub fn ingest(&mut self, log: &mut Log, results: &mut Results) {
-        log.drain_items(|item, name| match item {
-            LogItem::Opened(logged) => self.open(logged, name, results),
-            LogItem::Closed(id, closing) => self.close(id, closing),
-            LogItem::Reserved(run, reservation, previous_len) => {
-                self.await_one_more(reservation.ties);
-                self.by_run.add_taped(run, reservation, previous_len);
-            }
-            LogItem::Marked(kind, at, thread) => results.add_mark(kind, name, at, &thread),
-        });
-        // Only now, because a closed scope must know all its children before it can finish.
-        for index in 0..self.just_closed.len() {
-            self.finish_if_ready(self.just_closed[index], results);
+    pub fn add_logged(&mut self, logged: Logged, formatted_name: &str, results: &mut Results) {
+        let Logged { opening, ties, .. } = logged;
+        self.newly_awaited.extend(ties.derives_into);
+        results.note_open(&opening, formatted_name);
+        if let Some(run) = ties.run {
+            self.by_run.add_logged(run, opening.id);
         }
-        self.just_closed.clear();
+        let mut reused = self.spares.pop().unwrap_or_default();
+        formatted_name.clone_into(&mut reused.formatted_name);
+        let scope = LoggedScope {
+            logged,
+            end: None,
+            outcome: ties.run.is_none().then(Outcome::default),
+            invocations: None,
+            awaited: 0,
+            reused,
+        };
+        self.scopes.insert(opening.id, scope);
+    }
+
+    pub fn add_taped(&mut self, run: RunId, taped: Reservation, previous_len: usize) {
+        self.newly_awaited.extend(taped.ties.derives_into);
+        self.by_run.add_taped(run, taped, previous_len);
+    }
+
+    pub fn add_closing(&mut self, id: ScopeId, closing: Closing) {
+        self.closings.push((id, closing));
+    }
+
+    /// Comes after all of a log has been added, since its shards are in no order among themselves.
+    pub fn connect(&mut self, results: &mut Results) {
+        for id in self.newly_awaited.drain(..) {
+            if let Some(ancestor) = self.scopes.get_mut(&id) {
+                ancestor.awaited += 1;
+            }
+        }
+        for index in 0..self.closings.len() {
+            let (id, closing) = self.closings[index];
+            self.close(id, closing, results);
+        }
+        self.closings.clear();
     }
 
     pub fn waits_for_runs(&self) -> bool {
@@ -98,14 +118,18 @@ impl Unfinished {
 
     /// The plan, the end and the statistics slot of a logged scope that has closed.
     pub fn closed(&self, id: ScopeId) -> Option<(Plan, u64, Option<u32>)> {
-        let scope = self.logged.get(&id)?;
-        Some((scope.opening.plan, scope.end?, scope.statistics_slot))
+        let scope = self.scopes.get(&id)?;
+        Some((
+            scope.logged.opening.plan,
+            scope.end?,
+            scope.logged.statistics_slot,
+        ))
     }
 
     /// Comes before `conclude`, since an unlabelled pass gives its counts to its parent.
     pub fn add_invocations(&mut self, id: ScopeId, counted: Invocations) {
-        let owner = match self.logged.get(&id) {
-            Some(scope) if scope.opening.shown == Shown::Not => scope.opening.parent,
+        let owner = match self.scopes.get(&id) {
+            Some(scope) if scope.logged.opening.shown == Shown::Not => scope.logged.opening.parent,
             _ => Some(id),
         };
         if let Some(owner) = self.find(owner) {
@@ -118,9 +142,9 @@ impl Unfinished {
 
     /// Gives a scope the outcome of its commands, unless it has expired.
     pub fn conclude(&mut self, id: ScopeId, outcome: Outcome, results: &mut Results) {
-        if let Some(scope) = self.logged.get_mut(&id) {
+        if let Some(scope) = self.scopes.get_mut(&id) {
             scope.outcome = Some(outcome);
-            scope.end.get_or_insert(scope.opening.start);
+            scope.end.get_or_insert(scope.logged.opening.start);
             self.finish_if_ready(id, results);
         }
     }
@@ -188,7 +212,7 @@ impl Unfinished {
     /// Ends everything that is left, as when the profiler goes.
     pub fn fail_all(&mut self, now: u64, results: &mut Results) {
         self.fail_runs(Timing::Unclosed, results);
-        let mut scopes: Vec<_> = self.logged.iter().map(|(&id, it)| (it.age(), id)).collect();
+        let mut scopes: Vec<_> = self.scopes.iter().map(|(&id, it)| (it.age(), id)).collect();
         scopes.sort_unstable();
         for &(_, id) in scopes.iter().rev() {
             self.abandon(id, Timing::Unclosed, Some(now), results);
@@ -205,7 +229,7 @@ impl Unfinished {
              see Config::max_pending_scopes"
         );
         let mut by_age = Vec::new();
-        for (&id, scope) in &self.logged {
+        for (&id, scope) in &self.scopes {
             by_age.push((scope.age(), Surplus::Logged(id)));
         }
         for (run, start) in self.by_run.runs() {
@@ -225,68 +249,39 @@ impl Unfinished {
                 }
             }
         }
-        self.by_run.retain_logged(|id| self.logged.contains_key(id));
+        self.by_run.retain_logged(|id| self.scopes.contains_key(id));
     }
 
     /// Puts a scope beneath a measured one from a driver's own tree.
     #[cfg(feature = "wgpu-profiler")]
     pub fn move_beneath(&mut self, id: ScopeId, parent: ScopeId) {
-        if let Some(scope) = self.logged.get_mut(&id) {
-            scope.opening.parent = Some(parent);
-            scope.opening.is_covered = true;
+        if let Some(scope) = self.scopes.get_mut(&id) {
+            scope.logged.opening.parent = Some(parent);
+            scope.logged.opening.is_covered = true;
         }
     }
 
     fn len(&self) -> usize {
-        self.logged.len() + self.by_run.on_complete_stretches()
+        self.scopes.len() + self.by_run.on_complete_stretches()
     }
 
     fn find(&mut self, id: Option<ScopeId>) -> Option<&mut LoggedScope> {
-        self.logged.get_mut(&id?)
-    }
-
-    fn open(&mut self, logged: Logged, formatted_name: &str, results: &mut Results) {
-        let id = logged.opening.id;
-        self.await_one_more(logged.ties);
-        results.note_open(&logged.opening, formatted_name);
-        if let Some(run) = logged.ties.run {
-            self.by_run.add_logged(run, id);
-        }
-        let mut reused = self.spare_reused.pop().unwrap_or_default();
-        formatted_name.clone_into(&mut reused.formatted_name);
-        let scope = LoggedScope {
-            outcome: logged.ties.run.is_none().then(Outcome::default),
-            opening: logged.opening,
-            ties: logged.ties,
-            thread: logged.thread,
-            statistics_slot: logged.statistics_slot,
-            end: None,
-            invocations: None,
-            awaited: 0,
-            reused,
-        };
-        self.logged.insert(id, scope);
+        self.scopes.get_mut(&id?)
     }
 
     /// Does nothing for a scope that was given up on while it was open.
-    fn close(&mut self, id: ScopeId, closing: Closing) {
-        let Some(scope) = self.logged.get_mut(&id) else {
+    fn close(&mut self, id: ScopeId, closing: Closing, results: &mut Results) {
+        let Some(scope) = self.scopes.get_mut(&id) else {
             return;
         };
-        scope.end = Some(closing.at);
+        scope.end = scope.end.max(Some(closing.at));
         if let Some(reason) = closing.failure {
-            scope.opening.plan = Plan::Untimed(reason);
-            scope.statistics_slot = None;
+            scope.logged.opening.plan = Plan::Untimed(reason);
+            scope.logged.statistics_slot = None;
         }
-        let ties = scope.ties;
+        let ties = scope.logged.ties;
         self.extend_pass(ties, Some(closing.at));
-        self.just_closed.push(id);
-    }
-
-    fn await_one_more(&mut self, ties: Ties) {
-        if let Some(ancestor) = self.find(ties.derives_into) {
-            ancestor.awaited += 1;
-        }
+        self.finish_if_ready(id, results);
     }
 
     fn extend_pass(&mut self, ties: Ties, end: Option<u64>) {
@@ -297,26 +292,26 @@ impl Unfinished {
 
     /// A loop, since a long chain of deriving ancestors can become ready at once.
     fn finish_if_ready(&mut self, mut id: ScopeId, results: &mut Results) {
-        while self.logged.get(&id).is_some_and(LoggedScope::is_ready)
-            && let Some(mut scope) = self.logged.remove(&id)
+        while self.scopes.get(&id).is_some_and(LoggedScope::is_ready)
+            && let Some(mut scope) = self.scopes.remove(&id)
         {
             let own = scope.outcome.unwrap_or_default();
-            let time = scope.reused.derivation.time(own, scope.opening.plan);
+            let time = scope.reused.derivation.time(own, scope.logged.opening.plan);
             results.add(&Finished {
-                opening: scope.opening,
+                opening: scope.logged.opening,
                 formatted_name: &scope.reused.formatted_name,
-                thread: &scope.thread,
+                thread: &scope.logged.thread,
                 end: scope.end,
                 time,
                 invocations: scope.invocations,
             });
-            if let Some(ancestor) = self.find(scope.ties.derives_into) {
+            if let Some(ancestor) = self.find(scope.logged.ties.derives_into) {
                 let (around, inside) = (&mut ancestor.reused.derivation, &scope.reused.derivation);
-                around.add_with_inside(&time, inside, scope.opening.is_covered);
+                around.add_with_inside(&time, inside, scope.logged.opening.is_covered);
                 id = ancestor.await_one_less();
             }
             scope.reused.derivation.clear();
-            self.spare_reused.push(scope.reused);
+            self.spares.push(scope.reused);
         }
     }
 
@@ -325,9 +320,9 @@ impl Unfinished {
     }
 
     fn abandon(&mut self, id: ScopeId, reason: Timing, end: Option<u64>, results: &mut Results) {
-        if let Some(scope) = self.logged.get_mut(&id) {
+        if let Some(scope) = self.scopes.get_mut(&id) {
             scope.end = scope.end.or(end);
-            scope.opening.plan = Plan::Untimed(reason);
+            scope.logged.opening.plan = Plan::Untimed(reason);
             scope.awaited = 0;
             self.conclude(id, Outcome::failed(reason), results);
         }
@@ -342,11 +337,11 @@ impl LoggedScope {
     fn await_one_less(&mut self) -> ScopeId {
         debug_assert!(self.awaited > 0, "each finished scope was awaited");
         self.awaited = self.awaited.saturating_sub(1);
-        self.opening.id
+        self.logged.opening.id
     }
 
     /// Sorts closed scopes before open ones, and each kind by its start.
     fn age(&self) -> (bool, u64) {
-        (self.end.is_none(), self.opening.start)
+        (self.end.is_none(), self.logged.opening.start)
     }
 }

@@ -135,10 +135,13 @@ fn close_afresh<C: Commands>(
 ) {
     fast_path.end();
     let hub = current.profilers.find(info.profiler);
-    current.close(commands, hub.as_deref(), info, is_reachable);
-    if current.stack.is_empty() {
-        current.profilers.release_held();
-    }
+    current.close(
+        commands,
+        hub.as_deref().map(AsRef::as_ref),
+        info,
+        is_reachable,
+    );
+    current.release_named();
 }
 
 impl Current {
@@ -163,7 +166,7 @@ impl Current {
                     commands.write_timestamp(driver, slot);
                 }
             }
-            let at = self.drafter.time();
+            let at = self.ticker.now();
             match info.tape_spot {
                 Some(spot) => self.runs.close_on_tape(spot, Closing { at, failure }),
                 None => hub.log(LogItem::Closed(info.id, Closing { at, failure }), ""),

@@ -8,7 +8,6 @@ use crate::{
     hub::Hub,
     id::{ScopeId, ScopeIds},
     journal::{Opening, PathKey, Plan, Shown, hash_name},
-    time::Ticker,
 };
 
 /// What the user has said about a scope, beside its name.
@@ -55,12 +54,11 @@ impl Draft<'_> {
     }
 }
 
-/// Gives a thread's scopes their sites, ids and times.
+/// Gives a thread's scopes their sites and ids.
 #[derive(Default)]
 pub(super) struct Drafter {
     sites: KnownSites,
     ids: ScopeIds,
-    ticker: Ticker,
 }
 
 impl Drafter {
@@ -72,10 +70,10 @@ impl Drafter {
         hub: Option<&Hub>,
         options: &Options,
         name: &'a mut Name,
-        plan: Plan,
-        shown: Shown,
+        planned: (Plan, Shown),
+        start: u64,
     ) -> Draft<'a> {
-        let start = self.ticker.now();
+        let (plan, shown) = planned;
         let category = above.category_of(options);
         let fixed_name = name.fixed();
         let known = self.sites.get(options.location, fixed_name, category);
@@ -114,19 +112,5 @@ impl Drafter {
             fixed_name,
             label,
         }
-    }
-
-    pub fn unused_id(&mut self) -> ScopeId {
-        self.ids.next()
-    }
-
-    #[inline]
-    pub fn time(&mut self) -> u64 {
-        self.ticker.now()
-    }
-
-    /// For a time that is compared with other threads'. It also corrects the times that follow.
-    pub fn exact_time(&mut self) -> u64 {
-        self.ticker.exact()
     }
 }

@@ -9,7 +9,12 @@
 
 use std::sync::Arc;
 
-use super::{Current, Place, runs::RunIndex, stack::OpenScope, surroundings::Surroundings};
+use super::{
+    Current, Place,
+    runs::{RunIndex, Runs},
+    stack::OpenScope,
+    surroundings::Surroundings,
+};
 use crate::{capture::Capture, hub::Hub};
 
 /// Surroundings in which scopes can be ordinary: they have a profiler and a run.
@@ -23,28 +28,30 @@ pub(super) struct Cached {
 pub(super) struct FastPath(Option<Cached>);
 
 impl FastPath {
-    /// Caches the surroundings, or gives them back if no scope can be ordinary there.
-    pub fn start(&mut self, around: Surroundings, current: &mut Current) -> Option<Surroundings> {
-        #[cfg(test)]
-        if !probe::IS_ON.get() {
-            return Some(around);
-        }
-        let (Ok(run), Some(hub), Some(ambient)) =
-            (around.run, &around.hub, current.profilers.ambient())
-        else {
-            return Some(around);
+    /// Whether scopes with these surroundings can be ordinary.
+    pub fn suits(around: &Surroundings, current: &Current) -> bool {
+        let (Some(hub), Some(ambient)) = (around.hub(), current.profilers.ambient()) else {
+            return false;
         };
         // Only the ambient profiler is certain to be the next scope's too, and may be kept alive.
-        let is_ambient = Arc::ptr_eq(hub, ambient) && !around.at.names_profiler;
+        let is_ambient = hub.id() == ambient.id() && !around.at.names_profiler;
         // The collector can give a scope invocation counts or another parent only if it is logged.
         let is_amended_later = hub.config().pipeline_statistics || hub.facts().has_own_tree;
-        if !is_ambient || is_amended_later || Capture::is_requested() {
-            return Some(around);
+        is_ambient && !is_amended_later && !Capture::is_requested()
+    }
+
+    /// Caches the surroundings, or gives them back if no scope can be ordinary there.
+    pub fn start(&mut self, around: Surroundings, runs: &mut Runs) -> Option<Surroundings> {
+        let is_on = around.allows_ordinary;
+        #[cfg(test)]
+        let is_on = is_on && crate::tests::HAS_FAST_PATH.get();
+        if is_on && let (Ok(run), Some(hub)) = (around.run, &around.hub) {
+            let hub = Arc::clone(hub);
+            runs.tie(run, around.ties);
+            self.0 = Some(Cached { around, hub, run });
+            return None;
         }
-        let hub = hub.clone();
-        current.runs.tie(run, around.ties);
-        self.0 = Some(Cached { around, hub, run });
-        None
+        Some(around)
     }
 
     #[inline(always)]
@@ -74,16 +81,5 @@ impl FastPath {
     #[inline]
     pub fn end(&mut self) {
         self.0 = None;
-    }
-}
-
-/// Lets a test switch the fast path off on its thread, and see how often it is left.
-#[cfg(test)]
-pub(crate) mod probe {
-    use std::cell::Cell;
-
-    thread_local! {
-        pub static IS_ON: Cell<bool> = const { Cell::new(true) };
-        pub static SURVEYS: Cell<usize> = const { Cell::new(0) };
     }
 }

@@ -29,8 +29,6 @@ pub(crate) use close::close;
 pub(crate) use commands::{Commands, GroupCommands, Key, KeyPin, LabelStyle, Nesting, Place};
 pub(crate) use draft::Options;
 use fast_path::FastPath;
-#[cfg(test)]
-pub(crate) use fast_path::probe;
 pub(crate) use name::Name;
 pub(crate) use open::{mark, open};
 pub use parent::{Parent, in_own_task};
@@ -39,6 +37,7 @@ pub(crate) use profilers::Visit;
 use crate::{
     hub::{Hub, registry},
     journal::{LogItem, Thread, notices},
+    time::Ticker,
     trace::MarkKind,
 };
 
@@ -54,6 +53,7 @@ struct Current {
     passes: pass::Passes,
     labels: labels::Labels,
     drafter: draft::Drafter,
+    ticker: Ticker,
     spare_names: name::SpareNames,
     thread: ThisThread,
     notices_seen: u64,
@@ -92,8 +92,14 @@ impl Current {
         }
     }
 
+    fn release_named(&mut self) {
+        if self.stack.is_empty() {
+            self.profilers.release_held();
+        }
+    }
+
     fn log_mark(&mut self, hub: &Hub, kind: MarkKind, name: &str) {
-        let at = self.drafter.exact_time();
+        let at = self.ticker.exact();
         hub.log(LogItem::Marked(kind, at, self.thread.get()), name);
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 
 use crate::{
     hub::{Hub, Limits},
+    journal::LogItem,
     trace::Loss,
     warn::warn_once,
 };
@@ -77,7 +78,7 @@ fn mended(name: &str, limit: usize, hub: Option<&Hub>) -> String {
     if name.len() > limit {
         warn_once!("names are cut at {limit} bytes; see Config::max_name_len");
         if let Some(hub) = hub {
-            hub.count(Loss::NameCut);
+            hub.log(LogItem::Lost(Loss::NameCut), "");
         }
         let end = (0..=limit).rfind(|&at| name.is_char_boundary(at));
         name.truncate(end.unwrap_or(0));

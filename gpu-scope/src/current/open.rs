@@ -62,11 +62,9 @@ fn open_afresh<C: Commands>(
     if !current.admit(&mut around) {
         return current.spare_names.recycle_name(name);
     }
-    if let Some(hub) = &options.hub {
-        current.profilers.hold(hub);
-    }
     current.join_recorders_run(&mut around, commands);
-    if let Some(around) = fast_path.start(around, current) {
+    around.allows_ordinary = FastPath::suits(&around, current);
+    if let Some(around) = fast_path.start(around, &mut current.runs) {
         current.open(&around, None, commands, name, options, opened);
     }
 }
@@ -74,7 +72,7 @@ fn open_afresh<C: Commands>(
 pub(crate) fn mark<C: Commands>(commands: &mut C, name: &mut Name, options: &Options) {
     with(|current| {
         let around = current.survey(commands.place(), None, options.hub.as_ref());
-        let hub = around.hub.as_deref();
+        let hub = around.hub();
         name.tidy(hub);
         let category = around.above.category_of(options);
         let by_rule = || rules::color(around.above.child_depth, category, hub);
@@ -85,6 +83,7 @@ pub(crate) fn mark<C: Commands>(commands: &mut C, name: &mut Name, options: &Opt
             current.log_mark(hub, MarkKind::Marker, name.as_str());
         }
         current.spare_names.recycle_name(name);
+        current.release_named();
     });
 }
 
@@ -104,7 +103,7 @@ impl Current {
         self.stack.make_room();
         let (hub, run) = match cached {
             Some(cached) => (Some(&*cached.hub), Ok(cached.run)),
-            None => (around.hub.as_deref(), around.run),
+            None => (around.hub(), around.run),
         };
         let driver = hub.and_then(|hub| commands.driver(hub));
         let is_outermost = self.stack.len() == around.stack_len;
@@ -113,20 +112,20 @@ impl Current {
             above = &self.stack[self.stack.len() - 1].lineage;
         }
 
-        let (plan, shown) = rules::plan(around.at.place, above, hub, Shown::Whole, || {
+        let planned = rules::plan(around.at.place, above, hub, Shown::Whole, || {
             let (run, hub, driver) = timer(run, hub, driver)?;
             let multiview = around.pass.as_ref().map(|pass| pass.is_multiview);
             let stride = commands.timestamp_slots(driver, multiview)?;
-            let slots = self
-                .runs
-                .take_slots(run, hub, QueryKind::Timestamp, 2 * stride);
-            Ok((slots?, stride))
+            let count = 2 * stride;
+            let slot = self.runs.take_slots(run, hub, QueryKind::Timestamp, count);
+            Ok((slot?, stride))
         });
         name.tidy(hub);
         let holds_capture =
             cached.is_none() && Capture::start_if_named(name.as_str(), hub.map(Hub::driver));
-        let draft = self.drafter.draft(above, hub, options, name, plan, shown);
-        let opening = draft.opening;
+        let (start, drafter) = (self.ticker.now(), &mut self.drafter);
+        let draft = drafter.draft(above, hub, options, name, planned, start);
+        let (opening, plan) = (draft.opening, planned.0);
         let style = commands.label_style(driver);
         let is_labelled = style.nesting != Nesting::InPassesOnly && !options.is_detached;
 
@@ -164,12 +163,13 @@ impl Current {
             _ => None,
         };
         if is_labelled {
-            labels = self
-                .labels
-                .prepare(commands, &self.stack, style, is_outermost);
-            let text = draft.label;
+            let (stack, text) = (&self.stack, draft.label);
+            labels = self.labels.prepare(commands, stack, style, is_outermost);
             let name_len = text.len();
+            // A label's second timestamp goes astray if the program's own groups cross the scope,
+            // so labels carry timestamps only where speed counts.
             if let Some((driver, slot, stride)) = timestamps
+                && (cached.is_some() || around.allows_ordinary)
                 && stride == 1
                 && style.nesting == Nesting::Plain
                 && commands.push_timed_label(driver, text, opening.color, slot)
@@ -222,7 +222,7 @@ impl Current {
             around.run = Err(commands.obstacle().unwrap_or(Timing::NothingTimed));
             return;
         };
-        let hub = around.hub.as_deref();
+        let hub = around.hub();
         if hub.is_some_and(|hub| commands.driver(hub).is_some())
             && let Some(token) = self.join_run(around, key, || commands.pin_key())
         {

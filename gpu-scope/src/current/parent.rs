@@ -42,7 +42,7 @@ impl Parent {
             current.read_notices();
             Self {
                 scopes: current.stack.copy(),
-                hub: current.profilers.entered().cloned(),
+                hub: current.profilers.entered().map(|hub| Arc::clone(hub)),
                 thread: std::ptr::from_ref(current).addr(),
             }
         });

@@ -199,24 +199,29 @@ impl Current {
         encoder: Option<Key>,
         pin: KeyPin,
     ) -> Option<Prepared> {
-        // The pass does not exist yet, so an unused id stands in for its key.
-        let own_key = Key(self.drafter.unused_id().0.get());
+        // The pass does not exist yet, so its number stands in for its key.
+        let own_key = Key(self.passes.begun + 1);
         let mut around = self.survey(Place::Pass(own_key), encoder, None);
-        if !self.admit(&mut around) {
+        let is_counted = around
+            .hub()
+            .and_then(Hub::driver_as)
+            .is_some_and(F::can_count);
+        let is_recorded =
+            descriptor.label.is_some() || rules::unlabelled_pass_matters(&around.above, is_counted);
+        // A pass that is not recorded anyway is no loss when it is too deep.
+        if !is_recorded && around.levels == 0 || !self.admit(&mut around) {
             return None;
         }
         let run_key = encoder.unwrap_or(own_key);
         let mut prepared = self.passes.blank(descriptor, around.at.encoder, run_key);
-        let driver = around.hub.as_deref().and_then(Hub::driver_as);
+        let driver = around.hub().and_then(Hub::driver_as);
         for ancestor in self.labels.unseen_ancestors(&self.stack) {
             filler.add_label(driver, self.stack.name_of(ancestor), ancestor.color);
         }
         if around.above.is_captured {
             prepared.capture_token = Capture::active().map(Token::keeping);
         }
-        let matters =
-            rules::unlabelled_pass_matters(&around.above, driver.is_some_and(F::can_count));
-        if descriptor.label.is_none() && !matters {
+        if !is_recorded {
             return Some(prepared);
         }
 
@@ -236,10 +241,10 @@ impl Current {
         filler: &mut F,
         prepared: &mut Prepared,
     ) {
-        let hub = around.hub.as_deref();
+        let hub = around.hub();
         let driver = hub.and_then(Hub::driver_as::<F::Driver>);
         let shown = descriptor.label.map_or(Shown::Not, |_| Shown::Whole);
-        let (plan, shown) = rules::plan(around.at.place, &around.above, hub, shown, || {
+        let planned = rules::plan(around.at.place, &around.above, hub, shown, || {
             let (run, hub, _) = timer(around.run, hub, driver)?;
             if descriptor.has_timestamp_writes {
                 return Err(Timing::OwnTimestamps);
@@ -257,9 +262,11 @@ impl Current {
             Capture::release();
         }
         let options = Options::at(descriptor.location);
-        let (above, drafter) = (&around.above, &mut self.drafter);
-        let draft = drafter.draft(above, hub, &options, &mut name, plan, shown);
-        let (opening, own) = (draft.opening, draft.own);
+        let (above, start) = (&around.above, self.ticker.now());
+        let draft = self
+            .drafter
+            .draft(above, hub, &options, &mut name, planned, start);
+        let (opening, own, plan) = (draft.opening, draft.own, planned.0);
         announce(&self.stack, around, &opening, name.as_str());
         if descriptor.label.is_some() {
             filler.add_label(driver, name.as_str(), opening.color);
@@ -283,7 +290,7 @@ impl Current {
             };
             hub.log(LogItem::Opened(logged), name.as_str());
             // The pass closes at once. The scopes in it make its recording longer: see `Ties::pass`.
-            let at = self.drafter.time();
+            let at = self.ticker.now();
             hub.log(
                 LogItem::Closed(opening.id, Closing { at, failure: None }),
                 "",
@@ -302,7 +309,7 @@ impl Current {
         if !F::can_count(driver) {
             return None;
         }
-        let (run, hub) = (around.run.ok()?, around.hub.as_deref()?);
+        let (run, hub) = (around.run.ok()?, around.hub()?);
         let slot = self.runs.take_slots(run, hub, QueryKind::Statistics, 1);
         let slot = slot.ok()?;
         // The run drops last, so that its slots are lent again only when the count has let go of them.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     Current, Key, KeyPin, Place,
     pass::KnownPass,
+    profilers::LocalHub,
     rules::{self, Kin, Lineage},
     runs::RunIndex,
     stack::Whereabouts,
@@ -12,7 +13,7 @@ use super::{
 use crate::{
     Timing,
     hub::{Hub, Limits, Token},
-    journal::Ties,
+    journal::{LogItem, Ties},
     trace::Loss,
     warn::warn_once,
 };
@@ -26,11 +27,20 @@ pub(super) struct Surroundings {
     pub stack_len: usize,
     /// How many levels of scopes may open here.
     pub levels: usize,
-    pub hub: Option<Arc<Hub>>,
+    pub hub: Option<LocalHub>,
     pub pass: Option<KnownPass>,
     /// The scope's run, or why it has none and so no timestamps.
     pub run: Result<RunIndex, Timing>,
     pub ties: Ties,
+    /// See `FastPath::suits`.
+    pub allows_ordinary: bool,
+}
+
+impl Surroundings {
+    #[inline]
+    pub fn hub(&self) -> Option<&Hub> {
+        self.hub.as_deref().map(Arc::as_ref)
+    }
 }
 
 /// All that leasing slots takes, or the reason that there can be no timestamps.
@@ -61,7 +71,7 @@ impl Current {
         named: Option<&Arc<Hub>>,
     ) -> Surroundings {
         #[cfg(test)]
-        super::probe::SURVEYS.set(super::probe::SURVEYS.get() + 1);
+        crate::tests::count_survey();
         self.read_notices();
         let pass = self.passes.find(place);
         let kin = rules::kin(
@@ -72,15 +82,15 @@ impl Current {
         let above = rules::above(&self.stack, kin, pass.as_ref());
         let on_same_encoder = kin.on_same_encoder.map(|index| &self.stack[index]);
         let naming = on_same_encoder.filter(|open| open.at.names_profiler);
-        let hub = if named.is_some() {
-            named.cloned()
+        let hub = if let Some(hub) = named {
+            Some(self.profilers.hold(hub))
         } else if let Some(open) = naming {
             self.profilers.find(open.lineage.profiler)
         } else {
             let ambient = self.profilers.ambient().cloned();
             ambient.or_else(|| self.profilers.find(above.profiler))
         };
-        let limits = Limits::of(hub.as_deref());
+        let limits = Limits::of(hub.as_deref().map(Arc::as_ref));
         Surroundings {
             at: Whereabouts {
                 place,
@@ -94,6 +104,7 @@ impl Current {
             levels: rules::levels_left(&above, self.stack.len(), limits),
             hub,
             pass,
+            allows_ordinary: false,
             run: Err(Timing::OtherDevice),
             ties: Ties {
                 run: None,
@@ -106,14 +117,14 @@ impl Current {
     /// Applies the depth limit. If a scope may open here, readies its labels and its clock.
     pub(super) fn admit(&mut self, around: &mut Surroundings) -> bool {
         if around.levels == 0 {
-            let limits = Limits::of(around.hub.as_deref());
+            let limits = Limits::of(around.hub());
             if !rules::is_root_when_too_deep(&self.stack, around.at.place, limits) {
                 let limit = limits.max_depth;
                 warn_once!(
                     "scopes nested more than {limit} deep are only counted; see Config::max_depth"
                 );
                 if let Some(hub) = &around.hub {
-                    hub.count(Loss::TooDeep);
+                    hub.log(LogItem::Lost(Loss::TooDeep), "");
                 }
                 return false;
             }
@@ -126,7 +137,7 @@ impl Current {
             self.labels.find_unseen_ancestors(&self.stack, around);
         }
         // Another thread may hold a scope around this one, and compare its start.
-        self.drafter.exact_time();
+        self.ticker.exact();
         true
     }
 

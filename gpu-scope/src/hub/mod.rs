@@ -30,15 +30,13 @@ use crate::{
     level,
     lock::Lock,
     time,
-    trace::{ClockMethod, Loss, Names},
+    trace::{ClockMethod, Names},
 };
 
 /// Clocks part by up to a microsecond between two calibrations.
 const CALIBRATE_EVERY: Duration = Duration::from_millis(10);
 const BRACKET_EVERY: Duration = Duration::from_secs(1);
 const STREAM_EVERY: Duration = Duration::from_millis(20);
-/// At about this many scopes a thread empties the log itself, since nobody else does.
-const MAX_LOG: usize = 16_384;
 /// The slots and scopes that may wait for a read before one is made unasked.
 const MAX_BACKLOG: usize = 4096;
 /// A run with no slots takes memory too, so it counts in the backlog as this many.
@@ -76,7 +74,7 @@ pub(crate) struct Hub {
     driver: Box<dyn Driver>,
     queues: Names,
     ledger: Arc<Ledger>,
-    log: Lock<Log>,
+    log: Log,
     backlog: AtomicUsize,
     collector: Lock<Collector>,
     sinks: SinkThread,
@@ -120,24 +118,17 @@ impl Hub {
 
     /// `name` is as for `Log::push`. A full log is pumped at once.
     pub fn log(&self, item: LogItem, name: &str) {
-        let mut log = self.log.lock();
-        log.push(item, name);
-        let is_full = log.weight() >= MAX_LOG;
-        drop(log);
-        if is_full {
+        if self.log.push(item, name) {
             self.pump(Reach::Quiet);
         }
-    }
-
-    pub fn count(&self, loss: Loss) {
-        self.log.lock().count(loss);
     }
 
     fn settle(&self, run: Arc<Run>, fate: Fate) {
         let mut weight = RUN_WEIGHT;
         run.for_each_lease(|lease| weight += lease.slots.len());
         self.backlog.fetch_add(weight, Relaxed);
-        self.log.lock().push_fate(run, fate);
+        // No pump here: tokens settle under the back ends' locks.
+        self.log.push(LogItem::Settled(run, fate), "");
     }
 
     /// Keeps slots, the clock and the sinks moving in a program that seldom collects.
@@ -214,7 +205,7 @@ impl Hub {
             facts,
             driver,
             queues,
-            log: Lock::default(),
+            log: Log::default(),
             backlog: AtomicUsize::new(0),
             sinks: SinkThread::default(),
             calibrations: Schedule::default(),

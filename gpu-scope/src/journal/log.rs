@@ -1,17 +1,35 @@
-//! The log: one locked list for each profiler, through which any scope can reach the collector.
+//! The log: locked lists through which any scope can reach the collector.
 //!
-//! All threads write to the same list. So a parent always comes before its children, and a run's
-//! scopes before the run's fate.
+//! Threads are spread over a few shards, so that they seldom contend. The collector takes all shards
+//! at one moment. So it never sees a child without its parent, or a fate without its run's scopes.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use super::{Opening, Stretch, Thread, Ties};
 use crate::{
     Timing,
     gpu::{Fate, Run},
     id::{RunId, ScopeId},
+    lock::Lock,
     trace::{Loss, MarkKind},
 };
+
+const SHARDS: usize = 16;
+/// At about this many scopes in its shard, a thread should empty the log, since nobody else does.
+const MAX_WEIGHT: usize = 4096;
+
+thread_local! {
+    static SHARD: usize = {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        THREADS.fetch_add(1, Relaxed) % SHARDS
+    };
+}
 
 pub(crate) enum LogItem {
     Opened(Logged),
@@ -19,6 +37,8 @@ pub(crate) enum LogItem {
     /// With the number of scopes on the run's previous stretch, which is now complete.
     Reserved(RunId, Reservation, usize),
     Marked(MarkKind, u64, Arc<Thread>),
+    Settled(Arc<Run>, Fate),
+    Lost(Loss),
 }
 
 /// A scope that is not on a tape.
@@ -45,54 +65,52 @@ pub(crate) struct Closing {
 }
 
 #[derive(Default)]
-pub(crate) struct Log {
+pub(crate) struct Log([Lock<Shard>; SHARDS]);
+
+/// Aligned so that threads share no cache line.
+#[derive(Default)]
+#[repr(align(128))]
+struct Shard {
     /// Each with the place of its name in `names`.
     items: Vec<(LogItem, Range<usize>)>,
     names: String,
-    fates: Vec<(Arc<Run>, Fate)>,
-    losses: BTreeMap<Loss, u64>,
     weight: usize,
 }
 
 impl Log {
-    /// `name` is a mark's name or a scope's formatted name, and otherwise empty.
-    pub fn push(&mut self, item: LogItem, name: &str) {
-        self.weight += match item {
-            LogItem::Opened(_) | LogItem::Marked(..) => 1,
-            LogItem::Reserved(..) => 64,
+    /// `name` is a mark's name or a scope's formatted name. Returns whether the shard is full.
+    pub fn push(&self, item: LogItem, name: &str) -> bool {
+        let mut shard = self.0[SHARD.try_with(|index| *index).unwrap_or(0)].lock();
+        shard.weight += match item {
+            LogItem::Reserved(..) => 16,
             LogItem::Closed(..) => 0,
+            _ => 1,
         };
-        let start = self.names.len();
-        self.names.push_str(name);
-        self.items.push((item, start..self.names.len()));
+        let name_at = shard.names.len()..shard.names.len() + name.len();
+        shard.names.push_str(name);
+        shard.items.push((item, name_at));
+        shard.weight >= MAX_WEIGHT
     }
 
-    pub fn push_fate(&mut self, run: Arc<Run>, fate: Fate) {
-        self.fates.push((run, fate));
-    }
-
-    pub fn count(&mut self, loss: Loss) {
-        *self.losses.entry(loss).or_default() += 1;
-    }
-
-    /// Roughly how many scopes the items stand for.
-    pub fn weight(&self) -> usize {
-        self.weight
-    }
-
-    pub fn drain_items(&mut self, mut visit: impl FnMut(LogItem, &str)) {
-        for (item, name) in self.items.drain(..) {
-            visit(item, &self.names[name]);
+    /// Visits and removes all items. `spare` is an empty log, whose room this one gets.
+    pub fn drain(&self, spare: &mut Self, mut visit: impl FnMut(LogItem, &str)) {
+        for (mut shard, spare) in self
+            .0
+            .each_ref()
+            .map(Lock::lock)
+            .into_iter()
+            .zip(&mut spare.0)
+        {
+            if !shard.items.is_empty() {
+                std::mem::swap(&mut *shard, spare.get_mut());
+            }
         }
-        self.names.clear();
-        self.weight = 0;
-    }
-
-    pub fn drain_fates(&mut self) -> impl Iterator<Item = (Arc<Run>, Fate)> {
-        self.fates.drain(..)
-    }
-
-    pub fn take_losses(&mut self) -> BTreeMap<Loss, u64> {
-        std::mem::take(&mut self.losses)
+        for shard in spare.0.iter_mut().map(Lock::get_mut) {
+            for (item, name) in shard.items.drain(..) {
+                visit(item, &shard.names[name]);
+            }
+            shard.names.clear();
+            shard.weight = 0;
+        }
     }
 }

@@ -5,13 +5,14 @@ use std::{collections::HashMap, panic::Location, sync::Arc};
 use proptest::{collection::vec, option, prelude::*, sample::select};
 
 use super::{
+    HAS_FAST_PATH, SURVEYS,
     scripted::{Command, Descriptor, Encoder, Gpu, Tier, start},
     seeded,
 };
 use crate::{
     Color, Config, Level, Parent, Profiler, Scope, Timing, Trace,
     api::recorder::Sealed,
-    current::{Name, Nesting, Opened, pass, probe},
+    current::{Name, Nesting, Opened, pass},
     journal::notices,
     level::OF_THIS_TEST,
     lock::Lock,
@@ -217,7 +218,7 @@ impl Program {
         // With no sets of its own, since the two would write to each other's slots.
         let (other, _) = start(config.clone().max_query_sets(0), set_up);
         let _active = profiler.enter();
-        probe::IS_ON.set(has_fast_path);
+        HAS_FAST_PATH.set(has_fast_path);
         OF_THIS_TEST.set(Some(Level::Timers));
         let mut program = Self {
             profilers: [profiler, other],
@@ -285,9 +286,9 @@ impl Program {
     /// Scopes that the steps leave open, or find open, close on another thread than their own.
     fn on_thread(&mut self, has_parent: bool, steps: Vec<Step>) {
         let parent = has_parent.then(Parent::current).unwrap_or_default();
-        let (is_on, level) = (probe::IS_ON.get(), OF_THIS_TEST.get());
+        let (is_on, level) = (HAS_FAST_PATH.get(), OF_THIS_TEST.get());
         let work = || {
-            probe::IS_ON.set(is_on);
+            HAS_FAST_PATH.set(is_on);
             OF_THIS_TEST.set(level);
             let _active = self.profilers[0].enter();
             parent.run(|| steps.into_iter().for_each(|step| self.take(step)));
@@ -489,10 +490,10 @@ fn ordinary_scopes_stay_on_it() {
         let config = Config::default().max_timer_depth(timer_depth);
         // A notice from another test ends the fast path too, so the count needs a quiet moment.
         let (surveys, program) = loop {
-            let (notices, surveys) = (notices::posted(), probe::SURVEYS.get());
+            let (notices, surveys) = (notices::posted(), SURVEYS.get());
             let program = Program::run(tier, &config, &steps, true);
             if notices::posted() == notices {
-                break (probe::SURVEYS.get() - surveys, program);
+                break (SURVEYS.get() - surveys, program);
             }
         };
         assert_eq!(program.traces[0].len(), 5102);

@@ -5,6 +5,8 @@ mod faults;
 mod model;
 mod scripted;
 
+use std::cell::Cell;
+
 use proptest::test_runner::{Config, RngSeed};
 
 pub(crate) fn seeded(cases: u32) -> Config {
@@ -14,4 +16,14 @@ pub(crate) fn seeded(cases: u32) -> Config {
         failure_persistence: None,
         ..Config::default()
     }
+}
+
+thread_local! {
+    pub(crate) static HAS_FAST_PATH: Cell<bool> = const { Cell::new(true) };
+    /// How often this thread has worked out a scope's surroundings.
+    static SURVEYS: Cell<usize> = const { Cell::new(0) };
+}
+
+pub(crate) fn count_survey() {
+    SURVEYS.set(SURVEYS.get() + 1);
 }

@@ -181,7 +181,7 @@ impl CommandBuffer {
             Position::Free
         };
         self.move_to(inherited.unwrap_or(outside));
-        // The top bit keeps it apart from the ids that stand in for wgpu's passes.
+        // The top bit keeps the key apart from the numbers that stand in for wgpu's passes.
         let key = NEXT_KEY.fetch_add(1, Relaxed) | 1 << 63;
         self.key.store(key, Relaxed);
     }

@@ -18,6 +18,7 @@ use crate::{
     Timing,
     gpu::{Execution, Progress, Queries, Run},
     hub::{Reach, Token},
+    journal::LogItem,
     time,
     trace::Loss,
     warn::warn_once,
@@ -120,7 +121,7 @@ impl TrackedDevice {
                 );
             }
             for _ in 0..submission.repeated_buffers {
-                hub.count(Loss::Resubmitted);
+                hub.log(LogItem::Lost(Loss::Resubmitted), "");
             }
             hub.nudge(Reach::Submit);
         }
