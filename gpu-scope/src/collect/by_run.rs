@@ -7,8 +7,6 @@ use crate::{
     journal::Reservation,
 };
 
-const MAX_SPARES: usize = 256;
-
 #[derive(Default)]
 pub(super) struct RunScopes {
     pub logged: Vec<ScopeId>,
@@ -27,7 +25,6 @@ impl RunScopes {
 #[derive(Default)]
 pub(super) struct ByRun {
     runs: FxHashMap<RunId, RunScopes>,
-    spares: Vec<RunScopes>,
     on_complete_stretches: usize,
 }
 
@@ -41,18 +38,19 @@ impl ByRun {
     }
 
     pub fn add_logged(&mut self, run: RunId, scope: ScopeId) {
-        self.of(run).logged.push(scope);
+        self.runs.entry(run).or_default().logged.push(scope);
     }
 
-    /// `previous_len` is the number of scopes on the run's stretch before this one.
-    pub fn add_taped(&mut self, run: RunId, reservation: Reservation, previous_len: usize) {
-        let scopes = self.of(run);
+    /// The run's stretch before this one is now complete.
+    pub fn add_taped(&mut self, run: RunId, reservation: Reservation) {
+        let scopes = self.runs.entry(run).or_default();
+        let previous = scopes.taped.last();
+        let completed = previous.map_or(0, |it| it.stretch.entries().count());
         scopes.taped.push(reservation);
-        scopes.on_complete_stretches += previous_len;
-        self.on_complete_stretches += previous_len;
+        scopes.on_complete_stretches += completed;
+        self.on_complete_stretches += completed;
     }
 
-    /// Give the result back to `recycle`.
     pub fn take(&mut self, run: RunId) -> RunScopes {
         let scopes = self.runs.remove(&run).unwrap_or_default();
         self.on_complete_stretches -= scopes.on_complete_stretches;
@@ -60,20 +58,11 @@ impl ByRun {
     }
 
     pub fn take_complete_stretches(&mut self, run: RunId) -> Vec<Reservation> {
-        let scopes = self.of(run);
+        let scopes = self.runs.entry(run).or_default();
         let complete = scopes.taped.len().saturating_sub(1);
         let taken = scopes.taped.drain(..complete).collect();
         self.on_complete_stretches -= std::mem::take(&mut scopes.on_complete_stretches);
         taken
-    }
-
-    pub fn recycle(&mut self, mut scopes: RunScopes) {
-        if self.spares.len() < MAX_SPARES {
-            scopes.logged.clear();
-            scopes.taped.clear();
-            scopes.on_complete_stretches = 0;
-            self.spares.push(scopes);
-        }
     }
 
     /// Every run, oldest first, with the start of its first scope on tape.
@@ -93,10 +82,5 @@ impl ByRun {
             scopes.logged.retain(&keep);
             !scopes.logged.is_empty() || !scopes.taped.is_empty()
         });
-    }
-
-    fn of(&mut self, run: RunId) -> &mut RunScopes {
-        let spare = || self.spares.pop().unwrap_or_default();
-        self.runs.entry(run).or_insert_with(spare)
     }
 }

@@ -23,6 +23,9 @@ pub(crate) struct ImportedScope<'a> {
     pub ticks: Option<(u64, u64)>,
 }
 
+/// `None` for a scope with no timestamps, which derives its time from its children.
+pub(crate) type Span = Option<Result<Interval, Timing>>;
+
 /// Scopes from the profiler's own device.
 pub(crate) struct Import<'a> {
     /// Stands for the thread's name.
@@ -52,25 +55,10 @@ impl Import<'_> {
     }
 }
 
-/// A trace of scopes whose ticks are nanoseconds. It starts at the first of them.
-pub(crate) fn trace_of(source: &str, scopes: &[ImportedScope<'_>]) -> Trace {
-    // A counter that is this far along is a driver's way to say "no value".
-    const IMPOSSIBLE: u64 = u64::MAX - u32::MAX as u64;
-    let is_sound = |&(start, end): &(u64, u64)| 0 < start && start <= end && end < IMPOSSIBLE;
-    let sound = scopes.iter().filter_map(|it| it.ticks.filter(is_sound));
-    let origin = sound.map(|(start, _)| start).min().unwrap_or(0);
-    let place = |ticks| {
-        if !is_sound(&ticks) {
-            return Err(Timing::Invalid);
-        }
-        Ok(Interval {
-            start: ticks.0 - origin,
-            end: ticks.1 - origin,
-        })
-    };
-    let spans: Vec<_> = scopes.iter().map(|scope| scope.ticks.map(place)).collect();
+/// A trace of scopes from no known device, with a span for each that has ticks.
+pub(crate) fn trace_of(source: &str, scopes: &[ImportedScope<'_>], spans: &[Span]) -> Trace {
     let mut builder = TraceBuilder::new(usize::MAX, Loss::NotCollected);
-    push_all(&mut builder, source, scopes, &records(scopes, &spans, 0));
+    push_all(&mut builder, source, scopes, &records(scopes, spans, 0));
     let mut trace = builder.take();
     trace.queues.insert(0, "GPU".into());
     trace
@@ -88,12 +76,7 @@ fn push_all(to: &mut TraceBuilder, source: &str, scopes: &[ImportedScope<'_>], r
     }
 }
 
-/// A span is `None` for a scope with no timestamps, which derives its time from its children.
-fn records(
-    scopes: &[ImportedScope<'_>],
-    spans: &[Option<Result<Interval, Timing>>],
-    queue: u32,
-) -> Vec<Record> {
+fn records(scopes: &[ImportedScope<'_>], spans: &[Span], queue: u32) -> Vec<Record> {
     let mut derivations = FxHashMap::<ScopeId, Derivation>::default();
     let mut records = Vec::with_capacity(scopes.len());
     for (scope, &span) in scopes.iter().zip(spans).rev() {

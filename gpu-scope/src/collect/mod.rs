@@ -1,8 +1,8 @@
-//! The collector, which joins scopes, the fates of their runs and their timestamps into traces.
+//! The collector, which joins scopes, the fates of their runs and their timestamps into traces. It
+//! takes in the log, chooses the queries to read, and applies their values.
 
 mod by_run;
 mod clock;
-mod collector;
 mod derive;
 #[cfg(feature = "wgpu-profiler")]
 pub(crate) mod import;
@@ -13,5 +13,189 @@ mod rolling;
 mod trace_builder;
 mod unfinished;
 
-pub(crate) use collector::Collector;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    task::Poll,
+};
+
+use clock::Clock;
+use query_read::{CompletedRun, LastValues, QueryRead};
+use results::Results;
 pub use rolling::PathStats;
+use unfinished::Unfinished;
+
+use crate::{
+    Timing,
+    gpu::{Fate, Read, Run},
+    journal::{Log, LogItem},
+};
+
+/// After this many deliveries of completed runs the device is taken never to rest, and is read anyway.
+const MAX_PUT_OFF: u32 = 4;
+
+pub(crate) struct Collector {
+    limit: usize,
+    unfinished: Unfinished,
+    results: Results,
+    clock: Clock,
+    last_values: LastValues,
+    /// Runs whose queries have yet to be read.
+    completed: Vec<CompletedRun>,
+    /// How many calls of `ingest` have added to `completed`.
+    deliveries: u32,
+    reads_under_way: Vec<(QueryRead, Box<dyn Read>)>,
+    /// The numbers of the reads that have been taken and not yet applied.
+    unapplied: Vec<u64>,
+    reads_taken: u64,
+    is_device_lost: bool,
+    fates: Vec<(Arc<Run>, Fate)>,
+    spare_log: Log,
+    spare_read: QueryRead,
+}
+
+impl Collector {
+    /// A tick lasts `period` nanoseconds.
+    pub fn new(limit: usize, period: f64) -> Self {
+        Self {
+            limit,
+            unfinished: Unfinished::default(),
+            results: Results::new(limit),
+            clock: Clock::new(period),
+            last_values: LastValues::default(),
+            completed: Vec::new(),
+            deliveries: 0,
+            reads_under_way: Vec::new(),
+            unapplied: Vec::new(),
+            reads_taken: 0,
+            is_device_lost: false,
+            fates: Vec::new(),
+            spare_log: Log::default(),
+            spare_read: QueryRead::default(),
+        }
+    }
+
+    /// Empties the log. `backlog` is roughly the slots and scopes that wait for a read.
+    pub fn ingest(&mut self, log: &Log, backlog: &AtomicUsize) {
+        let results = &mut self.results;
+        log.drain(&mut self.spare_log, |item, name| match item {
+            LogItem::Opened(logged) => self.unfinished.add_logged(logged, name, results),
+            LogItem::Closed(id, closing) => self.unfinished.add_closing(id, closing),
+            LogItem::Reserved(run, taped) => self.unfinished.add_taped(run, taped),
+            LogItem::Marked(kind, at, thread) => results.add_mark(kind, name, at, &thread),
+            LogItem::Settled(run, fate) => self.fates.push((run, fate)),
+            LogItem::Lost(loss) => results.count(loss, 1),
+        });
+        self.unfinished.connect(results);
+        let completed_before = self.completed.len();
+        for (run, fate) in self.fates.drain(..) {
+            let scopes = self.unfinished.take_run(run.id());
+            match fate {
+                _ if self.is_device_lost => {
+                    self.unfinished.fail(scopes, Timing::DeviceLost, results)
+                }
+                Fate::Failed(reason) => self.unfinished.fail(scopes, reason, results),
+                Fate::Done { execution, seen } => {
+                    backlog.fetch_add(scopes.len(), Relaxed);
+                    self.completed.push(CompletedRun {
+                        _run: run,
+                        scopes,
+                        execution,
+                        seen_done: seen,
+                    });
+                }
+            }
+        }
+        if self.completed.is_empty() {
+            backlog.store(0, Relaxed);
+        } else if self.completed.len() > completed_before {
+            self.deliveries = self.deliveries.saturating_add(1);
+        }
+        self.unfinished.expire_surplus(self.limit, results);
+        if self.is_device_lost {
+            self.unfinished.fail_runs(Timing::DeviceLost, results);
+        }
+    }
+
+    /// The next read, which has to come back through `await_read`. One that `would_wait` for the
+    /// device is put off for a while.
+    pub fn take_read(&mut self, would_wait: bool) -> Option<QueryRead> {
+        if self.completed.is_empty() || would_wait && self.deliveries < MAX_PUT_OFF {
+            return None;
+        }
+        let mut read = std::mem::take(&mut self.spare_read);
+        read.fill(self.reads_taken, self.completed.drain(..), &self.unfinished);
+        self.unapplied.push(self.reads_taken);
+        self.reads_taken += 1;
+        self.deliveries = 0;
+        Some(read)
+    }
+
+    pub fn await_read(&mut self, read: QueryRead, values: Box<dyn Read>) {
+        self.reads_under_way.push((read, values));
+    }
+
+    pub fn apply_finished_reads(&mut self) {
+        let mut index = 0;
+        while let Some((_, values)) = self.reads_under_way.get_mut(index) {
+            let values = match values.poll() {
+                Poll::Ready(values) => values,
+                Poll::Pending if self.is_device_lost => Err(Timing::DeviceLost),
+                Poll::Pending => {
+                    index += 1;
+                    continue;
+                }
+            };
+            let (mut read, _) = self.reads_under_way.remove(index);
+            let (clock, unfinished) = (&mut self.clock, &mut self.unfinished);
+            read.interpret(&values, clock, &mut self.last_values, unfinished);
+            read.conclude(clock, unfinished, &mut self.results);
+            self.results.note_clock(clock.take_info());
+            self.unapplied.retain(|&number| number != read.number());
+            self.spare_read = read;
+        }
+        self.results.warn_if_uncollected();
+    }
+
+    pub fn reads_taken(&self) -> u64 {
+        self.reads_taken
+    }
+
+    /// Whether the first `count` reads have all been applied.
+    pub fn has_applied(&self, count: u64) -> bool {
+        self.unapplied.iter().all(|&number| number >= count)
+    }
+
+    pub fn waits_for_runs(&self) -> bool {
+        self.unfinished.waits_for_runs()
+    }
+
+    pub fn lose_device(&mut self) {
+        self.is_device_lost = true;
+    }
+
+    /// Ends every scope that is left.
+    pub fn fail_all(&mut self, now: u64) {
+        self.unfinished.fail_all(now, &mut self.results);
+    }
+
+    pub fn clock(&mut self) -> &mut Clock {
+        &mut self.clock
+    }
+
+    pub fn results(&mut self) -> &mut Results {
+        &mut self.results
+    }
+
+    #[cfg(feature = "wgpu-profiler")]
+    pub fn import(&mut self, import: &import::Import<'_>) {
+        import.add_to(&mut self.clock, &mut self.results);
+    }
+
+    #[cfg(feature = "wgpu-profiler")]
+    pub fn move_beneath(&mut self, id: crate::id::ScopeId, parent: crate::id::ScopeId) {
+        self.unfinished.move_beneath(id, parent);
+    }
+}

@@ -126,12 +126,11 @@ impl TraceBuilder {
 
     #[cold]
     fn add_site(&mut self, id: SiteId, site: &Site) -> SiteText {
+        let file = site.location.map_or("", |at| at.file());
         let text = SiteText {
             name: self.trace.add_text(site.name.unwrap_or_default()),
             category: self.trace.add_text(site.category.unwrap_or_default()),
-            file: self
-                .trace
-                .add_text(site.location.map_or("", |at| at.file())),
+            file: self.trace.add_text(file),
             line: site.location.map_or(0, |at| at.line()),
         };
         self.sites

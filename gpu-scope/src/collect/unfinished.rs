@@ -75,9 +75,9 @@ impl Unfinished {
         self.scopes.insert(opening.id, scope);
     }
 
-    pub fn add_taped(&mut self, run: RunId, taped: Reservation, previous_len: usize) {
+    pub fn add_taped(&mut self, run: RunId, taped: Reservation) {
         self.newly_awaited.extend(taped.ties.derives_into);
-        self.by_run.add_taped(run, taped, previous_len);
+        self.by_run.add_taped(run, taped);
     }
 
     pub fn add_closing(&mut self, id: ScopeId, closing: Closing) {
@@ -102,7 +102,7 @@ impl Unfinished {
         !self.by_run.is_empty()
     }
 
-    /// The scopes that waited for this run. Give the result back to `recycle`.
+    /// The scopes that waited for this run.
     pub fn take_run(&mut self, run: RunId) -> RunScopes {
         let scopes = self.by_run.take(run);
         for taped in scopes.taped.iter().filter(|it| it.ties.pass.is_some()) {
@@ -110,10 +110,6 @@ impl Unfinished {
             self.extend_pass(taped.ties, last_end);
         }
         scopes
-    }
-
-    pub fn recycle(&mut self, scopes: RunScopes) {
-        self.by_run.recycle(scopes);
     }
 
     /// The plan, the end and the statistics slot of a logged scope that has closed.
@@ -190,7 +186,6 @@ impl Unfinished {
         for taped in &scopes.taped {
             self.fail_stretch(taped, reason, results);
         }
-        self.recycle(scopes);
     }
 
     /// Gives up on every run, as when the device is lost. Grouping scopes stay open.
@@ -204,7 +199,7 @@ impl Unfinished {
                 let count = self.fail_stretch(&taped, reason, results);
                 taped.stretch.skip(count);
                 taped.ties.derives_into = None;
-                self.by_run.add_taped(run, taped, 0);
+                self.by_run.add_taped(run, taped);
             }
         }
     }

@@ -6,7 +6,7 @@ use super::{Name, rules::Lineage, sites::KnownSites};
 use crate::{
     Color,
     hub::Hub,
-    id::{ScopeId, ScopeIds},
+    id::ScopeIds,
     journal::{Opening, PathKey, Plan, Shown, hash_name},
 };
 
@@ -77,9 +77,8 @@ impl Drafter {
         let category = above.category_of(options);
         let fixed_name = name.fixed();
         let known = self.sites.get(options.location, fixed_name, category);
-        let color = options
-            .color
-            .unwrap_or_else(|| known.color_at(above.child_depth, hub));
+        let by_rule = || known.color_at(above.child_depth, hub);
+        let color = options.color.unwrap_or_else(by_rule);
         let (name_hash, label) = match name {
             Name::Fixed(_) => (known.site.name_hash, &mut known.label),
             Name::Formatted(text) => (hash_name(text), text),

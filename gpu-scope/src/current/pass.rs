@@ -263,9 +263,8 @@ impl Current {
         }
         let options = Options::at(descriptor.location);
         let (above, start) = (&around.above, self.ticker.now());
-        let draft = self
-            .drafter
-            .draft(above, hub, &options, &mut name, planned, start);
+        let drafter = &mut self.drafter;
+        let draft = drafter.draft(above, hub, &options, &mut name, planned, start);
         let (opening, own, plan) = (draft.opening, draft.own, planned.0);
         announce(&self.stack, around, &opening, name.as_str());
         if descriptor.label.is_some() {

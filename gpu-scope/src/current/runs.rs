@@ -139,13 +139,12 @@ impl Runs {
 impl OpenRun {
     #[cold]
     fn reserve(&mut self, tape: &mut TapeWriter, words: usize, hub: &Hub, thread: &ThisThread) {
-        let previous_len = self.cursor.written();
         let reservation = Reservation {
             stretch: tape.reserve(&mut self.cursor, words),
             ties: self.ties,
             thread: thread.get(),
         };
-        hub.log(LogItem::Reserved(self.id, reservation, previous_len), "");
+        hub.log(LogItem::Reserved(self.id, reservation), "");
     }
 }
 

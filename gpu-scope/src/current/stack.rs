@@ -82,10 +82,8 @@ impl Stack {
         if !self.last().is_some_and(|open| open.is(id)) && !self.move_to_top(id) {
             return false;
         }
-        if self
-            .scopes
-            .pop()
-            .is_some_and(|open| open.fixed_name.is_none())
+        if let Some(open) = self.scopes.pop()
+            && open.fixed_name.is_none()
             && let Some(index) = self.formatted_names.iter().rposition(|it| it.0 == Some(id))
         {
             spares.recycle(self.formatted_names.remove(index).1);
@@ -103,15 +101,9 @@ impl Stack {
     }
 
     pub fn name_of(&self, scope: &OpenScope) -> &str {
-        let formatted = || {
-            self.formatted_names
-                .iter()
-                .rfind(|it| it.0 == scope.lineage.id)
-        };
-        scope
-            .fixed_name
-            .or_else(|| Some(&formatted()?.1))
-            .unwrap_or_default()
+        let mut names = self.formatted_names.iter();
+        let formatted = names.rfind(|(id, _)| *id == scope.lineage.id);
+        formatted.map_or(scope.fixed_name.unwrap_or_default(), |(_, name)| name)
     }
 
     /// The scope at `innermost` and its ancestors, as indices.
@@ -129,17 +121,13 @@ impl Stack {
             let Some(id) = open.lineage.id.filter(|_| !open.is_copy) else {
                 continue;
             };
-            if notices::is_recent(Notice::ScopeClosed(id)) {
+            let is_dropped = |run| notices::is_recent(Notice::RunDropped(run));
+            let is_leaked = open.at.run.is_some_and(is_dropped);
+            if is_leaked || notices::is_recent(Notice::ScopeClosed(id)) {
                 self.remove(id, spares);
-            } else if open
-                .at
-                .run
-                .is_some_and(|run| notices::is_recent(Notice::RunDropped(run)))
-            {
-                self.remove(id, spares);
-                if open.holds_capture {
-                    Capture::release();
-                }
+            }
+            if is_leaked && open.holds_capture {
+                Capture::release();
             }
         }
     }

@@ -4,6 +4,7 @@
 //! at one moment. So it never sees a child without its parent, or a fate without its run's scopes.
 
 use std::{
+    cell::Cell,
     ops::Range,
     sync::{
         Arc,
@@ -25,17 +26,16 @@ const SHARDS: usize = 16;
 const MAX_WEIGHT: usize = 4096;
 
 thread_local! {
-    static SHARD: usize = {
+    pub(crate) static SHARD: Cell<usize> = {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
-        THREADS.fetch_add(1, Relaxed) % SHARDS
+        Cell::new(THREADS.fetch_add(1, Relaxed) % SHARDS)
     };
 }
 
 pub(crate) enum LogItem {
     Opened(Logged),
     Closed(ScopeId, Closing),
-    /// With the number of scopes on the run's previous stretch, which is now complete.
-    Reserved(RunId, Reservation, usize),
+    Reserved(RunId, Reservation),
     Marked(MarkKind, u64, Arc<Thread>),
     Settled(Arc<Run>, Fate),
     Lost(Loss),
@@ -80,7 +80,7 @@ struct Shard {
 impl Log {
     /// `name` is a mark's name or a scope's formatted name. Returns whether the shard is full.
     pub fn push(&self, item: LogItem, name: &str) -> bool {
-        let mut shard = self.0[SHARD.try_with(|index| *index).unwrap_or(0)].lock();
+        let mut shard = self.0[SHARD.try_with(Cell::get).unwrap_or(0)].lock();
         shard.weight += match item {
             LogItem::Reserved(..) => 16,
             LogItem::Closed(..) => 0,

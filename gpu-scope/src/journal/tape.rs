@@ -121,15 +121,9 @@ pub(crate) struct Cursor {
     /// What is left of the stretch.
     free: Range<usize>,
     stretch_size: usize,
-    written: usize,
 }
 
 impl Cursor {
-    /// How many entries are on the stretch.
-    pub fn written(&self) -> usize {
-        self.written
-    }
-
     /// Leaves the rest of the stretch blank, and starts again with small stretches.
     pub fn leave_stretch(&mut self) {
         self.free = 0..0;
@@ -150,7 +144,6 @@ impl Cursor {
         let (fixed, rest) = tape.words.get(word..)?.split_first_chunk()?;
         write_entry(fixed, rest, opening, formatted);
         self.free.start += words;
-        self.written += 1;
         Some(TapeSpot {
             tape: tape.id,
             word: word as u32,
@@ -185,7 +178,6 @@ impl TapeWriter {
             tape: Some(tape.clone()),
             free: words.clone(),
             stretch_size,
-            written: 0,
         };
         Stretch { tape, words }
     }

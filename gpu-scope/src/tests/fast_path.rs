@@ -13,7 +13,7 @@ use crate::{
     Color, Config, Level, Parent, Profiler, Scope, Timing, Trace,
     api::recorder::Sealed,
     current::{Name, Nesting, Opened, pass},
-    journal::notices,
+    journal::{log::SHARD, notices},
     level::OF_THIS_TEST,
     lock::Lock,
     trace::Loss,
@@ -219,6 +219,8 @@ impl Program {
         let (other, _) = start(config.clone().max_query_sets(0), set_up);
         let _active = profiler.enter();
         HAS_FAST_PATH.set(has_fast_path);
+        // The order among shards shows in the order of markers, so both runs use the same ones.
+        SHARD.set(1);
         OF_THIS_TEST.set(Some(Level::Timers));
         let mut program = Self {
             profilers: [profiler, other],
@@ -289,6 +291,7 @@ impl Program {
         let (is_on, level) = (HAS_FAST_PATH.get(), OF_THIS_TEST.get());
         let work = || {
             HAS_FAST_PATH.set(is_on);
+            SHARD.set(steps.len() % 3);
             OF_THIS_TEST.set(level);
             let _active = self.profilers[0].enter();
             parent.run(|| steps.into_iter().for_each(|step| self.take(step)));

@@ -22,7 +22,7 @@ use wgpu_profiler::{
 use super::v30::each::{driver::WgpuDriver, gpu::AnyThread};
 use crate::{
     Config, Entered, Level, Profiler, Timing, Trace,
-    collect::import::{self, Import},
+    collect::import::{self, Import, ImportedScope, Span},
     gpu::{Execution, new_queue_id},
     hub::Reach,
     level,
@@ -365,6 +365,26 @@ impl Trace {
         results: impl IntoIterator<Item = &'a GpuTimerQueryResult>,
     ) -> Self {
         let tree = Tree::new(results.into_iter().cloned().collect(), &Frame::new(0));
-        import::trace_of(SOURCE, &tree.own_scopes(1.0))
+        let scopes = tree.own_scopes(1.0);
+        import::trace_of(SOURCE, &scopes, &spans_from_first(&scopes))
     }
+}
+
+/// For scopes whose ticks are nanoseconds.
+fn spans_from_first(scopes: &[ImportedScope<'_>]) -> Vec<Span> {
+    // A counter that is this far along is a driver's way to say "no value".
+    const IMPOSSIBLE: u64 = u64::MAX - u32::MAX as u64;
+    let is_sound = |&(start, end): &(u64, u64)| 0 < start && start <= end && end < IMPOSSIBLE;
+    let sound = scopes.iter().filter_map(|it| it.ticks.filter(is_sound));
+    let origin = sound.map(|(start, _)| start).min().unwrap_or(0);
+    let place = |ticks| {
+        if !is_sound(&ticks) {
+            return Err(Timing::Invalid);
+        }
+        Ok(Interval {
+            start: ticks.0 - origin,
+            end: ticks.1 - origin,
+        })
+    };
+    scopes.iter().map(|scope| scope.ticks.map(place)).collect()
 }
