@@ -94,7 +94,20 @@ impl Json {
         self.raw("}")
     }
 
-    /// Further members for an object: the trace's device, clock and losses.
+    pub fn text_members<'a>(
+        &mut self,
+        before: &str,
+        members: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> &mut Self {
+        self.raw(before).raw("{");
+        for (nth, (key, value)) in members.enumerate() {
+            self.text(if nth == 0 { "" } else { "," }, key)
+                .text(":", value);
+        }
+        self.raw("}")
+    }
+
+    /// Further members for an object: the trace's device, clock, notes and losses.
     pub fn context(&mut self, trace: &crate::Trace) -> &mut Self {
         if let Some(device) = trace.device() {
             self.text(r#","adapter":"#, &device.adapter)
@@ -105,6 +118,9 @@ impl Json {
             let error = u64::try_from(clock.error.as_nanos()).unwrap_or(u64::MAX);
             self.text(r#","clock":"#, clock.method.as_str())
                 .int(r#","clock_error_ns":"#, error);
+        }
+        if trace.notes().next().is_some() {
+            self.text_members(r#","notes":"#, trace.notes());
         }
         let losses = trace.losses().map(|(loss, count)| (loss.as_str(), count));
         self.counts(r#","losses":"#, losses)

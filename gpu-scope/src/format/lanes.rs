@@ -8,7 +8,7 @@ use std::{cmp::Reverse, num::NonZeroU64};
 
 use rustc_hash::FxHashMap;
 
-use crate::trace::{Forest, Interval, Record, Side, Trace};
+use crate::trace::{Forest, HostEvent, Interval, Record, Side, Trace};
 
 /// Past these, the least useful half is forgotten. That costs further lanes, never a wrong one.
 const MAX_TRACKS: usize = 4096;
@@ -76,31 +76,53 @@ struct Seat {
 impl Lanes {
     /// The lane of each record that has a span on this side.
     pub fn assign(&mut self, side: Side, records: &[Record], forest: &Forest) -> Vec<Option<u32>> {
-        let mut spans = Vec::with_capacity(records.len());
+        self.assign_with_events(side, records, &[], forest)
+    }
+
+    /// Like [`assign`](Self::assign); the lanes of the host events follow those of the records.
+    /// An event goes under the scope that is open around it.
+    pub fn assign_with_events(
+        &mut self,
+        side: Side,
+        records: &[Record],
+        events: &[HostEvent],
+        forest: &Forest,
+    ) -> Vec<Option<u32>> {
+        let mut spans = Vec::with_capacity(records.len() + events.len());
         spans.extend(forest.parents_first().filter_map(|at| {
             let record = &records[at];
             Some((side.track(record), side.span(record)?, at as u32))
         }));
+        for (at, event) in (records.len() as u32..).zip(events) {
+            spans.push((event.thread, event.span, at));
+        }
         // Stable, so that a parent stays ahead of a child with the same span.
         spans.sort_by_key(|&(track, span, _)| (track, span.start, Reverse(span.end)));
 
-        let mut seats: Vec<Option<Seat>> = vec![None; records.len()];
+        let mut seats: Vec<Option<Seat>> = vec![None; records.len() + events.len()];
         for spans in spans.chunk_by(|a, b| a.0 == b.0) {
             let track = spans[0].0;
-            let key = (side, track);
-            let mut lanes = std::mem::take(&mut self.track(key).lanes);
+            let mut lanes = std::mem::take(&mut self.track((side, track)).lanes);
+            let mut latest_record = None;
             for &(_, span, at) in spans {
-                let nested = nest(at as usize, track, span, forest, &mut seats, &lanes);
+                let at = at as usize;
+                let record = records.get(at);
+                let mut above = latest_record;
+                if record.is_some() {
+                    above = forest.parent(at);
+                    latest_record = Some(at);
+                }
+                let nested = nest(above, track, span, forest, &mut seats, &lanes);
                 let (rank, lane) = nested.unwrap_or_else(|| {
                     let free = lanes.iter().position(|lane| lane.is_free(span));
-                    let rank = free.unwrap_or_else(|| self.open(key, &mut lanes));
+                    let rank = free.unwrap_or_else(|| self.open(side, track, &mut lanes));
                     if span.len() > 0 {
-                        let parent = records[at as usize].parent;
+                        let parent = record.and_then(|record| record.parent);
                         lanes[rank].fresh.push(Block { span, parent });
                     }
                     (rank as u32, lanes[rank].id)
                 });
-                seats[at as usize] = Some(Seat {
+                seats[at] = Some(Seat {
                     track,
                     lane,
                     rank,
@@ -108,7 +130,7 @@ impl Lanes {
                 });
             }
             lanes.iter_mut().for_each(Lane::end_batch);
-            self.track(key).lanes = lanes;
+            self.track((side, track)).lanes = lanes;
         }
         seats.iter().map(|seat| seat.map(|s| s.lane)).collect()
     }
@@ -118,7 +140,7 @@ impl Lanes {
         let key = (Side::Cpu, thread);
         let mut lanes = std::mem::take(&mut self.track(key).lanes);
         if lanes.is_empty() {
-            self.open(key, &mut lanes);
+            self.open(Side::Cpu, thread, &mut lanes);
         }
         let id = lanes[0].id;
         self.track(key).lanes = lanes;
@@ -137,11 +159,12 @@ impl Lanes {
         track
     }
 
-    fn open(&mut self, (side, track): (Side, u32), lanes: &mut Vec<Lane>) -> usize {
+    fn open(&mut self, side: Side, track: u32, lanes: &mut Vec<Lane>) -> usize {
         if lanes.len() == MAX_LANES {
             lanes.truncate(MAX_LANES / 2);
         }
-        let (id, rank) = (self.next_id, lanes.len());
+        let id = self.next_id;
+        let rank = lanes.len();
         self.next_id = id.wrapping_add(1);
         lanes.push(Lane {
             id,
@@ -158,21 +181,25 @@ impl Lanes {
     }
 }
 
-/// Takes room for the span inside its nearest ancestor that has some; gives the rank and the lane.
+/// Takes room for the span inside `above`, or the nearest ancestor of it that has some; gives the
+/// rank and the lane.
 fn nest(
-    at: usize,
+    above: Option<usize>,
     track: u32,
     span: Interval,
     forest: &Forest,
     seats: &mut [Option<Seat>],
     lanes: &[Lane],
 ) -> Option<(u32, u32)> {
-    let ancestors = std::iter::successors(forest.parent(at), |&at| forest.parent(at));
+    let ancestors = std::iter::successors(above, |&at| forest.parent(at));
     for ancestor in ancestors.take(MAX_CLIMB) {
         let Some(seat) = seats[ancestor].as_mut().filter(|seat| seat.track == track) else {
             continue;
         };
-        let Some(lane) = (lanes.get(seat.rank as usize)).filter(|lane| lane.id == seat.lane) else {
+        let Some(lane) = lanes
+            .get(seat.rank as usize)
+            .filter(|lane| lane.id == seat.lane)
+        else {
             continue;
         };
         if span.end > seat.room.end {
@@ -192,14 +219,19 @@ fn nest(
 impl Lane {
     /// Whole blocks may lie inside the span: that is how a late parent lands above its children.
     fn is_free(&self, span: Interval) -> bool {
-        let after_fresh = (self.fresh.last()).is_none_or(|last| last.span.end <= span.start);
+        let after_fresh = self
+            .fresh
+            .last()
+            .is_none_or(|last| last.span.end <= span.start);
         span.len() == 0 || (after_fresh && !self.cuts_a_block(span))
     }
 
     fn cuts_a_block(&self, span: Interval) -> bool {
         [span.start, span.end].into_iter().any(|point| {
             let next = self.blocks.partition_point(|block| block.span.end <= point);
-            (self.blocks.get(next)).is_some_and(|block| block.span.start < point)
+            self.blocks
+                .get(next)
+                .is_some_and(|block| block.span.start < point)
         })
     }
 
@@ -224,7 +256,8 @@ impl Lane {
 fn close_gaps(blocks: &mut Vec<Block>) {
     let recent = blocks.len() - MAX_BLOCKS / 4;
     let worth = |at: usize| {
-        let (before, after) = (blocks[at - 1], blocks[at]);
+        let before = blocks[at - 1];
+        let after = blocks[at];
         let width = after.span.start - before.span.end;
         (at >= recent, before.parent != after.parent, width, at)
     };

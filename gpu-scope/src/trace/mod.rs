@@ -2,6 +2,7 @@
 
 mod device;
 mod forest;
+mod host;
 mod percentiles;
 mod positions;
 mod record;
@@ -14,6 +15,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 pub use device::{ClockInfo, ClockMethod, DeviceInfo};
 pub(crate) use forest::Forest;
+pub(crate) use host::{HostEvent, HostKind};
 pub(crate) use percentiles::Percentiles;
 pub(crate) use positions::Positions;
 pub(crate) use record::{Interval, Record, Text};
@@ -43,12 +45,14 @@ pub use timing::{Loss, Timing};
 pub struct Trace {
     pub(crate) records: Vec<Record>,
     pub(crate) marks: Vec<Mark>,
+    pub(crate) host_events: Vec<HostEvent>,
     text: String,
     pub(crate) threads: Names,
     pub(crate) queues: Names,
     pub(crate) device: Option<Arc<DeviceInfo>>,
     pub(crate) clock: Option<ClockInfo>,
     losses: BTreeMap<Loss, u64>,
+    notes: BTreeMap<String, String>,
 }
 
 /// Names of threads or queues, by numbers that are small and unique within the process.
@@ -120,7 +124,25 @@ impl Trace {
         self.clock
     }
 
-    /// Adds another trace from the same process to this one.
+    /// The program's own notes, such as a commit or a parameter, in the order of their keys.
+    pub fn notes(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.notes.iter().map(|(key, value)| (&**key, &**value))
+    }
+
+    /// Sets a note, in place of any with the same key. Notes are saved with the trace, and
+    /// summaries and diffs show them.
+    ///
+    /// ```
+    /// let mut trace = gpu_scope::Trace::default();
+    /// trace.set_note("block size", 1 << 20);
+    /// assert!(trace.notes().eq([("block size", "1048576")]));
+    /// ```
+    pub fn set_note(&mut self, key: impl Into<String>, value: impl fmt::Display) {
+        self.notes.insert(key.into(), value.to_string());
+    }
+
+    /// Adds another trace from the same process to this one. Of two notes with the same key, the
+    /// other trace's is kept.
     pub fn append(&mut self, other: Trace) {
         if self.is_blank() && self.device.is_none() {
             *self = other;
@@ -152,10 +174,15 @@ impl Trace {
             name: shift(mark.name),
             ..*mark
         }));
+        self.host_events
+            .extend(other.host_events.iter().map(|event| HostEvent {
+                name: shift(event.name),
+                ..*event
+            }));
         self.append_context(other);
     }
 
-    /// Takes over everything but the scopes and marks.
+    /// Takes over everything but the scopes, marks and host events.
     pub(crate) fn append_context(&mut self, other: &Trace) {
         self.threads
             .extend(other.threads.iter().map(|(&id, name)| (id, name.clone())));
@@ -163,6 +190,7 @@ impl Trace {
             .extend(other.queues.iter().map(|(&id, name)| (id, name.clone())));
         self.device = self.device.take().or_else(|| other.device.clone());
         self.clock = ClockInfo::worst(self.clock, other.clock);
+        self.notes.extend(other.notes.clone());
         for (loss, count) in other.losses() {
             self.add_loss(loss, count);
         }
@@ -170,7 +198,11 @@ impl Trace {
 
     /// Whether there is nothing to report at all.
     pub(crate) fn is_blank(&self) -> bool {
-        self.records.is_empty() && self.marks.is_empty() && self.losses.is_empty()
+        self.records.is_empty()
+            && self.marks.is_empty()
+            && self.host_events.is_empty()
+            && self.losses.is_empty()
+            && self.notes.is_empty()
     }
 
     /// Stores text for a record. Past 4 GiB in all, the result is empty.
@@ -233,6 +265,7 @@ impl fmt::Debug for Trace {
             .field("device", &self.device)
             .field("clock", &self.clock)
             .field("losses", &self.losses)
+            .field("notes", &self.notes)
             .finish_non_exhaustive()
     }
 }

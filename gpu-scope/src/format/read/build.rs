@@ -8,15 +8,15 @@ use super::{
     MAX_DEPTH, MAX_SCOPES, ZERO,
     event::Event,
     foreign::{self, Foreign},
-    scan::Raw,
+    scan::{Raw, unescape},
     tracks::Tracks,
 };
 use crate::{
     Timing, Trace,
     format::FORMAT_VERSION,
     trace::{
-        ClockInfo, ClockMethod, DeviceInfo, Forest, Interval, Invocations, Loss, Mark, MarkKind,
-        Positions, Record, Text,
+        ClockInfo, ClockMethod, DeviceInfo, Forest, HostEvent, HostKind, Interval, Invocations,
+        Loss, Mark, MarkKind, Positions, Record, Text,
     },
 };
 
@@ -50,7 +50,7 @@ impl Builder {
             };
         }
         self.events += 1;
-        if self.trace.len() + self.trace.marks.len() > MAX_SCOPES {
+        if self.trace.len() + self.trace.marks.len() + self.trace.host_events.len() > MAX_SCOPES {
             return Err(format!("there are over {MAX_SCOPES} scopes, the limit"));
         }
         let own_id = scope_id(event.args.id).filter(|_| !event.args.timing.is_absent());
@@ -58,6 +58,7 @@ impl Builder {
             (b"X", b"cpu" | b"gpu", Some(id)) | (b"i", b"untimed", Some(id)) => {
                 self.own_scope(event, id.get())
             }
+            (_, b"host", _) if !event.args.host_event.is_absent() => self.host_event(event),
             (b"X", ..) if event.like_wgpu_profiler => {
                 self.listed_scope(event);
                 Ok(())
@@ -183,6 +184,23 @@ impl Builder {
         at
     }
 
+    fn host_event(&mut self, event: &Event<'_>) -> Result<(), String> {
+        let word = event.args.host_event.text();
+        // A later release may know more kinds.
+        let Some(kind) = HostKind::ALL.into_iter().find(|kind| kind.as_str() == word) else {
+            return Ok(());
+        };
+        let start = self.start(event)?;
+        let event = HostEvent {
+            kind,
+            span: span(start, event.dur).ok_or_else(|| not_a_time("dur", event.dur))?,
+            name: self.text(event.name),
+            thread: self.tracks.of(event, false, false),
+        };
+        self.trace.host_events.push(event);
+        Ok(())
+    }
+
     fn mark(&mut self, event: &Event<'_>) -> Result<(), String> {
         let mark = Mark {
             kind: match event.category.unquoted() {
@@ -233,6 +251,8 @@ impl Builder {
             error: Duration::from_nanos(error),
         });
         self.trace.clock = ClockInfo::worst(self.trace.clock, clock);
+        ours.get("notes")
+            .each_member(|key, value| self.trace.set_note(unescape(key), value.text()));
         self.losses.clear();
         ours.get("losses").each_member(|word, count| {
             let loss = Loss::ALL.iter().find(|l| l.as_str().as_bytes() == word);
@@ -281,6 +301,7 @@ impl Builder {
         let spans = (trace.records.iter()).flat_map(|record| [record.cpu, record.gpu]);
         let starts = spans.flatten().map(|span| span.start);
         let times = starts.chain(trace.marks.iter().map(|mark| mark.at));
+        let times = times.chain(trace.host_events.iter().map(|event| event.span.start));
         let origin = times.chain(self.ours.then_some(ZERO)).min().unwrap_or(0);
         for record in &mut trace.records {
             for span in [&mut record.cpu, &mut record.gpu].into_iter().flatten() {
@@ -289,6 +310,10 @@ impl Builder {
             if record.timing.has_time() && record.gpu.is_none() {
                 record.timing = Timing::CutOff;
             }
+        }
+        for event in &mut trace.host_events {
+            event.span.start -= origin;
+            event.span.end -= origin;
         }
         trace.marks.iter_mut().for_each(|mark| mark.at -= origin);
 

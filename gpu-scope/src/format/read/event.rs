@@ -37,6 +37,7 @@ pub(super) struct Args<'a> {
     pub name: Raw<'a>,
     pub lane_of: Raw<'a>,
     pub gpu_scope: Raw<'a>,
+    pub host_event: Raw<'a>,
 }
 
 const WGPU_PROFILER_KEYS: [&[u8]; 6] = [b"pid", b"tid", b"ts", b"dur", b"ph", b"name"];
@@ -147,6 +148,7 @@ impl<'a> Args<'a> {
                 b"name" => &mut self.name,
                 b"lane_of" => &mut self.lane_of,
                 b"gpu_scope" => &mut self.gpu_scope,
+                b"host_event" => &mut self.host_event,
                 _ => return Ok(()),
             } = value;
             Ok(())

@@ -242,35 +242,12 @@ impl<'a> Raw<'a> {
         }
     }
 
-    /// A string's text. Broken escapes stay as they are, and broken UTF-8 is replaced.
+    /// A string's text.
     pub fn text(self) -> Cow<'a, str> {
-        let text = String::from_utf8_lossy(if self.is_absent() {
-            b""
-        } else {
-            self.unquoted()
-        });
-        if !text.contains('\\') {
-            return text;
+        if self.is_absent() {
+            return Cow::Borrowed("");
         }
-        let mut units: Vec<u16> = Vec::with_capacity(text.len());
-        let mut rest = &*text;
-        while let Some((before, after)) = rest.split_once('\\') {
-            let code = || u16::from_str_radix(after.get(1..5)?, 16).ok();
-            let (unit, len) = match after.as_bytes().first() {
-                Some(&same @ (b'"' | b'\\' | b'/')) => (same.into(), 1),
-                Some(b'b') => (8, 1),
-                Some(b't') => (9, 1),
-                Some(b'n') => (10, 1),
-                Some(b'f') => (12, 1),
-                Some(b'r') => (13, 1),
-                Some(b'u') => code().map_or((b'\\'.into(), 0), |unit| (unit, 5)),
-                _ => (b'\\'.into(), 0),
-            };
-            units.extend(before.encode_utf16().chain([unit]));
-            rest = &after[len..];
-        }
-        units.extend(rest.encode_utf16());
-        Cow::Owned(String::from_utf16_lossy(&units))
+        unescape(self.unquoted())
     }
 
     #[inline(always)]
@@ -293,6 +270,33 @@ impl<'a> Raw<'a> {
         };
         nanos.or_else(|| decimal(text, 3))?.try_into().ok()
     }
+}
+
+/// The text between a string's quotes. Broken escapes stay as they are, and broken UTF-8 is replaced.
+pub(super) fn unescape(bytes: &[u8]) -> Cow<'_, str> {
+    let text = String::from_utf8_lossy(bytes);
+    if !text.contains('\\') {
+        return text;
+    }
+    let mut units: Vec<u16> = Vec::with_capacity(text.len());
+    let mut rest = &*text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        let code = || u16::from_str_radix(after.get(1..5)?, 16).ok();
+        let (unit, len) = match after.as_bytes().first() {
+            Some(&same @ (b'"' | b'\\' | b'/')) => (same.into(), 1),
+            Some(b'b') => (8, 1),
+            Some(b't') => (9, 1),
+            Some(b'n') => (10, 1),
+            Some(b'f') => (12, 1),
+            Some(b'r') => (13, 1),
+            Some(b'u') => code().map_or((b'\\'.into(), 0), |unit| (unit, 5)),
+            _ => (b'\\'.into(), 0),
+        };
+        units.extend(before.encode_utf16().chain([unit]));
+        rest = &after[len..];
+    }
+    units.extend(rest.encode_utf16());
+    Cow::Owned(String::from_utf16_lossy(&units))
 }
 
 #[inline(always)]

@@ -11,7 +11,8 @@ use proptest::{
 use crate::{
     Timing, Trace,
     report::{Diff, DiffOptions, HtmlReport},
-    trace::Loss,
+    sink::{Sink, TraceFile},
+    trace::{HostKind, Interval, Loss},
 };
 
 const SAVED: &str = include_str!("../../../tests/fixtures/v1-saved.json");
@@ -48,6 +49,53 @@ fn what_is_read_and_written_again_is_the_same_trace() {
     let again = read(trace.to_json());
     assert_eq!(again.to_json(), trace.to_json());
     assert_eq!(again.summary().to_string(), trace.summary().to_string());
+}
+
+#[test]
+fn notes_are_joined_saved_and_streamed() {
+    let noted = |key: &str, value: &str| {
+        let mut trace = Trace::default();
+        trace.set_note(key, value);
+        trace
+    };
+    let batches = [
+        noted("commit", "old"),
+        noted("null", "null"),
+        noted("\"\n\\", "😀\\"),
+        noted("commit", "new"),
+    ];
+    let expected = [("\"\n\\", "😀\\"), ("commit", "new"), ("null", "null")];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut stream = TraceFile::create(&file).unwrap();
+    for batch in &batches {
+        assert!(!batch.is_blank());
+        stream.write(batch).unwrap();
+    }
+    assert!(Trace::load(&file).unwrap().notes().eq(expected));
+    let joined: Trace = batches.into_iter().collect();
+    assert!(read(joined.to_json()).notes().eq(expected));
+}
+
+#[test]
+fn host_events_come_back_on_their_thread_and_are_no_scopes() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "frame").recorded(0, 100);
+    let mut later = Trace::default();
+    let spans = [(10, 20), (30, 40), (90, 110)].map(|(start, end)| Interval { start, end });
+    for (kind, span) in HostKind::ALL.into_iter().zip(spans) {
+        later.add_host_event(kind, kind.description(), 0, span);
+    }
+    trace.append(later);
+
+    let respelled: serde_json::Value = serde_json::from_slice(&trace.to_json()).unwrap();
+    let events = respelled["traceEvents"].as_array().unwrap();
+    let slices = events.iter().filter(|event| event["ph"] == "X");
+    // The last one sticks out of the scope, so it needs a lane of its own.
+    assert!(slices.map(|event| &event["tid"]).eq(&[3, 3, 3, 4]));
+    for again in [read(trace.to_json()), read(respelled.to_string())] {
+        assert_eq!(again.len(), 1);
+        assert_eq!(again.to_json(), trace.to_json());
+    }
 }
 
 #[test]

@@ -95,6 +95,9 @@ impl Tracks {
             record.thread = first_lane(record.thread);
             record.queue = first_lane(record.queue);
         }
+        for event in &mut trace.host_events {
+            event.thread = first_lane(event.thread);
+        }
         let mut processes = self.tracks.iter().filter(|t| t.foreign).map(|t| t.process);
         let first = processes.next();
         let several = processes.any(|process| Some(process) != first);

@@ -5,7 +5,7 @@ use std::{io, ops::Range};
 use crate::{
     Timing, Trace,
     format::{FORMAT_VERSION, json::Json, lanes::Lanes},
-    trace::{Forest, Interval, MarkKind, Record, Side},
+    trace::{Forest, HostEvent, Interval, MarkKind, Record, Side},
 };
 
 /// Viewers give a thread whose id equals its process's a special place, so lanes start above both.
@@ -16,14 +16,30 @@ const CHUNK: usize = 64 << 10;
 /// Starts every event but the first, and occurs nowhere else.
 pub(super) const SEPARATOR: &str = ",\n";
 
-/// A span, and its lane.
-type Slot = (Interval, u32);
+/// Version 0.1's reader makes a scope of every event whose phase is spelled `"X"`, and passes over
+/// this spelling. To a viewer they are the same string.
+const HOST_EVENT: &str = r#"{"ph":"\u0058","cat":"host","pid":1"#;
+
+#[derive(Clone, Copy)]
+struct Slice {
+    span: Interval,
+    lane: u32,
+}
+
+impl Slice {
+    fn new(span: Option<Interval>, lane: Option<u32>) -> Option<Self> {
+        Some(Self {
+            span: span?,
+            lane: lane?,
+        })
+    }
+}
 
 /// Encodes the batches of one file.
 #[derive(Default)]
 pub(crate) struct EventWriter {
     lanes: Lanes,
-    /// The device, the clock and the losses of all batches so far.
+    /// The device, the clock, the notes and the losses of all batches so far.
     context: Trace,
     started: bool,
     latest: u64,
@@ -49,18 +65,29 @@ impl EventWriter {
         self.metadata(batch);
 
         let forest = Forest::new(&batch.records);
-        let lanes = [Side::Cpu, Side::Gpu].map(|s| self.lanes.assign(s, &batch.records, &forest));
+        let records = &batch.records;
+        let cpu_lanes =
+            self.lanes
+                .assign_with_events(Side::Cpu, records, &batch.host_events, &forest);
+        let gpu_lanes = self.lanes.assign(Side::Gpu, records, &forest);
         self.name_lanes(batch);
         for at in forest.parents_first() {
-            let record = &batch.records[at];
-            let [cpu, gpu] = [(record.cpu, lanes[0][at]), (record.gpu, lanes[1][at])];
-            match (cpu.0.zip(cpu.1), gpu.0.zip(gpu.1)) {
-                (None, None) => self.timeless_scope(batch, record),
-                (cpu, gpu) => self.scope(batch, record, cpu, gpu),
+            let record = &records[at];
+            let cpu = Slice::new(record.cpu, cpu_lanes[at]);
+            let gpu = Slice::new(record.gpu, gpu_lanes[at]);
+            if cpu.is_none() && gpu.is_none() {
+                self.timeless_scope(batch, record);
+            } else {
+                self.scope(batch, record, cpu, gpu);
             }
             drain(&mut self.json, CHUNK)?;
         }
 
+        let event_lanes = cpu_lanes[records.len()..].iter().flatten();
+        for (event, &lane) in batch.host_events.iter().zip(event_lanes) {
+            self.host_event(batch, event, lane);
+            drain(&mut self.json, CHUNK)?;
+        }
         for mark in &batch.marks {
             self.latest = self.latest.max(mark.at);
             let kind = match mark.kind {
@@ -90,10 +117,13 @@ impl EventWriter {
     fn metadata(&mut self, batch: &Trace) {
         let context = &mut self.context;
         let before = (context.device.is_some(), context.clock);
+        let has_new_note = batch
+            .notes()
+            .any(|note| context.notes().all(|known| known != note));
         context.append_context(batch);
         context.threads.clear();
         context.queues.clear();
-        let changed = before != (context.device.is_some(), context.clock);
+        let changed = has_new_note || before != (context.device.is_some(), context.clock);
         if self.started && !changed && batch.losses().next().is_none() {
             return;
         }
@@ -124,10 +154,10 @@ impl EventWriter {
     }
 
     /// What the events have in common is encoded only once.
-    fn scope(&mut self, batch: &Trace, record: &Record, cpu: Option<Slot>, gpu: Option<Slot>) {
+    fn scope(&mut self, batch: &Trace, record: &Record, cpu: Option<Slice>, gpu: Option<Slice>) {
         let describe = |json: &mut Json| description(json, batch, record);
-        let recorded = cpu.map(|slot| {
-            let start = self.slice(r#"{"ph":"X","cat":"cpu","pid":1"#, slot);
+        let recorded = cpu.map(|slice| {
+            let start = self.slice(r#"{"ph":"X","cat":"cpu","pid":1"#, slice);
             let description = self.json.piece(describe);
             recording_args(&mut self.json, batch, record);
             self.json.raw("}}");
@@ -145,18 +175,29 @@ impl EventWriter {
         self.json.raw("}}");
 
         // Viewers report an error for an arrow that points back in time, or has no slice to hold.
-        if let Some(((cpu, _), (recorded, _))) = cpu.zip(recorded)
+        if let Some(cpu) = cpu
+            && let Some((recorded, _)) = recorded
             && record.outermost
-            && cpu.start < gpu.0.start
-            && cpu.len().min(gpu.0.len()) > 0
+            && cpu.span.start < gpu.span.start
+            && cpu.span.len().min(gpu.span.len()) > 0
         {
             self.arrow(record, &recorded, &start);
         }
     }
 
+    fn host_event(&mut self, batch: &Trace, event: &HostEvent, lane: u32) {
+        let span = event.span;
+        self.slice(HOST_EVENT, Slice { span, lane });
+        self.json
+            .text(r#","name":"#, batch.text(event.name))
+            .text(r#","args":{"host_event":"#, event.kind.as_str())
+            .raw("}}");
+    }
+
     /// Leaves the event open, and returns the piece that says where it starts.
     #[inline(always)]
-    fn slice(&mut self, head: &str, (span, lane): Slot) -> Range<usize> {
+    fn slice(&mut self, head: &str, slice: Slice) -> Range<usize> {
+        let Slice { span, lane } = slice;
         self.latest = self.latest.max(span.end);
         let start = self.json.raw(SEPARATOR).raw(head).piece(|json| {
             json.int(r#","tid":"#, FIRST_TID + u64::from(lane))
