@@ -1,159 +1,276 @@
-// The tree table, the figures in the header, and the details shown on hover.
+// The table, as a tree or a flat list. Only the lines near the scroll position are in the document,
+// so any row can be reached at once, however many there are.
 
-const PAGE_OF_ROWS = 300;
-const table = { sortedBy: null, downwards: true, limit: PAGE_OF_ROWS, selected: null, matching: null };
+/** @type {HTMLElement} */
+const scroller = byId('scroller');
+const ROW_HEIGHT = matchMedia('(pointer: coarse)').matches ? 32 : 25;
+const HEADING_HEIGHT = 30;
+/** Lines come and go in blocks of this many, an even number for the sake of the stripes. */
+const BLOCK = 20;
 
-const timeColumn = (heading, key) => ({ heading, value: row => row[key], show: duration });
-const amountColumn = kind => ({ heading: kind, value: row => row[kind + '_invocations'] || undefined, show: amount });
-const prefix = onGpu ? 'gpu' : 'cpu';
-const columns = [
-  { heading: 'scope', className: 'scope', value: row => row.name, show: (_, row) => scopeCell(row) },
-  { heading: 'count', value: row => row.count, show: count => count.toLocaleString('en') },
-  {
-    ...timeColumn(prefix.toUpperCase() + ' total', prefix + '_total_ns'),
-    show: (total, row) => (row.derived_span_ns === undefined ? '' : '~') + duration(total),
-  },
-  timeColumn('self', 'self_ns'),
-  { heading: 'share', value: row => row.share, show: shareCell },
-  timeColumn('median', prefix + '_median_ns'),
-  timeColumn('p95', prefix + '_p95_ns'),
-  timeColumn('span', 'derived_span_ns'),
-  { heading: 'throughput', value: row => row.bytes_per_second, show: rate => byteCount(rate) + '/s' },
-  { heading: 'items/s', value: row => row.items_per_second, show: amount },
-  ...['vertex', 'fragment', 'compute'].map(amountColumn),
-  ...(onGpu ? [timeColumn('CPU', 'cpu_total_ns')] : []),
-  timeColumn('wall median', 'wall_median_ns'),
-  {
-    heading: 'no time',
-    className: 'untimed',
-    value: row => Object.values(row.untimed).reduce((sum, count) => sum + count, 0) || undefined,
-    show: (_, row) => Object.entries(row.untimed).map(([why, count]) => `${count} ${why}`).join(', '),
-  },
-].filter(column => rows.some(row => column.value(row) !== undefined));
+const table = {
+  /** @type {Column | null} */
+  sortedBy: null,
+  downwards: true,
+  flat: false,
+  /** @type {Set<Row> | null} The rows with a match while there is a search. */
+  matching: null,
+  /** @type {Row | undefined} */
+  selected: undefined,
+  /** @type {Row | undefined} The row that has the focus, or would get it. */
+  cursor: undefined,
+  /** @type {Row[]} */
+  lines: [],
+  /** @type {Map<Row, HTMLElement>} The lines that are in the document. */
+  built: new Map(),
+  nameWidth: 0,
+};
+const figureWidths = columns.slice(1).map(columnWidth);
 
-function swatch(color) {
-  const made = element('span', 'swatch');
-  made.style.background = color;
-  return made;
-}
+/** @type {() => boolean} */
+const isFlat = () => table.flat || Boolean(table.sortedBy?.flattens);
 
-function scopeCell(row) {
-  const fold = element('button', 'fold', row.folded ? '▸' : '▾');
-  fold.disabled = !row.children.length;
-  fold.ariaExpanded = !row.folded;
-  fold.ariaLabel = row.folded ? 'Expand' : 'Collapse';
-  fold.style.marginLeft = Math.min(row.depth, 24) * 16 + 'px';
-  fold.onclick = event => {
-    event.stopPropagation();
-    row.folded = !row.folded;
-    showTable();
-    row.line?.querySelector('button').focus();
-  };
-  return element('span', '', fold, swatch(row.swatch), label(row.name));
-}
-
-function shareCell(share, row) {
-  const bar = element('span', 'bar');
-  bar.style.setProperty('--share', share * 100 + '%');
-  bar.style.setProperty('--fill', row.swatch);
-  return element('span', '', (share * 100).toFixed(1) + '%', bar);
-}
-
-function inOrder(siblings) {
+/** @type {(list: Row[]) => Row[]} */
+function inOrder(list) {
   const value = table.sortedBy?.value;
-  if (!value) return siblings;
-  const upwards = (a, b) => (a.localeCompare ? a.localeCompare(b, 'en', { numeric: true }) : a - b);
-  return siblings.toSorted((a, b) => upwards(value(a) ?? -1, value(b) ?? -1) * (table.downwards ? -1 : 1));
+  if (!value || list.length < 2) return list;
+  const sign = table.downwards ? -1 : 1;
+  if (table.sortedBy === nameColumn) return list.toSorted((a, b) => sign * compareNames(a.name, b.name));
+  // Rows without a value come last in both directions.
+  const filled = list.filter(row => value(row) !== undefined).sort((a, b) => sign * (value(a) - value(b)));
+  return filled.concat(list.filter(row => value(row) === undefined));
 }
 
-/** Keeps the rows for which `matches` holds, and their ancestors; `null` keeps all. */
-function filterTable(matches) {
-  table.matching = matches && new Map();
-  for (const row of matches ? rows.toReversed() : []) {
-    if (matches(row)) table.matching.set(row, true);
-    if (table.matching.has(row) && row.parent) table.matching.set(row.parent, false);
+/** @type {() => Row[]} */
+function listLines() {
+  const wanted = table.matching && new Set(table.matching).add(table.selected);
+  if (isFlat()) return inOrder(wanted ? rows.filter(row => wanted.has(row)) : rows);
+  // Iterating a set also visits what is added meanwhile, so this reaches the roots.
+  for (const row of wanted ?? []) wanted.add(row?.parent);
+  const lines = [];
+  for (const pending = inOrder(roots).toReversed(); pending.length;) {
+    const row = pending.pop();
+    if (wanted && !wanted.has(row)) continue;
+    lines.push(row);
+    if (!row.folded) inOrder(row.children).toReversed().forEach(child => pending.push(child));
   }
+  return lines;
+}
+
+/** @type {(row: Row) => number} */
+const indentOf = row => Math.min(row.depth * (table.nameWidth < 260 ? 8 : 16), table.nameWidth * 0.4);
+
+/** @type {(row: Row) => string} */
+function badgeOf(row) {
+  const untimed = untimedCount(row);
+  if (untimed === 0) return '';
+  return untimed === row.count ? 'no time' : `${counted(untimed)} untimed`;
+}
+
+/**
+ * The nearest names above a row, from the outermost down.
+ * @type {(row: Row | undefined) => string[]}
+ */
+function namesAbove(row) {
+  const names = [];
+  let up = row?.parent;
+  for (; up && names.length < 8; up = up.parent) names.unshift(fitted(up.name, 220, FONT));
+  return up ? ['…', ...names] : names;
+}
+
+/** @type {(row: Row) => HTMLElement} */
+function nameCell(row) {
+  const flat = isFlat();
+  const fold = element('span', 'fold');
+  if (!flat && row.children.length) fold.textContent = row.folded ? '▸' : '▾';
+  fold.ariaHidden = 'true';
+  const indent = flat ? -12 : indentOf(row);
+  fold.style.marginLeft = indent + 'px';
+  const badge = badgeOf(row);
+  const room = table.nameWidth - indent - 52 - (badge && textWidth(badge, FONT) + 8);
+  const name = element('span', 'name', fitted(row.name, Math.max(room, 40), BODY_FONT));
+  const content = element('div', '', fold, swatch(row.swatch), name);
+  if (badge) content.append(Object.assign(element('span', 'badge', badge), { title: untimedReasons(row) }));
+  // The nearest parent comes first, since the end is what gets cut.
+  if (flat && row.parent) content.append(element('span', 'within', 'in ' + namesAbove(row).reverse().join(' ‹ ')));
+  return Object.assign(element('td', 'scope', content), { title: label(row.name, 1000) });
+}
+
+/** @type {(row: Row, at: number) => HTMLElement} */
+function tableLine(row, at) {
+  const line = element('tr', at % 2 ? 'odd' : '', nameCell(row));
+  for (const column of columns.slice(1)) {
+    const value = column.value(row);
+    const cell = element('td', column.className, value === undefined ? '' : column.show(value, row));
+    if (column === shareColumn && value !== undefined) cell.append(shareBar(value, row.swatch));
+    line.append(cell);
+  }
+  line.classList.toggle('context', table.matching?.has(row) === false);
+  line.dataset.row = row.index;
+  line.ariaRowIndex = at + 2;
+  line.ariaLevel = isFlat() ? 1 : row.depth + 1;
+  if (!isFlat() && row.children.length) line.ariaExpanded = !row.folded;
+  return line;
+}
+
+/**
+ * Puts the lines around the scroll position into the document, and keeps those that are there.
+ * @type {() => void}
+ */
+function showLines() {
+  const body = byId('rows');
+  const top = Math.min(Math.floor(scroller.scrollTop / ROW_HEIGHT), table.lines.length);
+  const first = Math.max(Math.floor(top / BLOCK) - 1, 0) * BLOCK;
+  const wanted = table.lines.slice(first, first + Math.ceil(innerHeight / ROW_HEIGHT) + 3 * BLOCK);
+  const hadFocus = body.contains(document.activeElement) || document.activeElement === scroller;
+  const built = new Map(wanted.map((row, nth) => [row, table.built.get(row) ?? tableLine(row, first + nth)]));
+  table.built = built;
+  const kept = new Set(built.values());
+  [...body.children].filter(line => !kept.has(line)).forEach(line => line.remove());
+  [...kept].forEach((line, nth) => {
+    if (body.children[nth] !== line) body.insertBefore(line, body.children[nth] ?? null);
+  });
+  byId('table-extent').style.paddingTop = first * ROW_HEIGHT + 'px';
+
+  const entry = built.has(table.cursor) ? table.cursor : table.lines[top];
+  for (const [row, line] of built) {
+    line.tabIndex = row === entry ? 0 : -1;
+    line.ariaSelected = String(row === table.selected);
+    line.classList.toggle('selected', row === table.selected);
+  }
+  if (hadFocus) (built.get(table.cursor) ?? scroller).focus({ preventScroll: true });
+}
+
+/**
+ * Gives the names the width that the figures leave, within bounds that keep both readable.
+ * @type {() => void}
+ */
+function sizeColumns() {
+  const available = scroller.clientWidth;
+  const hasBars = matchMedia('(min-width: 600px)').matches;
+  const widths = figureWidths.map((width, at) => width + (hasBars && columns[at + 1] === shareColumn ? 64 : 0));
+  const figures = widths.reduce((sum, width) => sum + width, 0);
+  const needed = rows.reduce((most, row) => Math.max(most, row.name.length * 7.5 + row.depth * 16), 0) + 80;
+  const least = Math.min(needed, available * (hasBars ? 0.33 : 0.52));
+  // Past what names need, spare width goes to the figures, so that the two stay near each other.
+  const spare = Math.max(available - figures - Math.max(needed, available * 0.36), 0);
+  table.nameWidth = Math.floor(Math.max(available - figures - spare, least));
+  [table.nameWidth, ...widths.map(width => width + spare / widths.length)].forEach((width, at) => {
+    byId('headings').children[at].style.width = width + 'px';
+  });
+  byId('table').style.width = table.nameWidth + figures + spare + 'px';
+  scroller.style.scrollPaddingLeft = table.nameWidth + 'px';
+  table.built.clear();
+  showLines();
+}
+
+/** @type {() => void} */
+function showTable() {
+  table.lines = listLines();
+  table.built.clear();
+  columns.forEach((column, at) => {
+    const direction = table.downwards ? 'descending' : 'ascending';
+    byId('headings').children[at].ariaSort = column === table.sortedBy ? direction : null;
+  });
+  byId('as-tree').ariaPressed = !isFlat();
+  byId('as-flat').ariaPressed = isFlat();
+  byId('table').ariaRowCount = table.lines.length + 1;
+  const part = table.lines.length < rows.length ? `${counted(table.lines.length)} of ` : '';
+  byId('row-count').textContent = part + counted(rows.length, 'row');
+  byId('table-extent').style.height = HEADING_HEIGHT + table.lines.length * ROW_HEIGHT + 'px';
+  showLines();
+}
+
+/**
+ * Three times go through both directions and back to the order of recording.
+ * @type {(column: Column) => void}
+ */
+function sortBy(column) {
+  const firstDirection = column !== nameColumn;
+  if (column !== table.sortedBy) {
+    table.sortedBy = column;
+    table.downwards = firstDirection;
+  } else if (table.downwards === firstDirection) {
+    table.downwards = !firstDirection;
+  } else {
+    table.sortedBy = null;
+  }
+  scroller.scrollTop = 0;
   showTable();
 }
 
-function showTable() {
-  byId('headings').replaceChildren(...columns.map(headingCell));
-  const lines = [];
-  const pending = inOrder(roots).toReversed();
-  while (pending.length && lines.length < table.limit) {
-    const row = pending.pop();
-    if (table.matching && !table.matching.has(row)) continue;
-    lines.push(tableLine(row));
-    if (!row.folded) inOrder(row.children).toReversed().forEach(child => pending.push(child));
+/** @type {(flat: boolean) => void} */
+function setFlat(flat) {
+  table.flat = flat;
+  if (flat && !table.sortedBy) {
+    table.sortedBy = selfColumn;
+    table.downwards = true;
   }
-  byId('rows').replaceChildren(...lines);
-  byId('more').hidden = !pending.length;
-  byId('more').textContent = 'Show more rows';
+  if (!flat && table.sortedBy?.flattens) table.sortedBy = null;
+  scroller.scrollTop = 0;
+  showTable();
 }
 
-function headingCell(column, nth) {
-  const cell = element('th', column.className, element('button', '', column.heading));
-  if (column === table.sortedBy) cell.ariaSort = table.downwards ? 'descending' : 'ascending';
-  // Three clicks go through both directions and back to the order of recording.
-  cell.onclick = () => {
-    const firstDirection = nth > 0;
-    if (column !== table.sortedBy) Object.assign(table, { sortedBy: column, downwards: firstDirection });
-    else if (table.downwards === firstDirection) table.downwards = !firstDirection;
-    else table.sortedBy = null;
-    showTable();
-    byId('headings').children[nth].firstChild.focus();
-  };
-  return cell;
+/** @type {(row: Row, folded: boolean) => void} */
+function setFolded(row, folded) {
+  row.folded = folded;
+  showTable();
 }
 
-function tableLine(row) {
-  const cells = columns.map(column => {
-    const value = column.value(row);
-    return element('td', column.className, value === undefined ? '' : column.show(value, row));
-  });
-  row.line = element('tr', table.matching?.get(row) === false ? 'context' : '', ...cells);
-  row.line.classList.toggle('selected', row === table.selected);
-  row.line.dataset.row = row.index;
-  return row.line;
+/** @type {(shown: Iterable<Row>) => void} */
+function unfoldAbove(shown) {
+  const above = new Set([...shown].map(row => row.parent));
+  for (const row of above) {
+    if (!row) continue;
+    row.folded = false;
+    above.add(row.parent);
+  }
 }
 
-function showHeader() {
-  document.title = `${label(data.title)} · gpu-scope`;
-  byId('title').textContent = label(data.title);
-  byId('device').textContent = [summary.adapter, summary.driver, summary.api].filter(Boolean).map(label).join(' · ');
-  const figure = (name, value, show, note) => value !== undefined && byId('figures').append(
-    element('div', '', element('dt', '', name), element('dd', '', show(value), note ? element('small', '', note) : '')));
-  const count = number => number.toLocaleString('en');
-  const { gpu_busy_ns: busy, gpu_idle_ns: idle } = summary;
-  figure('Scopes', summary.scopes, count, summary.skipped && `after ${count(summary.skipped)} of warm-up`);
-  figure('Frames', summary.frames || undefined, count);
-  figure('GPU busy', busy, duration, busy && (busy / (busy + idle) * 100).toFixed(1) + '%');
-  figure('GPU idle', idle, duration);
-  figure('Delay to execution', summary.delay_median_ns, duration, 'median');
-  figure('Clock error', summary.clock_error_ns, duration, summary.clock);
-  byId('notes').append(...data.notes.map(note => element('li', '', note)));
+/**
+ * Keeps these rows, and their ancestors; `null` keeps all.
+ * @type {(matching: Set<Row> | null) => void}
+ */
+function filterTable(matching) {
+  table.matching = matching;
+  unfoldAbove(matching ?? []);
+  scroller.scrollTop = 0;
+  showTable();
 }
 
-function detailsOf({ scope, marker }) {
-  if (marker) return [element('strong', '', label(marker.name)), element('p', '', `Marker at ${duration(marker.at - whole.origin)}`)];
-  const field = offset => fields[scope + offset];
-  const [row, timing, busy] = [rows[field(ROW)], data.timings[field(TIMING)], field(BUSY)];
-  const list = element('dl');
-  const add = (name, value, className) => list.append(element('dt', '', name), element('dd', className, value));
-  const rate = (offset, show) => show(field(offset)) + (busy > 0 ? ` at ${show(field(offset) * 1e9 / busy)}/s` : '');
-  if (field(GPU + LANE) >= 0) add('GPU', `${duration(busy)}, ${timing}`);
-  else if (timing !== 'unknown') add('GPU', `no time: ${data.reasons[field(TIMING)]}`, 'untimed');
-  if (timing === 'derived') add('Span', duration(field(GPU + LENGTH)));
-  if (field(CPU + LANE) >= 0) add('CPU', duration(field(CPU + LENGTH)));
-  if (field(WALL) >= 0) add('Wall clock', `${duration(field(WALL))} (not a GPU time)`);
-  if (field(BYTES) >= 0) add('Bytes', rate(BYTES, byteCount));
-  if (field(ITEMS) >= 0) add('Items', rate(ITEMS, amount));
-  const [median, p95] = [row[prefix + '_median_ns'], row[prefix + '_p95_ns']];
-  if (row.count > 1 && median !== undefined) add(`All ${row.count}`, `median ${duration(median)}, p95 ${duration(p95)}`);
-  if (texts[field(CATEGORY)]) add('Category', label(texts[field(CATEGORY)]));
-  if (texts[field(FILE)]) add('Source', `${label(texts[field(FILE)])}:${field(LINE)}`);
-  const path = [];
-  for (let up = row.parent; up && path.length < 12; up = up.parent) path.unshift(label(up.name));
-  const name = element('strong', '', swatch(paintOf(scope).fill), label(texts[field(NAME)]));
-  return [element('p', '', path.join(' › ')), name, list];
+/**
+ * Marks a row and scrolls to it, whatever hid it.
+ * @type {(row: Row | undefined) => void}
+ */
+function selectRow(row) {
+  table.selected = row;
+  if (row) {
+    table.cursor = row;
+    if (!table.lines.includes(row)) {
+      unfoldAbove([row]);
+      showTable();
+    }
+    const top = table.lines.indexOf(row) * ROW_HEIGHT;
+    // The lower part of the table is often off the screen.
+    const onScreen = uncoveredHeight() - scroller.getBoundingClientRect().top;
+    const height = onScreen > 4 * ROW_HEIGHT ? Math.min(onScreen, scroller.clientHeight) : scroller.clientHeight;
+    const spare = height - HEADING_HEIGHT - ROW_HEIGHT;
+    const nearest = clamp(scroller.scrollTop, top - spare, top);
+    const isFar = Math.abs(nearest - scroller.scrollTop) > 2 * ROW_HEIGHT;
+    scroller.scrollTop = isFar ? top - spare / 3 : nearest;
+  }
+  showLines();
+}
+
+/** @type {() => void} */
+function buildTable() {
+  scroller.style.setProperty('--row', ROW_HEIGHT + 'px');
+  for (const column of columns) {
+    const cell = element('th', column.className, element('button', '', column.heading));
+    cell.title = column.meaning;
+    cell.onclick = () => sortBy(column);
+    byId('headings').append(cell);
+  }
+  sizeColumns();
+  showTable();
 }

@@ -1,0 +1,77 @@
+// The table's columns. Their figures are the summary's.
+
+/**
+ * @typedef {object} Column
+ * @property {string} heading
+ * @property {string} meaning
+ * @property {(row: Row) => any} value
+ * @property {(value: any, row: Row) => string} show
+ * @property {string} [className]
+ * @property {boolean} [flattens] Its largest values can be anywhere in the tree, so it sorts a flat list.
+ */
+
+/** @type {(heading: string, key: string, meaning: string) => Column} */
+const timeColumn = (heading, key, meaning) => ({ heading, meaning, value: row => row[key], show: duration });
+
+/** @type {(kind: string) => Column} */
+const invocationsColumn = kind =>
+  ({ heading: kind, meaning: 'Shader invocations', value: row => row[kind + '_invocations'] || undefined, show: amount });
+
+/** @type {(row: Row) => number} */
+const untimedCount = row => Object.values(row.untimed).reduce((sum, count) => sum + count, 0);
+
+/** @type {(row: Row) => string} */
+const untimedReasons = row => Object.entries(row.untimed).map(([why, count]) => `${counted(count)} ${why}`).join(', ');
+
+const mainSide = onGpu ? 'gpu' : 'cpu';
+/** @type {Column} */
+const nameColumn = { heading: 'scope', meaning: 'Name', className: 'scope', value: row => row.name, show: label };
+/** @type {Column} */
+const selfColumn = { ...timeColumn('self', 'self_ns', 'The part that no scope inside accounts for'), flattens: true };
+/** @type {Column} */
+const shareColumn = { heading: 'share', meaning: 'The total over the busy time', value: row => row.share, show: percent };
+
+/** @type {Column[]} */
+const allColumns = [
+  nameColumn,
+  { heading: 'count', meaning: 'Scopes, with a time or without', value: row => row.count, show: count => counted(count) },
+  {
+    ...timeColumn(mainSide.toUpperCase() + ' total', mainSide + '_total_ns', 'The sum of their times'),
+    show: (total, row) => (row.derived_span_ns === undefined ? '' : '~') + duration(total),
+  },
+  selfColumn,
+  shareColumn,
+  timeColumn('median', mainSide + '_median_ns', 'Of one scope'),
+  timeColumn('p95', mainSide + '_p95_ns', 'The time that 95% of them do not exceed'),
+  timeColumn('max', mainSide + '_max_ns', 'The slowest scope'),
+  timeColumn('span', 'derived_span_ns', 'A derived total with its gaps left in'),
+  { heading: 'throughput', meaning: 'Bytes per second', value: row => row.bytes_per_second, show: rate => byteCount(rate) + '/s' },
+  { heading: 'items/s', meaning: 'Items per second', value: row => row.items_per_second, show: amount },
+  ...['vertex', 'fragment', 'compute'].map(invocationsColumn),
+  ...(onGpu ? [timeColumn('CPU', 'cpu_total_ns', 'Total time on the CPU')] : []),
+  timeColumn('wall median', 'wall_median_ns', 'From recording until the work was seen done. Not a GPU time'),
+  {
+    heading: 'no time',
+    meaning: 'How many have no GPU time, and why',
+    className: 'untimed',
+    value: row => untimedCount(row) || undefined,
+    show: (_, row) => untimedReasons(row),
+  },
+];
+const columns = allColumns.filter(column => rows.some(row => column.value(row) !== undefined));
+
+/**
+ * Wide enough for every row, so that nothing shifts as other rows scroll into view.
+ * @type {(column: Column) => number}
+ */
+function columnWidth(column) {
+  const filled = rows.filter(row => column.value(row) !== undefined);
+  const largest = filled.reduce((a, b) => (column.value(b) > column.value(a) ? b : a));
+  const step = Math.ceil(filled.length / 200);
+  const samples = [largest, ...filled.filter((_, at) => at % step === 0)];
+  const shapes = new Set(samples.map(row => column.show(column.value(row), row).replace(/\d/g, '0')));
+  const widest = Math.max(...[...shapes].map(shape => textWidth(shape, BODY_FONT)));
+  // Rows that were not sampled can be a little wider.
+  const cells = step > 1 ? Math.max(widest, textWidth('~00.0 ms', BODY_FONT)) : widest;
+  return Math.ceil(Math.max(Math.min(cells, 300), textWidth(column.heading + ' ↓', BOLD_FONT))) + 17;
+}
