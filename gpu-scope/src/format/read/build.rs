@@ -58,7 +58,7 @@ impl Builder {
             (b"X", b"cpu" | b"gpu", Some(id)) | (b"i", b"untimed", Some(id)) => {
                 self.own_scope(event, id.get())
             }
-            (_, b"host", _) if !event.args.host_event.is_absent() => self.host_event(event),
+            (b"R", b"host", _) if !event.args.host_event.is_absent() => self.host_event(event),
             (b"X", ..) if event.like_wgpu_profiler => {
                 self.listed_scope(event);
                 Ok(())
@@ -191,9 +191,13 @@ impl Builder {
             return Ok(());
         };
         let start = self.start(event)?;
+        let duration = event.args.duration.whole();
+        let Some(end) = duration.and_then(|nanos| start.checked_add(nanos)) else {
+            return Err("the event's \"duration_ns\" is not a whole number of nanoseconds".into());
+        };
         let event = HostEvent {
             kind,
-            span: span(start, event.dur).ok_or_else(|| not_a_time("dur", event.dur))?,
+            span: Interval { start, end },
             name: self.text(event.name),
             thread: self.tracks.of(event, false, false),
         };

@@ -38,6 +38,7 @@ pub(super) struct Args<'a> {
     pub lane_of: Raw<'a>,
     pub gpu_scope: Raw<'a>,
     pub host_event: Raw<'a>,
+    pub duration: Raw<'a>,
 }
 
 const WGPU_PROFILER_KEYS: [&[u8]; 6] = [b"pid", b"tid", b"ts", b"dur", b"ph", b"name"];
@@ -149,6 +150,7 @@ impl<'a> Args<'a> {
                 b"lane_of" => &mut self.lane_of,
                 b"gpu_scope" => &mut self.gpu_scope,
                 b"host_event" => &mut self.host_event,
+                b"duration_ns" => &mut self.duration,
                 _ => return Ok(()),
             } = value;
             Ok(())

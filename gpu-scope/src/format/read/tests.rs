@@ -87,15 +87,14 @@ fn host_events_come_back_on_their_thread_and_are_no_scopes() {
     }
     trace.append(later);
 
-    let respelled: serde_json::Value = serde_json::from_slice(&trace.to_json()).unwrap();
-    let events = respelled["traceEvents"].as_array().unwrap();
-    let slices = events.iter().filter(|event| event["ph"] == "X");
-    // The last one sticks out of the scope, so it needs a lane of its own.
-    assert!(slices.map(|event| &event["tid"]).eq(&[3, 3, 3, 4]));
-    for again in [read(trace.to_json()), read(respelled.to_string())] {
-        assert_eq!(again.len(), 1);
-        assert_eq!(again.to_json(), trace.to_json());
-    }
+    let file: serde_json::Value = serde_json::from_slice(&trace.to_json()).unwrap();
+    let events = file["traceEvents"].as_array().unwrap();
+    let on_the_thread = events.iter().filter(|event| event["tid"] == 3);
+    let phases = on_the_thread.map(|event| &event["ph"]);
+    assert!(phases.eq(&["M", "X", "R", "R", "R"]));
+    let again = read(trace.to_json());
+    assert_eq!((again.len(), again.markers().count()), (1, 0));
+    assert_eq!(again.to_json(), trace.to_json());
 }
 
 #[test]

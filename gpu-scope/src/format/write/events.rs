@@ -16,10 +16,6 @@ const CHUNK: usize = 64 << 10;
 /// Starts every event but the first, and occurs nowhere else.
 pub(super) const SEPARATOR: &str = ",\n";
 
-/// Version 0.1's reader makes a scope of every event whose phase is spelled `"X"`, and passes over
-/// this spelling. To a viewer they are the same string.
-const HOST_EVENT: &str = r#"{"ph":"\u0058","cat":"host","pid":1"#;
-
 #[derive(Clone, Copy)]
 struct Slice {
     span: Interval,
@@ -66,9 +62,7 @@ impl EventWriter {
 
         let forest = Forest::new(&batch.records);
         let records = &batch.records;
-        let cpu_lanes =
-            self.lanes
-                .assign_with_events(Side::Cpu, records, &batch.host_events, &forest);
+        let cpu_lanes = self.lanes.assign(Side::Cpu, records, &forest);
         let gpu_lanes = self.lanes.assign(Side::Gpu, records, &forest);
         self.name_lanes(batch);
         for at in forest.parents_first() {
@@ -83,9 +77,8 @@ impl EventWriter {
             drain(&mut self.json, CHUNK)?;
         }
 
-        let event_lanes = cpu_lanes[records.len()..].iter().flatten();
-        for (event, &lane) in batch.host_events.iter().zip(event_lanes) {
-            self.host_event(batch, event, lane);
+        for event in &batch.host_events {
+            self.host_event(batch, event);
             drain(&mut self.json, CHUNK)?;
         }
         for mark in &batch.marks {
@@ -185,12 +178,19 @@ impl EventWriter {
         }
     }
 
-    fn host_event(&mut self, batch: &Trace, event: &HostEvent, lane: u32) {
-        let span = event.span;
-        self.slice(HOST_EVENT, Slice { span, lane });
+    /// A mark event, which viewers draw as a point on the thread's track. Version 0.1's reader would
+    /// make a scope of anything that they draw as a slice.
+    fn host_event(&mut self, batch: &Trace, event: &HostEvent) {
+        self.latest = self.latest.max(event.span.end);
+        let tid = FIRST_TID + u64::from(self.lanes.first_of_thread(event.thread));
+        self.name_lanes(batch);
         self.json
+            .raw(SEPARATOR)
+            .int(r#"{"ph":"R","cat":"host","pid":1,"tid":"#, tid)
+            .micros(r#","ts":"#, event.span.start)
             .text(r#","name":"#, batch.text(event.name))
             .text(r#","args":{"host_event":"#, event.kind.as_str())
+            .int(r#","duration_ns":"#, event.span.len())
             .raw("}}");
     }
 
