@@ -25,7 +25,7 @@ const untimedReasons = row => Object.entries(row.untimed).map(([why, count]) => 
 
 const mainSide = onGpu ? 'gpu' : 'cpu';
 /** @type {Column} */
-const nameColumn = { heading: 'scope', meaning: 'Name', className: 'scope', value: row => row.name, show: label };
+const nameColumn = { heading: 'scope', meaning: 'Name', className: 'scope', value: row => row.name, show: name => name };
 /** @type {Column} */
 const selfColumn = { ...timeColumn('self', 'self_ns', 'The part that no scope inside accounts for'), flattens: true };
 /** @type {Column} */

@@ -28,7 +28,7 @@ const [ROW, PARENT, COLOR, TIMING, NAME, CATEGORY, FILE, LINE, CPU, , , GPU, , ,
 const [LANE, START, LENGTH] = Array(3).keys();
 // What stands for the row of a marker. That of a host event is -2.
 const MARKER = -1;
-const fields = Float64Array.from(data.scopes);
+const fields = new Float64Array(data.scopes);
 data.scopes = null;
 
 /** @type {(scope: Scope, side: Side) => boolean} */

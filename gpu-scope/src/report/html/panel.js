@@ -48,7 +48,8 @@ function showPanel(place) {
   byId('to-recording').ariaPressed = side === CPU;
   byId('to-execution').ariaPressed = side === GPU;
 
-  byId('source').textContent = sourceOf(scope);
+  const folders = sourceOf(scope).slice(-1000).split(/(?<=[/\\])/);
+  byId('source').replaceChildren(...folders.flatMap(folder => [folder, element('wbr')]));
   byId('source-line').hidden = !sourceOf(scope);
   byId('copy').textContent = 'Copy';
 

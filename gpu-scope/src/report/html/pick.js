@@ -11,16 +11,20 @@ function pick(place) {
   if (row !== before) {
     if (row) showHistogram(row);
     showPartOfRuns(row);
+    // A search keeps its own matches lit.
+    if (!search.wanted) highlightRow(row);
     byId('panel').scrollTop = 0;
   }
-  // A search keeps its own matches lit.
-  highlight(search.wanted ?? (row ? scope => fields[scope + ROW] === row.index : null));
   chooseRun(place ? runOf(place.scope) : -1);
   hideTooltip();
   showPanel(place);
   selectRow(row);
   showMatchCount();
+  redraw();
 }
+
+/** @type {(row: Row | undefined) => void} */
+const highlightRow = row => highlight(row ? scope => fields[scope + ROW] === row.index : null);
 
 /**
  * Picks a row by its slowest scope, and leaves the view where it is.

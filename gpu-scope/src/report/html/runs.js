@@ -44,21 +44,41 @@ function framesOfTrace() {
   return { noun: 'frame', title: 'Frame times', list, row };
 }
 
+/**
+ * The largest set of rows near the top whose names differ only in numbers, such as `frame 1`.
+ * @type {() => Row[]}
+ */
+function numberedRows() {
+  const outermost = roots.length === 1 && roots[0].count === 1 ? roots[0].children : roots;
+  const sets = new Map();
+  for (const row of outermost.filter(row => row.count === 1)) {
+    const name = withoutNumbers(row.name);
+    if (!sets.has(name)) sets.set(name, []);
+    sets.get(name).push(row);
+  }
+  return [...sets.values()].reduce((a, b) => (b.length > a.length ? b : a), []);
+}
+
+/** @type {(name: string) => string} */
+const withoutNumbers = name => name.replace(/\b\d+/g, '#');
+
 /** @type {() => Runs} */
 function runsOfTrace() {
   const row = mainRepeatingRow(longerTotal);
-  // Roots with names such as `frame 1` are runs too, unless a row that repeats holds much of their time.
-  const allTime = roots.reduce((sum, root) => sum + longerTotal(root), 0);
-  const useRoots = roots.length > 2 && (!row || longerTotal(row) < allTime / 10);
-  const source = useRoots ? roots : [row].filter(Boolean);
+  const numbered = numberedRows();
+  const numberedTime = numbered.reduce((sum, row) => sum + longerTotal(row), 0);
+  const useNumbered = numbered.length > 2 && (!row || numberedTime > longerTotal(row));
+  const source = useNumbered ? numbered : [row].filter(Boolean);
+  // The side that takes longer sets the pace.
   const lead = source.reduce((sum, row) => sum + (row.gpu_total_ns ?? 0) - (row.cpu_total_ns ?? 0), 0);
   const side = lead > 0 ? GPU : CPU;
   const list = source.flatMap(scopesOf)
     .filter(scope => has(scope, side))
     .map(scope => ({ scope, start: startOf(scope, side), end: endOf(scope, side), time: timeOf(scope, side) }))
     .sort((a, b) => a.start - b.start);
-  const subject = useRoots ? 'outermost scope' : `“${fitted(row?.name ?? '', 120, FONT)}”`;
-  return { noun: 'run', title: `${sideName(side)} time of each ${subject}`, list, row: useRoots ? undefined : row };
+  const name = useNumbered ? withoutNumbers(numbered[0].name) : row?.name ?? '';
+  const title = `${sideName(side)} time of each “${fitted(name, 120, FONT)}”`;
+  return { noun: 'run', title, list, row: useNumbered ? undefined : row };
 }
 
 const markedFrames = framesOfTrace();

@@ -21,6 +21,8 @@ function runSearch() {
   search.at = -1;
   // Clearing the search keeps the match that it led to.
   pick(query ? null : picked);
+  if (query) highlight(search.wanted);
+  else highlightRow(table.selected);
   filterTable(query ? new Set(search.found.map(rowOf).filter(Boolean)) : null);
   selectRow(table.selected);
 }

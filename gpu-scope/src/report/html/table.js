@@ -37,8 +37,8 @@ function inOrder(list) {
   const sign = table.downwards ? -1 : 1;
   if (table.sortedBy === nameColumn) return list.toSorted((a, b) => sign * compareNames(a.name, b.name));
   // Rows without a value come last in both directions.
-  const filled = list.filter(row => value(row) !== undefined).sort((a, b) => sign * (value(a) - value(b)));
-  return filled.concat(list.filter(row => value(row) === undefined));
+  const keys = list.map(row => sign * (value(row) ?? sign * Number.MAX_VALUE));
+  return [...keys.keys()].sort((a, b) => keys[a] - keys[b]).map(at => list[at]);
 }
 
 /** @type {() => Row[]} */

@@ -48,17 +48,19 @@ const amount = count => scaled(count, ['', 'k', 'M', 'G', 'T', 'P', 'E']);
 /** @type {(fraction: number) => string} */
 const percent = fraction => (fraction * 100).toFixed(1) + '%';
 
+const withCommas = new Intl.NumberFormat('en');
+
 /** @type {(count: number, noun?: string) => string} */
 function counted(count, noun) {
-  const digits = count.toLocaleString('en');
+  const digits = withCommas.format(count);
   return noun ? `${digits} ${noun}${count === 1 ? '' : 's'}` : digits;
 }
 
 /**
- * Users' text without the characters that would hide or reorder what stands beside it.
+ * Users' text without the characters that would hide, reorder or pile up over what stands beside it.
  * @type {(text: string) => string}
  */
-const printable = text => text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, '\ufffd');
+const printable = text => text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, '\ufffd').replace(/(\p{M}{4})\p{M}+/gu, '$1');
 
 /** @type {(name: string, limit?: number) => string} */
 function label(name, limit = 300) {

@@ -249,10 +249,13 @@ function drawOverview() {
   if (overviewKey !== key) {
     overviewKey = key;
     const context = clearedContext(overviewImage, width, height);
-    for (const lane of stacked.filter(lane => lane.side === stacked[0].side)) {
+    const shown = stacked.filter(lane => lane.side === stacked[0].side);
+    const depths = shown.reduce((most, lane) => clamp(lane.levels.length, most, 5), 2);
+    const each = Math.floor((height - 4) / depths);
+    for (const lane of shown) {
       lane.levels.slice(0, 5).forEach((level, depth) => eachVisible(level, lane.side, whole, (scope, left, right) => {
         context.fillStyle = paintOf(scope).fill;
-        context.fillRect(left, 2 + depth * 4, right - left, 4);
+        context.fillRect(left, 2 + depth * each, right - left, each);
       }));
     }
   }
