@@ -94,6 +94,14 @@ impl Json {
         self.raw("}")
     }
 
+    pub fn texts<'a>(&mut self, before: &str, all: impl IntoIterator<Item = &'a str>) -> &mut Self {
+        self.raw(before).raw("[");
+        for (nth, text) in all.into_iter().enumerate() {
+            self.text(if nth == 0 { "" } else { "," }, text);
+        }
+        self.raw("]")
+    }
+
     pub fn text_members<'a>(
         &mut self,
         before: &str,
@@ -107,7 +115,7 @@ impl Json {
         self.raw("}")
     }
 
-    /// Further members for an object: the trace's device, clock, notes and losses.
+    /// Further members for an object: the trace's device, clock, notes, assumptions and losses.
     pub fn context(&mut self, trace: &crate::Trace) -> &mut Self {
         if let Some(device) = trace.device() {
             self.text(r#","adapter":"#, &device.adapter)
@@ -121,6 +129,10 @@ impl Json {
         }
         if trace.notes().next().is_some() {
             self.text_members(r#","notes":"#, trace.notes());
+        }
+        if !trace.assumptions.is_empty() {
+            let assumptions = trace.assumptions.iter().map(String::as_str);
+            self.texts(r#","assumptions":"#, assumptions);
         }
         let losses = trace.losses().map(|(loss, count)| (loss.as_str(), count));
         self.counts(r#","losses":"#, losses)
@@ -136,14 +148,6 @@ impl Json {
 
 #[cfg(feature = "report")]
 impl Json {
-    pub fn texts<'a>(&mut self, before: &str, all: impl IntoIterator<Item = &'a str>) -> &mut Self {
-        self.raw(before).raw("[");
-        for (nth, text) in all.into_iter().enumerate() {
-            self.text(if nth == 0 { "" } else { "," }, text);
-        }
-        self.raw("]")
-    }
-
     pub fn drain_to(&mut self, mut writer: impl std::io::Write) -> std::io::Result<()> {
         writer.write_all(self.0.drain(..).as_slice())
     }

@@ -25,7 +25,7 @@ pub use row::{Row, Times};
 pub use summary::{Column, Summary};
 #[cfg(feature = "report")]
 pub use {
-    crate::format::read::ReadError,
+    crate::format::read::{GpuEvents, ReadError, ReadOptions},
     diff::{Change, Diff, DiffError, DiffOptions, Verdict},
     html::HtmlReport,
 };

@@ -23,7 +23,8 @@ impl Forest {
             positions.insert(record.id, at);
             parent_ids.push(record.parent);
         }
-        let parents = (parent_ids.into_iter())
+        let parents = parent_ids
+            .into_iter()
             .map(|id| id.and_then(|id| positions.get(id.get())))
             .map(|at| at.map_or(NO_PARENT, |at| at as u32));
         let mut forest = Self {
@@ -56,6 +57,11 @@ impl Forest {
     pub fn parent(&self, at: usize) -> Option<usize> {
         let parent = self.parents[at];
         (parent != NO_PARENT).then_some(parent as usize)
+    }
+
+    /// From the parent up to the root.
+    pub fn ancestors(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.parent(at), |&at| self.parent(at))
     }
 
     pub fn parents_first(&self) -> impl DoubleEndedIterator<Item = usize> {

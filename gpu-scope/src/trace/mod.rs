@@ -11,7 +11,12 @@ mod side;
 mod sketch;
 mod timing;
 
-use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+    time::Duration,
+};
 
 pub use device::{ClockInfo, ClockMethod, DeviceInfo};
 pub(crate) use forest::Forest;
@@ -53,6 +58,8 @@ pub struct Trace {
     pub(crate) clock: Option<ClockInfo>,
     losses: BTreeMap<Loss, u64>,
     notes: BTreeMap<String, String>,
+    /// What the reader had to assume about another tool's events, in sentences for people.
+    pub(crate) assumptions: BTreeSet<String>,
 }
 
 /// Names of threads or queues, by numbers that are small and unique within the process.
@@ -191,6 +198,7 @@ impl Trace {
         self.device = self.device.take().or_else(|| other.device.clone());
         self.clock = ClockInfo::worst(self.clock, other.clock);
         self.notes.extend(other.notes.clone());
+        self.assumptions.extend(other.assumptions.iter().cloned());
         for (loss, count) in other.losses() {
             self.add_loss(loss, count);
         }

@@ -13,7 +13,7 @@ pub(crate) struct Text {
 }
 
 /// Nanoseconds since the trace's origin; `start <= end`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Interval {
     pub start: u64,
     pub end: u64,
@@ -22,6 +22,34 @@ pub(crate) struct Interval {
 impl Interval {
     pub fn len(self) -> u64 {
         self.end - self.start
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
+    /// From the earlier start to the later end.
+    pub fn hull(self, other: Self) -> Self {
+        Self {
+            start: self.start.min(other.start),
+            end: self.end.max(other.end),
+        }
+    }
+
+    /// The part that lies within the bounds, which may be empty.
+    pub fn within(self, bounds: Self) -> Self {
+        Self {
+            start: self.start.clamp(bounds.start, bounds.end),
+            end: self.end.clamp(bounds.start, bounds.end),
+        }
+    }
+
+    /// The length of the part after `counted_until`, which moves on to the end. Over intervals in the
+    /// order of their starts, these lengths add up to that of the union.
+    pub fn count_after(self, counted_until: &mut u64) -> u64 {
+        let new = self.end.saturating_sub(self.start.max(*counted_until));
+        *counted_until = self.end.max(*counted_until);
+        new
     }
 
     fn to_range(self) -> Range<Duration> {

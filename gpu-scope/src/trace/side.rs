@@ -21,8 +21,9 @@ impl Side {
             Self::Cpu => (&trace.threads, "thread"),
             Self::Gpu => (&trace.queues, "queue"),
         };
-        let name =
-            (names.get(&track)).map_or_else(|| format!("{kind} {track}"), ToString::to_string);
+        let name = names
+            .get(&track)
+            .map_or_else(|| format!("{kind} {track}"), ToString::to_string);
         match rank {
             0 => name,
             rank => format!("{name} (lane {})", rank + 1),

@@ -5,9 +5,10 @@ use std::{num::NonZeroU64, sync::Arc, time::Duration};
 use rustc_hash::FxHashMap;
 
 use super::{
-    MAX_DEPTH, MAX_SCOPES, ZERO,
+    GpuEvents, MAX_DEPTH, MAX_SCOPES, ZERO,
     event::Event,
-    foreign::{self, Foreign},
+    others::{FIRST_ID, OtherEvents, Span},
+    roles::Role,
     scan::{Raw, unescape},
     tracks::Tracks,
 };
@@ -16,7 +17,7 @@ use crate::{
     format::FORMAT_VERSION,
     trace::{
         ClockInfo, ClockMethod, DeviceInfo, Forest, HostEvent, HostKind, Interval, Invocations,
-        Loss, Mark, MarkKind, Positions, Record, Text,
+        Loss, Mark, MarkKind, Positions, Record, Side, Text,
     },
 };
 
@@ -31,7 +32,7 @@ pub(super) struct Builder {
     positions: Positions,
     texts: FxHashMap<Box<[u8]>, Text>,
     tracks: Tracks,
-    foreign: Foreign,
+    others: OtherEvents,
     /// From the latest metadata, which counts all losses so far.
     losses: Vec<(Loss, u64)>,
     ours: bool,
@@ -44,10 +45,10 @@ impl Builder {
     pub fn add(&mut self, event: &Event<'_>) -> Result<(), String> {
         if event.phase.is_absent() {
             self.non_events += 1;
-            return match self.non_events > MAX_NON_EVENTS.max(self.events) {
-                true => Err(not_events()),
-                false => Ok(()),
-            };
+            if self.non_events > MAX_NON_EVENTS.max(self.events) {
+                return Err(not_events());
+            }
+            return Ok(());
         }
         self.events += 1;
         if self.trace.len() + self.trace.marks.len() + self.trace.host_events.len() > MAX_SCOPES {
@@ -63,7 +64,7 @@ impl Builder {
                 self.listed_scope(event);
                 Ok(())
             }
-            (b"X" | b"B" | b"b" | b"E" | b"e", ..) => self.foreign_scope(event),
+            (b"X" | b"B" | b"b" | b"S" | b"E" | b"e" | b"F", ..) => self.other_scope(event),
             (b"i", b"loss", _) => Ok(()),
             (b"i" | b"I", ..) => self.mark(event),
             (b"M", ..) => self.metadata(event),
@@ -72,17 +73,18 @@ impl Builder {
     }
 
     fn own_scope(&mut self, event: &Event<'_>, id: u64) -> Result<(), String> {
-        let (args, on_gpu) = (&event.args, event.category.unquoted() == b"gpu");
+        let args = &event.args;
+        let side = match event.category.unquoted() {
+            b"gpu" => Side::Gpu,
+            _ => Side::Cpu,
+        };
         let start = self.start(event)?;
         let span = match event.phase.unquoted() {
             b"X" => Some(span(start, event.dur).ok_or_else(|| not_a_time("dur", event.dur))?),
             _ => None,
         };
         let records = &self.trace.records;
-        let lacks_this_side = |&at: &usize| match on_gpu {
-            true => records[at].gpu.is_none(),
-            false => records[at].cpu.is_none(),
-        };
+        let lacks_this_side = |&at: &usize| side.span(&records[at]).is_none();
         let other_half = match records.last() {
             Some(last) if last.id == id => Some(records.len() - 1),
             _ => self.positions.get(id),
@@ -93,7 +95,8 @@ impl Builder {
             let name = self.text(event.name);
             let record = Record {
                 parent: scope_id(args.parent),
-                color: (std::str::from_utf8(args.color.unquoted()).ok())
+                color: std::str::from_utf8(args.color.unquoted())
+                    .ok()
                     .and_then(|c| c.parse().ok()),
                 category: self.text(args.category),
                 bytes: args.bytes.whole(),
@@ -105,18 +108,21 @@ impl Builder {
             self.trace.len() - 1
         });
 
-        let (file, track) = (self.text(args.file), self.tracks.of(event, on_gpu, false));
+        let file = self.text(args.file);
+        let track = self.tracks.of(event, side);
         let record = &mut self.trace.records[at];
         if file.len > 0 {
             record.file = file;
             record.line = args.line.whole().unwrap_or(0).try_into().unwrap_or(0);
         }
         record.wall = record.wall.or(args.wall.whole().and_then(NonZeroU64::new));
-        let Some(span) = span.filter(|_| on_gpu) else {
-            (record.cpu, record.thread) = (span, track);
+        let Some(span) = span.filter(|_| side == Side::Gpu) else {
+            record.cpu = span;
+            record.thread = track;
             return Ok(());
         };
-        (record.gpu, record.queue) = (Some(span), track);
+        record.gpu = Some(span);
+        record.queue = track;
         record.busy = args.busy.whole().unwrap_or(u64::MAX).min(span.len());
         record.outermost = args.outermost.0 == b"true";
         if !record.timing.has_time() {
@@ -134,20 +140,23 @@ impl Builder {
     fn listed_scope(&mut self, event: &Event<'_>) {
         let start = self.start(event).ok();
         let span = start.and_then(|start| span(start, event.dur));
-        let [thread, queue] = [false, true].map(|on_gpu| self.tracks.of(event, on_gpu, true));
-        let at = self.push_foreign(event, thread);
-        self.trace.records[at].queue = queue;
-        self.foreign.add_listed(at, span);
+        let thread = self.tracks.stack_of(event).track;
+        self.tracks.mark_used(thread, Side::Cpu);
+        let at = self.push_other(event, thread);
+        self.trace.records[at].queue = self.tracks.only_queue_of(event);
+        self.others.add_listed(at, span);
     }
 
-    fn foreign_scope(&mut self, event: &Event<'_>) -> Result<(), String> {
+    fn other_scope(&mut self, event: &Event<'_>) -> Result<(), String> {
         let start = self.start(event)?;
-        let on_gpu = foreign::is_gpu_category(event.category.unquoted());
-        let track = self.tracks.of(event, on_gpu, true);
-        let stack = (track, self.tracks.operation(event));
+        let stack = self.tracks.stack_of(event);
+        let mut name = 0;
+        if event.is_async() {
+            name = self.tracks.hash(&[event.name]);
+        }
         let end = match event.phase.unquoted() {
-            b"E" | b"e" => {
-                self.foreign.end(stack, start);
+            b"E" | b"e" | b"F" => {
+                self.others.end(stack, name, start);
                 return Ok(());
             }
             // That is how tools write an event that was still running.
@@ -162,15 +171,24 @@ impl Builder {
             ),
             _ => None,
         };
-        let at = self.push_foreign(event, track);
-        self.foreign.add(at, stack, start, end, on_gpu);
+        let span = Span {
+            record: self.push_other(event, stack.track) as u32,
+            stack,
+            start,
+            end,
+            role: Role::Cpu,
+            link: self.tracks.hash(&[event.args.external_id, event.args.name]),
+        };
+        self.others.add(span, name);
         Ok(())
     }
 
-    fn push_foreign(&mut self, event: &Event<'_>, track: u32) -> usize {
-        let name = match event.literal_name {
-            true => (self.trace).add_text(&String::from_utf8_lossy(event.name.unquoted())),
-            false => self.text(event.name),
+    fn push_other(&mut self, event: &Event<'_>, track: u32) -> usize {
+        let name = if event.literal_name {
+            let name = String::from_utf8_lossy(event.name.unquoted());
+            self.trace.add_text(&name)
+        } else {
+            self.text(event.name)
         };
         let at = self.trace.len();
         let record = Record {
@@ -178,7 +196,7 @@ impl Builder {
             bytes: event.args.bytes.whole(),
             thread: track,
             queue: track,
-            ..Record::new(foreign::FIRST_ID + at as u64, name, Timing::Unknown)
+            ..Record::new(FIRST_ID + at as u64, name, Timing::Unknown)
         };
         self.trace.records.push(record);
         at
@@ -199,7 +217,7 @@ impl Builder {
             kind,
             span: Interval { start, end },
             name: self.text(event.name),
-            thread: self.tracks.of(event, false, false),
+            thread: self.tracks.of(event, Side::Cpu),
         };
         self.trace.host_events.push(event);
         Ok(())
@@ -213,7 +231,7 @@ impl Builder {
             },
             at: self.start(event)?,
             name: self.text(event.name),
-            thread: self.tracks.of(event, false, false),
+            thread: self.tracks.of(event, Side::Cpu),
         };
         self.trace.marks.push(mark);
         Ok(())
@@ -223,6 +241,7 @@ impl Builder {
         match event.name.unquoted() {
             b"thread_name" => self.tracks.name_thread(event),
             b"process_name" => self.tracks.name_process(event),
+            b"process_labels" => self.tracks.label_process(event),
             _ => {}
         }
         let ours = event.args.gpu_scope;
@@ -248,15 +267,18 @@ impl Builder {
             }));
         }
         let clock = ours.get("clock_error_ns").whole().map(|error| ClockInfo {
-            method: match ours.get("clock").text() == ClockMethod::Calibrated.as_str() {
-                true => ClockMethod::Calibrated,
-                false => ClockMethod::Bracketed,
+            method: match ours.get("clock").unquoted() {
+                b"calibrated" => ClockMethod::Calibrated,
+                _ => ClockMethod::Bracketed,
             },
             error: Duration::from_nanos(error),
         });
         self.trace.clock = ClockInfo::worst(self.trace.clock, clock);
         ours.get("notes")
             .each_member(|key, value| self.trace.set_note(unescape(key), value.text()));
+        for assumption in ours.get("assumptions").elements() {
+            self.trace.assumptions.insert(assumption.text().into());
+        }
         self.losses.clear();
         ours.get("losses").each_member(|word, count| {
             let loss = Loss::ALL.iter().find(|l| l.as_str().as_bytes() == word);
@@ -287,29 +309,34 @@ impl Builder {
         text
     }
 
-    pub fn finish(self, cut_off: bool) -> Result<Trace, String> {
+    pub fn finish(mut self, cut_off: bool, gpu_events: &GpuEvents) -> Result<Trace, String> {
         let mut trace = self.trace;
         if self.events == 0 && self.non_events > 0 {
             return Err(not_events());
         }
         drop(self.positions);
         // Times that went through an `f64` are off by a few of its steps.
-        self.foreign
-            .finish(&mut trace, 1 + (self.largest_time >> 51));
+        let slack = 1 + (self.largest_time >> 51);
+        self.others
+            .finish(&mut trace, &mut self.tracks, gpu_events, slack)?;
         self.tracks.finish(&mut trace);
         for (loss, count) in self.losses {
             trace.add_loss(loss, count);
         }
         trace.add_loss(Loss::Unfinished, cut_off.into());
 
-        let spans = (trace.records.iter()).flat_map(|record| [record.cpu, record.gpu]);
+        let spans = trace
+            .records
+            .iter()
+            .flat_map(|record| [record.cpu, record.gpu]);
         let starts = spans.flatten().map(|span| span.start);
         let times = starts.chain(trace.marks.iter().map(|mark| mark.at));
         let times = times.chain(trace.host_events.iter().map(|event| event.span.start));
         let origin = times.chain(self.ours.then_some(ZERO)).min().unwrap_or(0);
         for record in &mut trace.records {
             for span in [&mut record.cpu, &mut record.gpu].into_iter().flatten() {
-                (span.start, span.end) = (span.start - origin, span.end - origin);
+                span.start -= origin;
+                span.end -= origin;
             }
             if record.timing.has_time() && record.gpu.is_none() {
                 record.timing = Timing::CutOff;
@@ -321,13 +348,12 @@ impl Builder {
         }
         trace.marks.iter_mut().for_each(|mark| mark.at -= origin);
 
-        let too_deep = |trace: &Trace| Forest::new(&trace.records).depths.contains(&MAX_DEPTH);
-        match too_deep(&trace) {
-            true => Err(format!(
+        if Forest::new(&trace.records).depths.contains(&MAX_DEPTH) {
+            return Err(format!(
                 "scopes are nested over {MAX_DEPTH} deep, the limit"
-            )),
-            false => Ok(trace),
+            ));
         }
+        Ok(trace)
     }
 }
 

@@ -12,6 +12,7 @@ pub(super) struct Event<'a> {
     pub ts: Raw<'a>,
     pub dur: Raw<'a>,
     pub async_id: Raw<'a>,
+    pub async_scope: Raw<'a>,
     pub args: Args<'a>,
     /// It has just the keys that wgpu-profiler writes, in that order. Nothing else marks its files.
     pub like_wgpu_profiler: bool,
@@ -39,6 +40,8 @@ pub(super) struct Args<'a> {
     pub gpu_scope: Raw<'a>,
     pub host_event: Raw<'a>,
     pub duration: Raw<'a>,
+    pub labels: Raw<'a>,
+    pub external_id: Raw<'a>,
 }
 
 const WGPU_PROFILER_KEYS: [&[u8]; 6] = [b"pid", b"tid", b"ts", b"dur", b"ph", b"name"];
@@ -54,6 +57,11 @@ macro_rules! in_our_order {
 }
 
 impl<'a> Event<'a> {
+    /// Whether it begins or ends an asynchronous span. `S` and `F` are the older spellings.
+    pub fn is_async(&self) -> bool {
+        matches!(self.phase.unquoted(), b"b" | b"e" | b"S" | b"F")
+    }
+
     pub fn scan(&mut self, scanner: &mut Scanner<'a>) -> Result<(), Stop> {
         let start = scanner.at;
         scanner.expect(b'{', "an event, which starts with '{'")?;
@@ -66,7 +74,8 @@ impl<'a> Event<'a> {
                 self.args.scan(scanner)?;
             }
         }
-        let (mut keys, mut in_order) = (0, !ours);
+        let mut keys = 0;
+        let mut in_order = !ours;
         let scanned = scanner.members(!ours, |scanner, key| {
             in_order = in_order && WGPU_PROFILER_KEYS.get(keys) == Some(&key);
             keys += 1;
@@ -79,6 +88,7 @@ impl<'a> Event<'a> {
                 b"ts" => &mut self.ts,
                 b"dur" => &mut self.dur,
                 b"id" | b"id2" => &mut self.async_id,
+                b"scope" => &mut self.async_scope,
                 b"args" if scanner.eat(b'{')? => return self.args.scan(scanner),
                 _ => return scanner.value().map(drop),
             };
@@ -115,7 +125,8 @@ impl<'a> Event<'a> {
             return Some(Err(Stop::End));
         };
         self.name = Raw(&event[name - 1..=quote]);
-        (self.like_wgpu_profiler, self.literal_name) = (true, true);
+        self.like_wgpu_profiler = true;
+        self.literal_name = true;
         scanner.at = start + quote + 3;
         Some(Ok(()))
     }
@@ -151,6 +162,8 @@ impl<'a> Args<'a> {
                 b"gpu_scope" => &mut self.gpu_scope,
                 b"host_event" => &mut self.host_event,
                 b"duration_ns" => &mut self.duration,
+                b"labels" => &mut self.labels,
+                b"External id" | b"external id" => &mut self.external_id,
                 _ => return Ok(()),
             } = value;
             Ok(())

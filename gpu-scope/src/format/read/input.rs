@@ -29,10 +29,12 @@ pub(super) struct Input<'r> {
 
 impl<'r> Input<'r> {
     pub fn new(reader: impl Read + 'r) -> Result<Self, ReadError> {
-        let (mut magic, mut reader) = sniff(Box::new(reader))?;
-        if magic.starts_with(b"\x1f\x8b") {
-            (magic, reader) = sniff(Box::new(MultiGzDecoder::new(reader)))?;
-        }
+        let (magic, reader) = match sniff(Box::new(reader))? {
+            (magic, packed) if magic.starts_with(b"\x1f\x8b") => {
+                sniff(Box::new(MultiGzDecoder::new(packed)))?
+            }
+            plain => plain,
+        };
         let unread = |what| {
             let cause = format!("this is {what}, not a Chrome trace in JSON (plain or gzipped)");
             Err(ReadError::new(cause))
@@ -155,7 +157,8 @@ impl<'r> Input<'r> {
             return Err(self.error_here(cause));
         }
         let wanted = before.max(STEP).min(MAX_VALUE - before);
-        match (self.reader.by_ref().take(wanted as u64)).read_to_end(&mut self.window) {
+        let mut piece = self.reader.by_ref().take(wanted as u64);
+        match piece.read_to_end(&mut self.window) {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.cut_short = true,
             Err(error) => return Err(error.into()),
             Ok(_) => {}

@@ -2,8 +2,11 @@
 
 mod build;
 mod event;
-mod foreign;
+mod halves;
 mod input;
+mod options;
+mod others;
+mod roles;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -11,7 +14,6 @@ mod tracks;
 
 use std::{
     fmt,
-    fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
 };
@@ -19,6 +21,7 @@ use std::{
 use build::Builder;
 use event::Event;
 use input::Input;
+pub use options::{GpuEvents, ReadOptions};
 use scan::Stop;
 
 use crate::{Trace, printable::printable};
@@ -105,14 +108,7 @@ impl Trace {
     /// The file cannot be read, is no trace, or has a newer format version; or it is over 8 GiB,
     /// 25 million scopes, or 16,384 scopes deep.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ReadError> {
-        let load = |path| match File::open(path)? {
-            file if file.metadata()?.len() > MAX_BYTES => Err(ReadError::too_large()),
-            file => Self::read(file),
-        };
-        load(path.as_ref()).map_err(|error| ReadError {
-            file: Some(path.as_ref().to_owned()),
-            ..error
-        })
+        ReadOptions::default().load(path)
     }
 
     /// Like [`load`](Self::load), from a reader, which needs no buffer of its own.
@@ -127,22 +123,24 @@ impl Trace {
     ///
     /// As for [`load`](Self::load).
     pub fn read(reader: impl Read) -> Result<Self, ReadError> {
-        read_document(Input::new(reader)?)
+        ReadOptions::default().read(reader)
     }
 }
 
-fn read_document(mut input: Input<'_>) -> Result<Trace, ReadError> {
-    let in_object = input.scan(|scanner| match scanner.eat(b'[')? {
-        true => Ok(false),
-        false => {
-            (scanner.expect(b'{', "a Chrome trace, which starts with '[' or '{'")).map(|()| true)
+fn read_document(mut input: Input<'_>, gpu_events: &GpuEvents) -> Result<Trace, ReadError> {
+    let in_object = input.scan(|scanner| {
+        if scanner.eat(b'[')? {
+            return Ok(false);
         }
+        scanner.expect(b'{', "a Chrome trace, which starts with '[' or '{'")?;
+        Ok(true)
     })?;
     let in_object = in_object.ok_or_else(|| ReadError::new("the trace is empty"))?;
     let mut builder = Builder::default();
-    let closed = match in_object {
-        true => read_object(&mut input, &mut builder)?,
-        false => read_events(&mut input, &mut builder, false)?,
+    let closed = if in_object {
+        read_object(&mut input, &mut builder)?
+    } else {
+        read_events(&mut input, &mut builder, false)?
     };
     if closed {
         input.scan(|scanner| -> Result<(), _> {
@@ -154,7 +152,7 @@ fn read_document(mut input: Input<'_>) -> Result<Trace, ReadError> {
     }
     // The format lets an array go without its closing bracket.
     let cut_off = !closed && (in_object || input.cut_short || input.has_leftovers());
-    builder.finish(cut_off).map_err(ReadError::new)
+    builder.finish(cut_off, gpu_events).map_err(ReadError::new)
 }
 
 /// Says whether the closing brace came.
@@ -164,7 +162,8 @@ fn read_object(input: &mut Input<'_>, builder: &mut Builder) -> Result<bool, Rea
         Other,
         NoMore,
     }
-    let (mut first, mut has_events) = (true, false);
+    let mut first = true;
+    let mut has_events = false;
     loop {
         let member = input.scan(|scanner| {
             if !scanner.has_element(first, b'}')? {
@@ -172,7 +171,8 @@ fn read_object(input: &mut Input<'_>, builder: &mut Builder) -> Result<bool, Rea
             }
             match scanner.key()? {
                 b"traceEvents" => {
-                    (scanner.expect(b'[', "an array of events")).map(|()| Member::Events)
+                    scanner.expect(b'[', "an array of events")?;
+                    Ok(Member::Events)
                 }
                 _ => scanner.value().map(|_| Member::Other),
             }
@@ -203,7 +203,8 @@ fn read_events(
             if !scanner.has_element(first, b']')? {
                 return Ok(Ok(false));
             }
-            let (start, mut event) = (scanner.at, Event::default());
+            let start = scanner.at;
+            let mut event = Event::default();
             event.scan(scanner)?;
             event.like_wgpu_profiler &= in_object;
             Ok(builder

@@ -8,7 +8,8 @@ use std::borrow::Cow;
 pub(super) const MAX_NESTING: usize = 128;
 
 const IN_NUMBER: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
+    let mut table = [false; 256];
+    let mut byte = 0;
     while byte < 256 {
         table[byte] = matches!(byte as u8, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E');
         byte += 1;
@@ -56,10 +57,10 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     pub fn expect(&mut self, byte: u8, what: &'static str) -> Result<(), Stop> {
-        match self.eat(byte)? {
-            true => Ok(()),
-            false => Err(Stop::Expected(self.at, what)),
+        if !self.eat(byte)? {
+            return Err(Stop::Expected(self.at, what));
         }
+        Ok(())
     }
 
     /// Moves to the next element of an array or object, or past its `close`.
@@ -150,8 +151,10 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     fn scalar(&mut self) -> Result<(), Stop> {
         let rest = &self.bytes[self.at..];
-        let mut len =
-            (rest.iter().position(|&byte| !IN_NUMBER[usize::from(byte)])).ok_or(Stop::End)?;
+        let mut len = rest
+            .iter()
+            .position(|&byte| !IN_NUMBER[usize::from(byte)])
+            .ok_or(Stop::End)?;
         if len == 0 || !rest[len - 1].is_ascii_digit() {
             let in_word = |byte: &u8| byte.is_ascii_alphabetic() || *byte == b'-';
             len = rest.iter().position(|b| !in_word(b)).ok_or(Stop::End)?;
@@ -242,6 +245,22 @@ impl<'a> Raw<'a> {
         }
     }
 
+    /// Anything but an array has none.
+    pub fn elements(self) -> Vec<Raw<'a>> {
+        let mut scanner = Scanner {
+            bytes: self.0,
+            at: 1,
+        };
+        let mut elements = Vec::new();
+        while self.0.starts_with(b"[")
+            && let Ok(true) = scanner.has_element(elements.is_empty(), b']')
+            && let Ok(element) = scanner.value()
+        {
+            elements.push(element);
+        }
+        elements
+    }
+
     /// A string's text.
     pub fn text(self) -> Cow<'a, str> {
         if self.is_absent() {
@@ -323,7 +342,9 @@ fn decimal(text: &[u8], shift: i64) -> Option<i128> {
     }
     // One digit more than is kept, to round by.
     let wanted = whole.len() as i64 + i64::from(exponent.parse::<i16>().ok()?) + shift + 1;
-    let mut kept = (all.chain(std::iter::repeat(b'0'))).take(wanted.max(0) as usize);
+    let mut kept = all
+        .chain(std::iter::repeat(b'0'))
+        .take(wanted.max(0) as usize);
     let tenths = kept.try_fold(0i128, |value, byte| {
         value.checked_mul(10)?.checked_add((byte - b'0').into())
     })?;

@@ -1,18 +1,28 @@
 //! Numbers and names the threads and queues of a file.
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 
 use rustc_hash::FxHashMap;
 
-use super::{event::Event, scan::Raw};
-use crate::Trace;
+use super::{event::Event, others::Stack, scan::Raw};
+use crate::{Trace, trace::Side};
 
 #[derive(Default)]
 pub(super) struct Tracks {
     numbers: FxHashMap<[u64; 2], u32>,
     tracks: Vec<Track>,
     processes: FxHashMap<u64, String>,
+    process_labels: FxHashMap<u64, String>,
+    /// Numbers for the hashes of asynchronous operations, from 1.
+    operations: FxHashMap<u64, u32>,
     hasher: RandomState,
+}
+
+pub(super) struct TrackNames<'a> {
+    pub process: &'a str,
+    /// The process's labels, which may be empty.
+    pub labels: &'a str,
+    pub thread: &'a str,
 }
 
 struct Track {
@@ -23,7 +33,7 @@ struct Track {
     first_lane: u32,
     /// Whether it holds CPU events, and GPU events.
     used: [bool; 2],
-    foreign: bool,
+    of_other_tool: bool,
 }
 
 impl Tracks {
@@ -47,30 +57,65 @@ impl Tracks {
                 name: spell("thread", tid),
                 first_lane: self.tracks.len() as u32,
                 used: [false; 2],
-                foreign: false,
+                of_other_tool: false,
             });
             self.tracks.len() as u32 - 1
         })
     }
 
-    pub fn of(&mut self, event: &Event<'_>, on_gpu: bool, foreign: bool) -> u32 {
-        let number = match event.phase.unquoted() {
-            b"b" | b"e" => self.number(event.pid, event.category),
-            // Its thread ids say where a query was recorded; all of them ran on one queue.
-            _ if on_gpu && event.like_wgpu_profiler => self.number(event.pid, Raw(b"GPU")),
-            _ => self.number(event.pid, event.tid),
-        };
-        let track = &mut self.tracks[number as usize];
-        track.used[usize::from(on_gpu)] = true;
-        track.foreign |= foreign;
-        number
+    /// The track of one of our own events, or of a mark.
+    pub fn of(&mut self, event: &Event<'_>, side: Side) -> u32 {
+        let track = self.number(event.pid, event.tid);
+        self.mark_used(track, side);
+        track
     }
 
-    /// Tells apart the asynchronous operations that share a track; 0 for any other event.
-    pub fn operation(&self, event: &Event<'_>) -> u64 {
-        match event.phase.unquoted() {
-            b"b" | b"e" => self.hasher.hash_one(event.async_id.0),
-            _ => 0,
+    /// Where another tool's event nests. Which side that is on is not known yet.
+    pub fn stack_of(&mut self, event: &Event<'_>) -> Stack {
+        let mut operation = 0;
+        let mut tid = event.tid;
+        if event.is_async() {
+            let id = self.hash(&[event.async_id, event.async_scope]);
+            let next = self.operations.len() as u32 + 1;
+            operation = *self.operations.entry(id).or_insert(next);
+            tid = event.category;
+        }
+        let track = self.number(event.pid, tid);
+        self.tracks[track as usize].of_other_tool = true;
+        Stack { track, operation }
+    }
+
+    /// wgpu-profiler's thread ids say where a query was recorded; all of them ran on one queue.
+    pub fn only_queue_of(&mut self, event: &Event<'_>) -> u32 {
+        self.number(event.pid, Raw(b"GPU"))
+    }
+
+    pub fn hash(&self, values: &[Raw<'_>]) -> u64 {
+        let mut hasher = self.hasher.build_hasher();
+        for value in values {
+            value.unquoted().hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    pub fn mark_used(&mut self, track: u32, side: Side) {
+        self.tracks[track as usize].used[side as usize] = true;
+    }
+
+    pub fn process(&self, track: u32) -> u64 {
+        self.tracks[track as usize].process
+    }
+
+    pub fn names(&self, track: u32) -> TrackNames<'_> {
+        let track = &self.tracks[track as usize];
+        let labels = self.process_labels.get(&track.process);
+        TrackNames {
+            process: self
+                .processes
+                .get(&track.process)
+                .unwrap_or(&track.process_name),
+            labels: labels.map_or("", String::as_str),
+            thread: &track.name,
         }
     }
 
@@ -87,10 +132,14 @@ impl Tracks {
         self.processes.insert(self.key(event.pid), name);
     }
 
+    pub fn label_process(&mut self, event: &Event<'_>) {
+        let labels = event.args.labels.text().into_owned();
+        self.process_labels.insert(self.key(event.pid), labels);
+    }
+
     /// Joins each track's lanes again, and gives the trace the names.
     pub fn finish(self, trace: &mut Trace) {
-        let first_lane =
-            |number: u32| (self.tracks.get(number as usize)).map_or(0, |t| t.first_lane);
+        let first_lane = |number: u32| self.tracks.get(number as usize).map_or(0, |t| t.first_lane);
         for record in &mut trace.records {
             record.thread = first_lane(record.thread);
             record.queue = first_lane(record.queue);
@@ -98,15 +147,21 @@ impl Tracks {
         for event in &mut trace.host_events {
             event.thread = first_lane(event.thread);
         }
-        let mut processes = self.tracks.iter().filter(|t| t.foreign).map(|t| t.process);
+        let mut processes = self
+            .tracks
+            .iter()
+            .filter(|t| t.of_other_tool)
+            .map(|t| t.process);
         let first = processes.next();
         let several = processes.any(|process| Some(process) != first);
         for lane in &self.tracks {
-            let track = &self.tracks[lane.first_lane as usize];
-            let process = (self.processes.get(&track.process)).unwrap_or(&track.process_name);
-            let name = match several {
-                true => format!("{process}: {}", track.name),
-                false => track.name.clone(),
+            let TrackNames {
+                process, thread, ..
+            } = self.names(lane.first_lane);
+            let name = if several {
+                format!("{process}: {thread}")
+            } else {
+                thread.to_owned()
             };
             for (names, used) in [&mut trace.threads, &mut trace.queues]
                 .into_iter()

@@ -65,7 +65,10 @@ impl<S: Storage> Pages<S> {
                     continue;
                 }
                 // An event longer than a page has to cross.
-                0 => (events.windows(2).skip(1).position(starts_event))
+                0 => events
+                    .windows(2)
+                    .skip(1)
+                    .position(starts_event)
                     .map_or(events.len(), |at| at + 1),
                 len => len,
             };
