@@ -8,7 +8,7 @@ use std::{cmp::Reverse, num::NonZeroU64};
 
 use rustc_hash::FxHashMap;
 
-use crate::trace::{Forest, HostEvent, Interval, Record, Side, Trace};
+use crate::trace::{Forest, Interval, Record, Side, Trace};
 
 /// Past these, the least useful half is forgotten. That costs further lanes, never a wrong one.
 const MAX_TRACKS: usize = 4096;
@@ -76,53 +76,31 @@ struct Seat {
 impl Lanes {
     /// The lane of each record that has a span on this side.
     pub fn assign(&mut self, side: Side, records: &[Record], forest: &Forest) -> Vec<Option<u32>> {
-        self.assign_with_events(side, records, &[], forest)
-    }
-
-    /// Like [`assign`](Self::assign); the lanes of the host events follow those of the records.
-    /// An event goes under the scope that is open around it.
-    pub fn assign_with_events(
-        &mut self,
-        side: Side,
-        records: &[Record],
-        events: &[HostEvent],
-        forest: &Forest,
-    ) -> Vec<Option<u32>> {
-        let mut spans = Vec::with_capacity(records.len() + events.len());
+        let mut spans = Vec::with_capacity(records.len());
         spans.extend(forest.parents_first().filter_map(|at| {
             let record = &records[at];
             Some((side.track(record), side.span(record)?, at as u32))
         }));
-        for (at, event) in (records.len() as u32..).zip(events) {
-            spans.push((event.thread, event.span, at));
-        }
         // Stable, so that a parent stays ahead of a child with the same span.
         spans.sort_by_key(|&(track, span, _)| (track, span.start, Reverse(span.end)));
 
-        let mut seats: Vec<Option<Seat>> = vec![None; records.len() + events.len()];
+        let mut seats: Vec<Option<Seat>> = vec![None; records.len()];
         for spans in spans.chunk_by(|a, b| a.0 == b.0) {
             let track = spans[0].0;
-            let mut lanes = std::mem::take(&mut self.track((side, track)).lanes);
-            let mut latest_record = None;
+            let key = (side, track);
+            let mut lanes = std::mem::take(&mut self.track(key).lanes);
             for &(_, span, at) in spans {
-                let at = at as usize;
-                let record = records.get(at);
-                let mut above = latest_record;
-                if record.is_some() {
-                    above = forest.parent(at);
-                    latest_record = Some(at);
-                }
-                let nested = nest(above, track, span, forest, &mut seats, &lanes);
+                let nested = nest(at as usize, track, span, forest, &mut seats, &lanes);
                 let (rank, lane) = nested.unwrap_or_else(|| {
                     let free = lanes.iter().position(|lane| lane.is_free(span));
                     let rank = free.unwrap_or_else(|| self.open(side, track, &mut lanes));
                     if span.len() > 0 {
-                        let parent = record.and_then(|record| record.parent);
+                        let parent = records[at as usize].parent;
                         lanes[rank].fresh.push(Block { span, parent });
                     }
                     (rank as u32, lanes[rank].id)
                 });
-                seats[at] = Some(Seat {
+                seats[at as usize] = Some(Seat {
                     track,
                     lane,
                     rank,
@@ -130,7 +108,7 @@ impl Lanes {
                 });
             }
             lanes.iter_mut().for_each(Lane::end_batch);
-            self.track((side, track)).lanes = lanes;
+            self.track(key).lanes = lanes;
         }
         seats.iter().map(|seat| seat.map(|s| s.lane)).collect()
     }
@@ -181,18 +159,16 @@ impl Lanes {
     }
 }
 
-/// Takes room for the span inside `above`, or the nearest ancestor of it that has some; gives the
-/// rank and the lane.
+/// Takes room for the span inside its nearest ancestor that has some; gives the rank and the lane.
 fn nest(
-    above: Option<usize>,
+    at: usize,
     track: u32,
     span: Interval,
     forest: &Forest,
     seats: &mut [Option<Seat>],
     lanes: &[Lane],
 ) -> Option<(u32, u32)> {
-    let ancestors = std::iter::successors(above, |&at| forest.parent(at));
-    for ancestor in ancestors.take(MAX_CLIMB) {
+    for ancestor in forest.ancestors(at).take(MAX_CLIMB) {
         let Some(seat) = seats[ancestor].as_mut().filter(|seat| seat.track == track) else {
             continue;
         };

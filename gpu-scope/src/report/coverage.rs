@@ -1,93 +1,132 @@
-//! How much time spans cover: self times, and busy time in all.
+//! Self times: the part of each scope's time that nothing inside it accounts for.
+//!
+//! A child need not lie within its parent: it may be on another command buffer, and run long before.
+//! So work is taken off every ancestor that it overlaps, and off none that it does not.
+//!
+//! A span is *solid* if it was busy throughout. A derived span with gaps says only how much of it was
+//! busy. What its scopes do not explain of that is *loose* work, such as unlabelled passes: its
+//! amount is known, but not its place.
 
-use super::paths::Paths;
-use crate::{
-    Timing,
-    trace::{Interval, Side},
-};
+use crate::trace::{Forest, Interval, Record, Side};
 
 pub(super) struct Coverage {
-    /// For each record, the part of its time that nothing inside it accounts for.
+    /// For each record.
     pub self_times: Vec<u64>,
-    /// The time during which any scope was running, and from the first to the last.
-    pub busy: u64,
-    pub extent: u64,
+    /// The loose work that no solid span surrounds.
+    pub loose: Vec<LooseWork>,
+}
+
+pub(super) struct LooseWork {
+    pub record: usize,
+    pub nanos: u64,
 }
 
 impl Coverage {
-    pub fn new(paths: &Paths<'_>, side: Side) -> Self {
-        let records = paths.records;
-        let time = |at: usize| paths.time(at, side).unwrap_or(0);
-        // For each record, the nearest ancestor with a time, and whether a solid one surrounds it.
-        let mut holders: Vec<Option<u32>> = vec![None; records.len()];
-        let mut surrounded = vec![false; records.len()];
-        let mut spans = Vec::new();
-        for at in paths.forest.parents_first().filter(|&at| paths.kept[at]) {
-            if let Some(parent) = paths.forest.parent(at) {
-                let span = side.span(&records[parent]);
-                holders[at] = span.map(|_| parent as u32).or(holders[parent]);
-                surrounded[at] =
-                    surrounded[parent] || span.is_some_and(|s| s.len() == time(parent));
+    /// Only the records that `counts` accepts are taken off their ancestors.
+    pub fn new(
+        records: &[Record],
+        forest: &Forest,
+        side: Side,
+        counts: impl Fn(usize) -> bool,
+    ) -> Self {
+        let tree = TimedTree::new(records, forest, side);
+        let own_time = |record| side.time(record).unwrap_or(0);
+        let mut coverage = Self {
+            self_times: records.iter().map(own_time).collect(),
+            loose: Vec::new(),
+        };
+        coverage.take_off_solid_work(&tree, &counts);
+        for at in forest.parents_first().rev().filter(|&at| counts(at)) {
+            if let Some(span) = side.span(&records[at])
+                && side.solid_span(&records[at]).is_none()
+            {
+                coverage.take_off_loose_work(&tree, at, span, &counts);
             }
-            spans.extend(side.span(&records[at]).map(|span| (span, at as u32)));
         }
-        spans.sort_by_key(|(span, _)| span.start);
+        coverage
+    }
 
-        let mut self_times: Vec<u64> = (0..records.len()).map(time).collect();
+    fn take_off_solid_work(&mut self, tree: &TimedTree<'_>, counts: impl Fn(usize) -> bool) {
+        let TimedTree { records, side, .. } = *tree;
+        let mut solids: Vec<(Interval, usize)> = Vec::new();
+        for at in (0..records.len()).filter(|&at| tree.holders[at].is_some() && counts(at)) {
+            solids.extend(side.solid_span(&records[at]).map(|span| (span, at)));
+        }
+        solids.sort_by_key(|(span, _)| span.start);
+
         let mut counted_until = vec![0; records.len()];
-        let (mut busy, mut busy_until) = (0u64, 0);
-        for &(span, at) in &spans {
-            let at = at as usize;
-            let solid = span.len() == time(at);
-            if solid {
-                busy += advance(&mut busy_until, span);
+        for (span, at) in solids {
+            for (holder, bounds) in tree.holders_of(at) {
+                let covered = span.within(bounds).count_after(&mut counted_until[holder]);
+                self.self_times[holder] = self.self_times[holder].saturating_sub(covered);
+                let holder_stands_for_it = bounds.contains(span)
+                    && counts(holder)
+                    && side.solid_span(&records[holder]).is_some()
+                    && side.track(&records[holder]) == side.track(&records[at]);
+                if holder_stands_for_it {
+                    break;
+                }
             }
-            let Some(holder) = holders[at].map(|holder| holder as usize) else {
-                continue;
-            };
-            let outer = &records[holder];
-            let spans_tracks = side == Side::Gpu && outer.timing == Timing::Derived;
-            if !spans_tracks && side.track(outer) != side.track(&records[at]) {
-                continue;
-            }
-            let bounds = side.span(outer).unwrap_or(span);
-            let inside = Interval {
-                start: span.start.clamp(bounds.start, bounds.end),
-                end: span.end.clamp(bounds.start, bounds.end),
-            };
-            let covered = match solid {
-                true => advance(&mut counted_until[holder], inside),
-                false => time(at).min(inside.len()),
-            };
-            self_times[holder] = self_times[holder].saturating_sub(covered);
         }
+    }
 
-        // Work that has no scope of its own, such as unlabelled passes, lies somewhere in the gappy
-        // span around it.
-        for &(span, at) in &spans {
-            if span.len() != time(at as usize) && !surrounded[at as usize] {
-                busy = busy.saturating_add(self_times[at as usize]);
+    /// Descendants have to come first, so that the record's self time is final.
+    fn take_off_loose_work(
+        &mut self,
+        tree: &TimedTree<'_>,
+        record: usize,
+        span: Interval,
+        counts: impl Fn(usize) -> bool,
+    ) {
+        let mut nanos = self.self_times[record];
+        for (holder, bounds) in tree.holders_of(record) {
+            if nanos == 0 {
+                return;
+            }
+            let inside = nanos.min(span.within(bounds).len());
+            self.self_times[holder] = self.self_times[holder].saturating_sub(inside);
+            if counts(holder) && tree.side.solid_span(&tree.records[holder]).is_some() {
+                nanos -= inside;
             }
         }
-        let end = spans.iter().map(|(span, _)| span.end).max().unwrap_or(0);
-        let extent = end - spans.first().map_or(0, |(span, _)| span.start);
-        let busy = busy.min(extent);
-        // A scope around the warm-up still spans it, but that was no idle time.
-        let outermost = spans
-            .iter()
-            .filter(|(_, at)| holders[*at as usize].is_none());
-        let warm_up = outermost.map(|&(_, at)| paths.skipped_inside(at as usize, side));
-        Self {
-            self_times,
-            busy,
-            extent: warm_up.fold(extent, u64::saturating_sub).max(busy),
+        if nanos > 0 {
+            self.loose.push(LooseWork { record, nanos });
         }
     }
 }
 
-/// The part of the span after `until`, which moves to the span's end.
-fn advance(until: &mut u64, span: Interval) -> u64 {
-    let new = span.end.saturating_sub(span.start.max(*until));
-    *until = span.end.max(*until);
-    new
+/// The tree of the records that have a span on one side.
+struct TimedTree<'a> {
+    records: &'a [Record],
+    side: Side,
+    /// For each record, the nearest ancestor with a span.
+    holders: Vec<Option<u32>>,
+}
+
+impl<'a> TimedTree<'a> {
+    fn new(records: &'a [Record], forest: &Forest, side: Side) -> Self {
+        let mut holders = vec![None; records.len()];
+        for at in forest.parents_first() {
+            if let Some(parent) = forest.parent(at) {
+                let has_span = side.span(&records[parent]).is_some();
+                holders[at] = has_span.then_some(parent as u32).or(holders[parent]);
+            }
+        }
+        Self {
+            records,
+            side,
+            holders,
+        }
+    }
+
+    /// The ancestors whose time can hold the record's, nearest first, with their spans.
+    fn holders_of(&self, at: usize) -> impl Iterator<Item = (usize, Interval)> {
+        let above = |&at: &u32| self.holders[at as usize];
+        std::iter::successors(self.holders[at], above).filter_map(move |holder| {
+            let record = &self.records[holder as usize];
+            let span = self.side.span(record)?;
+            let can_hold = self.side.can_hold(record, &self.records[at]);
+            can_hold.then_some((holder as usize, span))
+        })
+    }
 }

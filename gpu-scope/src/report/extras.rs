@@ -1,20 +1,43 @@
 //! The figures that only some rows of a summary have. Formatted names can make a million rows, so
 //! a row takes no memory for those that it lacks.
 
-use super::Times;
+use std::collections::BTreeSet;
+
+use super::{Times, paths::Paths, stretches::Stretches};
 use crate::{
-    Timing,
-    trace::{Invocations, Record},
+    Timing, Trace,
+    trace::{Invocations, Record, Side, Text},
 };
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Extras {
     pub wall: ByRow<Times>,
     pub derived_span: ByRow<u64>,
-    pub bytes_per_second: ByRow<f64>,
-    pub items_per_second: ByRow<f64>,
+    pub throughput: ByRow<Throughput>,
+    /// Of derived rows: the throughput over their wall time.
+    pub wall_throughput: ByRow<Throughput>,
     pub invocations: ByRow<Invocations>,
     pub untimed: ByRow<(Timing, u32)>,
+    /// Each `file:line`, for rows that have more than one.
+    pub places: ByRow<Text>,
+}
+
+/// Amounts per second.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Throughput {
+    pub basis: Basis,
+    pub bytes: Option<f64>,
+    pub items: Option<f64>,
+}
+
+/// The time that a throughput is over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Basis {
+    Measured,
+    Derived,
+    /// Of scopes that only run on the host.
+    Cpu,
+    Wall,
 }
 
 /// Any number of values for each row, sorted by row.
@@ -34,7 +57,8 @@ impl<T: Copy> ByRow<T> {
 
     pub fn all(&self, row: u32) -> impl Iterator<Item = T> {
         let from = &self.0[self.0.partition_point(|entry| entry.0 < row)..];
-        (from.iter()).map_while(move |&(of, value)| (of == row).then_some(value))
+        from.iter()
+            .map_while(move |&(of, value)| (of == row).then_some(value))
     }
 
     pub fn get(&self, row: u32) -> Option<T> {
@@ -43,17 +67,47 @@ impl<T: Copy> ByRow<T> {
 }
 
 impl Extras {
-    /// Rows have to come in order.
-    pub fn add<'a>(&mut self, row: u32, records: impl Iterator<Item = &'a Record>) {
+    /// Rows have to come in order. `texts` takes the text that they refer to.
+    pub fn add(&mut self, row: u32, trace: &Trace, paths: &Paths<'_>, texts: &mut Trace) {
+        let members = paths.members(row as usize);
+        let records = members.clone().map(|at| &trace.records[at]);
         let mut sums = Sums::default();
-        records.for_each(|record| sums.add(record));
+        for at in members {
+            sums.add(&trace.records[at], paths.counted_above(at, Side::Gpu));
+        }
         self.wall.add(row, Times::of(&mut sums.wall));
         self.derived_span
             .add(row, sums.derived.then_some(sums.span));
-        self.bytes_per_second.add(row, sums.bytes.per_second());
-        self.items_per_second.add(row, sums.items.per_second());
         self.invocations.add(row, sums.invocations);
         self.untimed.add(row, sums.untimed);
+        if sums.has_amounts {
+            self.add_throughput(row, records.clone(), sums.derived);
+        }
+        let places = places(trace, records).into_iter();
+        let places = places.map(|(file, line)| texts.add_text(&format!("{file}:{line}")));
+        self.places.add(row, places);
+    }
+
+    fn add_throughput<'a>(
+        &mut self,
+        row: u32,
+        records: impl Iterator<Item = &'a Record> + Clone,
+        derived: bool,
+    ) {
+        let timed = records.clone().filter(|record| record.gpu.is_some());
+        let basis = if derived {
+            Basis::Derived
+        } else {
+            Basis::Measured
+        };
+        let on_gpu = Throughput::over(basis, timed.clone());
+        if on_gpu.is_some() && derived {
+            self.wall_throughput
+                .add(row, Throughput::over(Basis::Wall, timed));
+        }
+        let on_host = records.filter(|record| record.is_host_only());
+        let throughput = on_gpu.or_else(|| Throughput::over(Basis::Cpu, on_host));
+        self.throughput.add(row, throughput);
     }
 
     pub fn all_untimed(&self) -> impl Iterator<Item = (Timing, u32)> {
@@ -66,14 +120,14 @@ struct Sums {
     wall: Vec<u64>,
     derived: bool,
     span: u64,
-    bytes: Rate,
-    items: Rate,
+    has_amounts: bool,
     invocations: Option<Invocations>,
     untimed: Vec<(Timing, u32)>,
 }
 
 impl Sums {
-    fn add(&mut self, record: &Record) {
+    fn add(&mut self, record: &Record, counted_above: u64) {
+        self.has_amounts |= record.bytes.is_some() || record.items.is_some();
         self.wall.extend(record.wall.map(u64::from));
         if let Some(more) = record.invocations {
             let sum = self.invocations.get_or_insert_default();
@@ -84,9 +138,7 @@ impl Sums {
         match record.gpu {
             Some(span) => {
                 self.derived |= record.timing == Timing::Derived;
-                self.span = self.span.saturating_add(span.len());
-                self.bytes.add(record.bytes, record.busy);
-                self.items.add(record.items, record.busy);
+                self.span = self.span.saturating_add(span.len() - counted_above);
             }
             // Other tools' CPU scopes were never meant to have a GPU time.
             None if record.timing == Timing::Unknown && record.cpu.is_some() => {}
@@ -98,22 +150,49 @@ impl Sums {
     }
 }
 
-/// An amount, and the GPU time of just those scopes that stated one.
-#[derive(Default)]
-struct Rate {
-    amount: f64,
-    nanos: f64,
+impl Throughput {
+    fn over<'a>(basis: Basis, records: impl Iterator<Item = &'a Record> + Clone) -> Option<Self> {
+        let bytes = per_second(basis, records.clone(), |record| record.bytes);
+        let items = per_second(basis, records, |record| record.items);
+        (bytes.is_some() || items.is_some()).then_some(Self {
+            basis,
+            bytes,
+            items,
+        })
+    }
 }
 
-impl Rate {
-    fn add(&mut self, amount: Option<u64>, nanos: u64) {
-        if let Some(amount) = amount {
-            self.amount += amount as f64;
-            self.nanos += nanos as f64;
-        }
-    }
+/// Over the time of just those scopes that state the amount.
+fn per_second<'a>(
+    basis: Basis,
+    records: impl Iterator<Item = &'a Record> + Clone,
+    amount: fn(&Record) -> Option<u64>,
+) -> Option<f64> {
+    let stating = records.filter(|record| amount(record).is_some());
+    let total: f64 = stating.clone().filter_map(amount).map(|n| n as f64).sum();
+    let sum_of = |side: Side| {
+        let times = stating.clone().filter_map(|record| side.time(record));
+        times.map(|nanos| nanos as f64).sum()
+    };
+    let nanos: f64 = match basis {
+        Basis::Measured | Basis::Derived => sum_of(Side::Gpu),
+        Basis::Cpu => sum_of(Side::Cpu),
+        Basis::Wall => Stretches::from_iter(stating.flat_map(Record::wall_spans)).total() as f64,
+    };
+    (nanos > 0.0).then(|| total * 1e9 / nanos)
+}
 
-    fn per_second(&self) -> Option<f64> {
-        (self.nanos > 0.0).then(|| self.amount * 1e9 / self.nanos)
+/// The files and lines of the records, if they have more than one.
+fn places<'a>(
+    trace: &'a Trace,
+    records: impl Iterator<Item = &'a Record>,
+) -> BTreeSet<(&'a str, u32)> {
+    let located = records.filter(|record| record.file.len > 0);
+    let mut all = located.map(|record| (trace.text(record.file), record.line));
+    let first = all.next();
+    let mut places: BTreeSet<_> = all.filter(|&place| Some(place) != first).collect();
+    if !places.is_empty() {
+        places.extend(first);
     }
+    places
 }

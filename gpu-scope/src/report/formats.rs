@@ -5,12 +5,13 @@ use std::{
     time::Duration,
 };
 
-use super::{Row, Summary, Times, grid::Line, text};
+use super::{Row, Summary, Times, extras::Basis, grid::Line, text};
 use crate::{format::json::Json, printable::printable};
 
 enum Value {
     Whole(Option<u64>),
     Real(Option<f64>),
+    Word(Option<&'static str>),
 }
 
 type Field = (&'static str, fn(&Row<'_>) -> Value);
@@ -23,8 +24,20 @@ fn stat(times: Option<Times>, pick: fn(&Times) -> Duration) -> Value {
     nanos(times.as_ref().map(pick))
 }
 
+fn basis_word(basis: Basis) -> &'static str {
+    match basis {
+        Basis::Measured => "measured",
+        Basis::Derived => "derived",
+        Basis::Cpu => "cpu",
+        Basis::Wall => "wall",
+    }
+}
+
+/// Formatted names can make a million causes of idle time.
+const MAX_IDLE_CAUSES: usize = 100;
+
 /// The numbers of a row, under the names that JSON and CSV share. New ones go at the end.
-const FIELDS: [Field; 20] = [
+const FIELDS: [Field; 25] = [
     ("depth", |r| Value::Whole(Some(r.depth() as u64))),
     ("count", |r| Value::Whole(Some(r.count()))),
     ("gpu_count", |r| Value::Whole(r.gpu().map(|t| t.count()))),
@@ -51,6 +64,19 @@ const FIELDS: [Field; 20] = [
     ("compute_invocations", |r| {
         Value::Whole(r.invocations().map(|n| n.compute))
     }),
+    ("cpu_self_ns", |r| nanos(r.cpu_self_time())),
+    ("throughput_over", |r| {
+        Value::Word(r.throughput_basis().map(basis_word))
+    }),
+    ("wall_bytes_per_second", |r| {
+        Value::Real(r.wall_throughput().and_then(|t| t.bytes))
+    }),
+    ("wall_items_per_second", |r| {
+        Value::Real(r.wall_throughput().and_then(|t| t.items))
+    }),
+    ("merged_places", |r| {
+        Value::Whole(Some(r.places().count() as u64).filter(|&n| n > 0))
+    }),
 ];
 
 impl Value {
@@ -58,6 +84,8 @@ impl Value {
         match *self {
             Self::Whole(value) => value.map(|value| value.to_string()),
             Self::Real(value) => value.map(|value| value.to_string()),
+            // JSON needs the quotes, and CSV allows them.
+            Self::Word(word) => word.map(|word| format!("\"{word}\"")),
         }
     }
 }
@@ -89,6 +117,7 @@ impl Summary {
         json.int(r#"{"scopes":"#, self.scopes)
             .int(r#","skipped":"#, self.skipped)
             .int(r#","frames":"#, self.frames)
+            .int(r#","wall_ns":"#, self.wall.total)
             .some_int(r#","gpu_busy_ns":"#, time(self.gpu_busy()))
             .some_int(r#","gpu_idle_ns":"#, time(self.gpu_idle()))
             .some_int(r#","delay_median_ns":"#, delay(Times::median))
@@ -97,8 +126,11 @@ impl Summary {
             .counts(
                 r#","untimed":"#,
                 self.untimed().map(|(t, n)| (t.as_str(), n)),
-            )
-            .raw(r#","rows":["#);
+            );
+        if self.gpu_busy().is_some() {
+            self.idle_causes(&mut json);
+        }
+        json.raw(r#","rows":["#);
         for (nth, row) in self.rows().enumerate() {
             json.raw(if nth == 0 { "\n" } else { ",\n" })
                 .text(r#"{"name":"#, row.name());
@@ -111,6 +143,9 @@ impl Summary {
                     json.text(",", key).raw(":").raw(&value);
                 }
             }
+            if row.places().next().is_some() {
+                json.texts(r#","places":"#, row.places());
+            }
             json.counts(
                 r#","untimed":"#,
                 row.untimed().map(|(t, n)| (t.as_str(), n)),
@@ -119,6 +154,30 @@ impl Summary {
             json.drain_to(&mut writer)?;
         }
         json.raw("\n]}\n").drain_to(&mut writer)
+    }
+
+    fn idle_causes(&self, json: &mut Json) {
+        let charges = &self.wall.idle;
+        let (first, others) = charges.split_at(charges.len().min(MAX_IDLE_CAUSES));
+        json.raw(r#","idle":["#);
+        for (nth, charge) in first.iter().enumerate() {
+            let word = match (charge.cause.call, charge.cause.row) {
+                (Some(call), _) => call.as_str(),
+                (None, Some(_)) => "scope",
+                (None, None) => "unknown",
+            };
+            json.raw(if nth == 0 { "" } else { "," })
+                .text(r#"{"cause":"#, word);
+            if let Some(row) = charge.cause.row {
+                json.texts(r#","path":"#, self.row(row).path());
+            }
+            json.int(r#","ns":"#, charge.nanos).raw("}");
+        }
+        if !others.is_empty() {
+            let nanos: u64 = others.iter().map(|charge| charge.nanos).sum();
+            json.int(r#",{"cause":"others","ns":"#, nanos).raw("}");
+        }
+        json.raw("]");
     }
 
     /// Writes a heading line and one line for each row. A name that a spreadsheet would take for a
@@ -143,16 +202,18 @@ impl Summary {
     /// Writes the table and its notes as GitHub's Markdown.
     pub fn write_markdown(&self, writer: impl Write) -> io::Result<()> {
         let (headings, lines) = self.table();
-        write_markdown(writer, &headings, lines, &self.notes())
+        write_markdown(writer, &headings, lines, &self.footnotes())
     }
 
     /// Writes `root;child;leaf nanoseconds` lines of self time, for flame-graph tools. A semicolon
     /// in a name becomes a colon.
     pub fn write_folded(&self, mut writer: impl Write) -> io::Result<()> {
         for row in self.rows() {
-            let time = match row.depth() + 1 == self.levels {
-                true => row.times().map(|times| times.total()),
-                false => row.self_time(),
+            let is_cut = !self.by_name && row.depth() + 1 == self.levels;
+            let time = if is_cut {
+                row.times().map(|times| times.total())
+            } else {
+                row.self_time()
             };
             if let Some(time) = time.filter(|time| !time.is_zero()) {
                 let frames = row
@@ -182,7 +243,7 @@ pub(super) fn write_markdown<'a>(
     mut writer: impl Write,
     headings: &[&str],
     lines: impl Iterator<Item = Line<'a>>,
-    notes: &[String],
+    footnotes: &[String],
 ) -> io::Result<()> {
     if !headings.is_empty() {
         let align = |heading: &&str| {
@@ -209,7 +270,11 @@ pub(super) fn write_markdown<'a>(
         writeln!(writer, "| {indent}{name} | {}", cells.trim_end())?;
     }
     writeln!(writer)?;
-    (notes.iter()).try_for_each(|note| writeln!(writer, "- {}", markdown_text(note)))
+    for line in footnotes {
+        let indent = if line.starts_with(' ') { "  " } else { "" };
+        writeln!(writer, "{indent}- {}", markdown_text(line.trim_start()))?;
+    }
+    Ok(())
 }
 
 fn markdown_text(text: &str) -> String {

@@ -1,10 +1,10 @@
 //! Lays out a tree of scopes and its figures for a terminal.
 
-use std::{borrow::Cow, fmt, iter::repeat_n};
+use std::{borrow::Cow, collections::BTreeMap, fmt, iter::repeat_n};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::text;
+use super::{labels, text};
 use crate::{Color, printable::printable};
 
 const SCOPE_WIDTH: usize = 100;
@@ -22,12 +22,21 @@ pub(super) struct Line<'a> {
 /// one string.
 struct Grid<'a> {
     headings: &'a [&'a str],
-    /// Each line's name and cells, each followed by a tab.
+    /// Each line's name and cells, each followed by a tab. A long name is left empty.
     text: String,
-    /// Each line's depth and colour, and the width of its indented name.
-    lines: Vec<(usize, Color, usize)>,
+    /// The names that did not fit, by their lines.
+    long_names: BTreeMap<usize, String>,
+    lines: Vec<Start>,
     scope_width: usize,
     widths: Vec<usize>,
+}
+
+/// How a line starts.
+struct Start {
+    depth: u32,
+    color: Color,
+    /// Of the indented name.
+    width: u32,
 }
 
 impl<'a> Grid<'a> {
@@ -35,33 +44,57 @@ impl<'a> Grid<'a> {
         let mut grid = Self {
             headings,
             text: String::new(),
+            long_names: BTreeMap::new(),
             lines: Vec::new(),
             scope_width: "scope".len(),
             widths: headings.iter().map(|heading| heading.len()).collect(),
         };
+        let mut long_lines = Vec::new();
         for line in lines {
             let indent = text::indent(line.depth).len();
-            let name = text::shortened(&line.name, SCOPE_WIDTH - indent);
-            let width = indent + name.width();
-            grid.scope_width = grid.scope_width.max(width);
-            grid.lines.push((line.depth, line.color, width));
-            grid.text.extend([&name, "\t", &line.cells]);
+            let mut width = indent;
+            if labels::fits(&line.name, SCOPE_WIDTH - indent) {
+                width += line.name.width();
+                grid.text += &line.name;
+            } else {
+                long_lines.push((grid.lines.len(), line.name, SCOPE_WIDTH - indent));
+            }
+            grid.lines.push(Start {
+                depth: line.depth as u32,
+                color: line.color,
+                width: width as u32,
+            });
+            grid.text.extend(["\t", &line.cells]);
             for (width, cell) in grid.widths.iter_mut().zip(fields(&line.cells)) {
                 *width = cell.chars().count().max(*width);
             }
         }
+        let names: Vec<_> = long_lines
+            .iter()
+            .map(|(_, name, room)| (&**name, *room))
+            .collect();
+        for ((nth, ..), label) in long_lines.iter().zip(labels::cut(&names)) {
+            grid.lines[*nth].width += label.width() as u32;
+            grid.long_names.insert(*nth, label);
+        }
+        // A name that had to stay whole pushes only its own line's cells aside.
+        let widths = grid.lines.iter().map(|start| start.width as usize);
+        grid.scope_width = widths.fold(grid.scope_width, usize::max).min(SCOPE_WIDTH);
         grid
     }
 
     /// Takes as many cells as there are columns.
     fn add_cells<'c>(&self, line: &mut String, cells: impl Iterator<Item = &'c str>) {
         for ((heading, width), cell) in self.headings.iter().zip(&self.widths).zip(cells) {
-            let padding = match text::is_prose(heading) {
-                true => 0,
-                false => width - cell.chars().count(),
-            };
-            line.extend(repeat_n(' ', 2 + padding));
-            *line += cell;
+            let padding = repeat_n(' ', width - cell.chars().count());
+            *line += "  ";
+            if text::is_prose(heading) {
+                *line += cell;
+                line.extend(padding);
+            } else {
+                line.extend(padding);
+                *line += cell;
+            }
         }
         line.truncate(line.trim_end().len());
     }
@@ -70,20 +103,22 @@ impl<'a> Grid<'a> {
         let swatch_width = if colored { 2 } else { 0 };
         let mut line = format!("{:1$}", "scope", self.scope_width + swatch_width);
         self.add_cells(&mut line, self.headings.iter().copied());
-        match colored {
-            true => writeln!(f, "\x1b[1m{line}\x1b[0m")?,
-            false => writeln!(f, "{line}")?,
+        if colored {
+            line = format!("\x1b[1m{line}\x1b[0m");
         }
+        writeln!(f, "{line}")?;
         let mut fields = fields(&self.text);
-        for &(depth, color, width) in &self.lines {
+        for (nth, start) in self.lines.iter().enumerate() {
             line.clear();
-            line += &text::indent(depth);
+            line += &text::indent(start.depth as usize);
             if colored {
-                let [red, green, blue] = color.to_rgb();
+                let [red, green, blue] = start.color.to_rgb();
                 line += &format!("\x1b[38;2;{red};{green};{blue}m■\x1b[0m ");
             }
             line.extend(fields.next());
-            line.extend(repeat_n(' ', self.scope_width - width));
+            line.extend(self.long_names.get(&nth).map(String::as_str));
+            let padding = self.scope_width.saturating_sub(start.width as usize);
+            line.extend(repeat_n(' ', padding));
             self.add_cells(&mut line, &mut fields);
             writeln!(f, "{line}")?;
         }
@@ -104,14 +139,14 @@ pub(super) fn write<'a>(
     f: &mut fmt::Formatter<'_>,
     headings: &[&str],
     lines: impl Iterator<Item = Line<'a>>,
-    notes: &[String],
+    footnotes: &[String],
     colored: bool,
 ) -> fmt::Result {
     if !headings.is_empty() {
         Grid::new(headings, lines).write(f, colored)?;
     }
-    let notes: Vec<_> = notes.iter().map(|note| printable(note)).collect();
-    f.write_str(&notes.join("\n"))
+    let footnotes: Vec<_> = footnotes.iter().map(|line| printable(line)).collect();
+    f.write_str(&footnotes.join("\n"))
 }
 
 pub(super) fn display(print: impl Fn(&mut fmt::Formatter<'_>) -> fmt::Result) -> impl fmt::Display {

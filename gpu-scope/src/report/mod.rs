@@ -3,22 +3,30 @@
 //! [`Summary`] is always there. The `report` feature adds the rest of what the `gpu-scope` command
 //! does.
 
+mod calls;
 mod coverage;
 #[cfg(feature = "report")]
 mod diff;
 mod extras;
+mod filter;
+mod footnotes;
 #[cfg(feature = "report")]
 mod formats;
 mod grid;
 #[cfg(feature = "report")]
 mod html;
+mod idle;
+mod labels;
 mod paths;
 mod row;
+mod stretches;
 mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod wall;
+mod warm_up;
 
 pub use paths::Grouping;
 pub use row::{Row, Times};
@@ -26,6 +34,6 @@ pub use summary::{Column, Summary};
 #[cfg(feature = "report")]
 pub use {
     crate::format::read::{GpuEvents, ReadError, ReadOptions},
-    diff::{Change, Diff, DiffError, DiffOptions, Verdict},
+    diff::{Change, Diff, DiffError, DiffOptions, DiffTime, Verdict},
     html::HtmlReport,
 };

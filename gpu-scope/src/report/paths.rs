@@ -1,9 +1,10 @@
-//! Groups scopes by their path: the names from a root down to the scope.
+//! Groups scopes by their path: the names from a root down to the scope. Or by name alone.
 
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use super::warm_up::WarmUp;
 use crate::{
     Trace,
     trace::{Forest, Record, Side},
@@ -20,8 +21,9 @@ use crate::{
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Grouping {
-    pub(super) warmup: usize,
+    warmup: usize,
     merge_numbers: bool,
+    pub(super) by_name: bool,
 }
 
 impl Grouping {
@@ -38,6 +40,13 @@ impl Grouping {
         self.merge_numbers = merge;
         self
     }
+
+    /// Adds up a scope over all the places that it is called from: there is one row for each name,
+    /// and no tree. A scope inside another of its name counts only once in the total.
+    pub fn by_name(mut self, by_name: bool) -> Self {
+        self.by_name = by_name;
+        self
+    }
 }
 
 pub(super) struct Path<'a> {
@@ -47,22 +56,17 @@ pub(super) struct Path<'a> {
     members: std::ops::Range<u32>,
 }
 
-pub(super) struct Paths<'a> {
-    pub records: &'a [Record],
-    pub forest: Forest,
+/// All records, sorted into paths.
+pub(super) struct Groups<'a> {
     /// Parents come before their children.
     pub list: Vec<Path<'a>>,
-    /// For each record, whether it is past the warm-up.
-    pub kept: Vec<bool>,
-    /// For each record, the CPU and GPU time of the warm-up inside it. Empty with no warm-up.
-    skipped_inside: Vec<[u64; 2]>,
+    of_record: Vec<u32>,
     /// Records, by path and then by time.
     members: Vec<u32>,
 }
 
-impl<'a> Paths<'a> {
-    pub fn new(trace: &'a Trace, grouping: Grouping) -> Self {
-        let forest = Forest::new(&trace.records);
+impl<'a> Groups<'a> {
+    fn new(trace: &'a Trace, forest: &Forest, grouping: Grouping) -> Self {
         let mut list: Vec<Path<'a>> = Vec::new();
         let mut of_record = vec![0u32; trace.len()];
         let mut known = FxHashMap::default();
@@ -71,12 +75,13 @@ impl<'a> Paths<'a> {
             if grouping.merge_numbers && name.bytes().any(|byte| byte.is_ascii_digit()) {
                 name = Cow::Owned(without_numbers(&name));
             }
-            let parent = forest.parent(at).map(|parent| of_record[parent]);
+            let parent = forest.parent(at).filter(|_| !grouping.by_name);
+            let parent = parent.map(|parent| of_record[parent]);
             of_record[at] = *known.entry((parent, name)).or_insert_with_key(|key| {
                 list.push(Path {
                     name: key.1.clone(),
                     parent,
-                    depth: forest.depths[at],
+                    depth: parent.map_or(0, |_| forest.depths[at]),
                     members: 0..0,
                 });
                 list.len() as u32 - 1
@@ -101,16 +106,79 @@ impl<'a> Paths<'a> {
             members[path.members.start as usize..path.members.end as usize]
                 .sort_by_cached_key(|&at| start_of(trace, at as usize));
         }
-        let mut paths = Self {
-            records: &trace.records,
-            skipped_inside: Vec::new(),
-            forest,
+        Self {
             list,
-            kept: vec![true; trace.len()],
+            of_record,
             members,
-        };
-        paths.skip_warmup(grouping.warmup);
-        paths
+        }
+    }
+
+    /// The path's records, earliest first.
+    pub fn members(&self, path: usize) -> &[u32] {
+        let range = &self.list[path].members;
+        &self.members[range.start as usize..range.end as usize]
+    }
+
+    /// For each record, the nearest ancestor in the same group.
+    fn namesakes(&self, forest: &Forest) -> Vec<Option<u32>> {
+        let parent = |at: u32| forest.parent(at as usize).map(|up| up as u32);
+        let mut namesakes = vec![None; self.of_record.len()];
+        let mut innermost: Vec<Option<u32>> = vec![None; self.list.len()];
+        let mut open: Vec<u32> = Vec::new();
+        for at in depth_first(forest.order.clone(), parent) {
+            while let Some(left) = open.pop_if(|top| Some(*top) != parent(at)) {
+                innermost[self.of_record[left as usize] as usize] = namesakes[left as usize];
+            }
+            namesakes[at as usize] = innermost[self.of_record[at as usize] as usize].replace(at);
+            open.push(at);
+        }
+        namesakes
+    }
+}
+
+/// A trace's scopes as a [`Grouping`] gathers them.
+pub(super) struct Paths<'a> {
+    pub records: &'a [Record],
+    pub forest: Forest,
+    /// Parents come before their children.
+    pub list: Vec<Path<'a>>,
+    /// For each record, whether it is past the warm-up.
+    pub kept: Vec<bool>,
+    pub warm_up: WarmUp,
+    pub by_name: bool,
+    of_record: Vec<u32>,
+    members: Vec<u32>,
+    /// By name: for each record, the nearest ancestor that has its name. Otherwise empty.
+    namesakes: Vec<Option<u32>>,
+}
+
+impl<'a> Paths<'a> {
+    pub fn new(trace: &'a Trace, grouping: Grouping) -> Self {
+        let forest = Forest::new(&trace.records);
+        // What repeats is a matter of the tree, however the rows are gathered.
+        let mut groups = Groups::new(trace, &forest, grouping.by_name(false));
+        let warm_up = WarmUp::new(trace, &forest, &groups, grouping.warmup);
+        let mut namesakes = Vec::new();
+        if grouping.by_name {
+            drop(groups);
+            groups = Groups::new(trace, &forest, grouping);
+            namesakes = groups.namesakes(&forest);
+        }
+        Self {
+            records: &trace.records,
+            forest,
+            list: groups.list,
+            kept: (0..trace.len()).map(|at| !warm_up.skips(at)).collect(),
+            warm_up,
+            by_name: grouping.by_name,
+            of_record: groups.of_record,
+            members: groups.members,
+            namesakes,
+        }
+    }
+
+    pub fn path_of(&self, at: usize) -> u32 {
+        self.of_record[at]
     }
 
     /// The path's records that are past the warm-up, earliest first.
@@ -123,55 +191,48 @@ impl<'a> Paths<'a> {
     /// What the statistics take from a record: its span, less the warm-up inside it and, on the
     /// GPU, its gaps.
     pub fn time(&self, at: usize, side: Side) -> Option<u64> {
-        let whole = whole_time(&self.records[at], side)?;
-        Some(whole.saturating_sub(self.skipped_inside(at, side)))
+        let whole = side.time(&self.records[at])?;
+        Some(whole.saturating_sub(self.warm_up.time_inside(at, side)))
     }
 
-    pub fn skipped_inside(&self, at: usize, side: Side) -> u64 {
-        (self.skipped_inside.get(at)).map_or(0, |times| times[side as usize])
+    /// What the record adds to its row's total: its time, less what a scope of the same row around
+    /// it already holds.
+    pub fn added_time(&self, at: usize, side: Side) -> Option<u64> {
+        let time = self.time(at, side)?;
+        Some(time.saturating_sub(self.counted_above(at, side)))
+    }
+
+    /// How much of the record's span lies within a scope of the same row around it.
+    pub fn counted_above(&self, at: usize, side: Side) -> u64 {
+        let record = &self.records[at];
+        let Some(span) = side.span(record) else {
+            return 0;
+        };
+        let namesake = |&at: &usize| Some((*self.namesakes.get(at)?)? as usize);
+        let mut most = 0;
+        for above in std::iter::successors(namesake(&at), namesake) {
+            if let Some(bounds) = side.span(&self.records[above])
+                && side.can_hold(&self.records[above], record)
+            {
+                most = most.max(span.within(bounds).len());
+            }
+            if most == span.len() {
+                break;
+            }
+        }
+        most
     }
 
     /// Depth first, with siblings in the order in which they first began.
     pub fn in_tree_order(&self, trace: &Trace) -> Vec<u32> {
         let began = |path| self.members(path).next().map(|at| start_of(trace, at));
-        let mut sorted: Vec<_> = (self.list.iter().enumerate())
+        let paths = self.list.iter().enumerate();
+        let mut sorted: Vec<_> = paths
             .filter_map(|(at, path)| Some((began(at)?, &path.name, at as u32)))
             .collect();
         sorted.sort_unstable();
         let sorted = sorted.into_iter().map(|(.., at)| at).collect();
         depth_first(sorted, |at| self.list[at as usize].parent)
-    }
-
-    fn skip_warmup(&mut self, runs: usize) {
-        if runs == 0 {
-            return;
-        }
-        let mut repeats = Vec::with_capacity(self.list.len());
-        for path in &self.list {
-            let inside_repeat = path.parent.is_some_and(|parent| repeats[parent as usize]);
-            repeats.push(inside_repeat || path.members.len() > 1);
-            if !inside_repeat && path.members.len() > 1 {
-                for member in path.members.clone().take(runs) {
-                    self.kept[self.members[member as usize] as usize] = false;
-                }
-            }
-        }
-        for at in self.forest.parents_first() {
-            self.kept[at] &= self.forest.parent(at).is_none_or(|up| self.kept[up]);
-        }
-
-        self.skipped_inside = vec![[0; 2]; self.records.len()];
-        for at in self.forest.parents_first().rev() {
-            let Some(parent) = self.forest.parent(at) else {
-                continue;
-            };
-            for side in [Side::Cpu, Side::Gpu] {
-                let own = whole_time(&self.records[at], side).filter(|_| !self.kept[at]);
-                let skipped = own.unwrap_or(self.skipped_inside(at, side));
-                let sum = &mut self.skipped_inside[parent][side as usize];
-                *sum = sum.saturating_add(skipped);
-            }
-        }
     }
 }
 
@@ -192,19 +253,8 @@ pub(super) fn depth_first(mut nodes: Vec<u32>, parent: impl Fn(u32) -> Option<u3
     order
 }
 
-fn whole_time(record: &Record, side: Side) -> Option<u64> {
-    side.span(record).map(|span| match side {
-        Side::Cpu => span.len(),
-        Side::Gpu => record.busy,
-    })
-}
-
 fn start_of(trace: &Trace, at: usize) -> u64 {
-    let record = &trace.records[at];
-    record
-        .cpu
-        .or(record.gpu)
-        .map_or(u64::MAX, |span| span.start)
+    trace.records[at].start().unwrap_or(u64::MAX)
 }
 
 fn without_numbers(name: &str) -> String {

@@ -2,10 +2,13 @@
 
 use std::{fmt, time::Duration};
 
-use super::Summary;
+use super::{
+    Summary,
+    extras::{Basis, Throughput},
+};
 use crate::{
     Color, Timing,
-    trace::{Invocations, Percentiles, Text},
+    trace::{Invocations, Percentiles, Side, Text},
 };
 
 /// Statistics over a set of durations.
@@ -26,17 +29,22 @@ impl Times {
         })
     }
 
+    /// For durations that lie within each other, and so add up to less than their sum.
+    pub(super) fn with_total(self, total: u64) -> Self {
+        Self { total, ..self }
+    }
+
     /// How many there are; never zero.
     pub fn count(&self) -> u64 {
         self.count.get()
     }
 
-    /// Their sum.
+    /// Their sum. [By name](super::Grouping::by_name), time within a scope of the same name counts once.
     pub fn total(&self) -> Duration {
         Duration::from_nanos(self.total)
     }
 
-    /// Their mean.
+    /// The total over the count.
     pub fn mean(&self) -> Duration {
         Duration::from_nanos(self.total / self.count)
     }
@@ -58,7 +66,7 @@ impl Times {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Node {
+pub(super) struct RowData {
     pub name: Text,
     pub parent: Option<u32>,
     pub depth: u32,
@@ -66,10 +74,11 @@ pub(super) struct Node {
     pub count: u32,
     pub gpu: Option<Times>,
     pub cpu: Option<Times>,
-    pub self_time: u64,
+    /// On the CPU, and on the GPU.
+    pub self_times: [u64; 2],
 }
 
-/// All scopes of a [`Summary`] that have the same path.
+/// All scopes of a [`Summary`] that have the same path, or [the same name](super::Grouping::by_name).
 ///
 /// ```
 /// # let trace = gpu_scope::Trace::default();
@@ -81,14 +90,14 @@ pub(super) struct Node {
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub(super) summary: &'a Summary,
-    pub(super) node: &'a Node,
+    pub(super) data: &'a RowData,
     pub(super) at: u32,
 }
 
 impl<'a> Row<'a> {
     /// The last name of the path.
     pub fn name(&self) -> &'a str {
-        self.summary.context.text(self.node.name)
+        self.summary.context.text(self.data.name)
     }
 
     /// The names from the root down to this scope.
@@ -100,32 +109,32 @@ impl<'a> Row<'a> {
     }
 
     fn parent(&self) -> Option<Row<'a>> {
-        self.node.parent.map(|parent| self.summary.row(parent))
+        self.data.parent.map(|parent| self.summary.row(parent))
     }
 
     /// Zero for a root.
     pub fn depth(&self) -> usize {
-        self.node.depth as usize
+        self.data.depth as usize
     }
 
     /// The colour of the first of these scopes.
     pub fn color(&self) -> Option<Color> {
-        self.node.color
+        self.data.color
     }
 
     /// The number of scopes, with a time or without.
     pub fn count(&self) -> u64 {
-        self.node.count.into()
+        self.data.count.into()
     }
 
     /// The GPU times of those that have one. Derived times leave out their gaps.
     pub fn gpu(&self) -> Option<Times> {
-        self.node.gpu
+        self.data.gpu
     }
 
     /// The times that recording took.
     pub fn cpu(&self) -> Option<Times> {
-        self.node.cpu
+        self.data.cpu
     }
 
     /// The [wall-clock times](crate::trace::TracedScope::wall_time), which are no GPU times.
@@ -136,14 +145,21 @@ impl<'a> Row<'a> {
     /// The part of the total that no scope inside accounts for. Like [`share`](Self::share), it is
     /// GPU time, unless the summary [has none at all](Summary::gpu_busy): then it is CPU time.
     pub fn self_time(&self) -> Option<Duration> {
-        self.times()
-            .map(|_| Duration::from_nanos(self.node.self_time))
+        let nanos = self.data.self_times[self.summary.side as usize];
+        self.times().map(|_| Duration::from_nanos(nanos))
+    }
+
+    /// The part of the [CPU time](Self::cpu) that no scope inside accounts for, on the same thread.
+    pub fn cpu_self_time(&self) -> Option<Duration> {
+        let nanos = self.data.self_times[Side::Cpu as usize];
+        self.cpu().map(|_| Duration::from_nanos(nanos))
     }
 
     /// The total as a fraction of the time in which any scope ran. Scopes that run side by side
     /// can add up to more than 1.
     pub fn share(&self) -> Option<f64> {
-        let (total, busy) = (self.times()?.total, self.summary.busy);
+        let total = self.times()?.total;
+        let busy = self.summary.wall.busy;
         (busy > 0).then(|| total as f64 / busy as f64)
     }
 
@@ -153,14 +169,34 @@ impl<'a> Row<'a> {
         span.map(Duration::from_nanos)
     }
 
-    /// The `bytes` option per second of GPU time.
+    /// The `bytes` option per second of GPU time; for a scope that only runs on the host, of CPU
+    /// time. Where the GPU time is derived, the scope as a whole may be much slower than this.
     pub fn bytes_per_second(&self) -> Option<f64> {
-        self.summary.extras.bytes_per_second.get(self.at)
+        self.throughput()?.bytes
     }
 
-    /// The `items` option per second of GPU time.
+    /// Like [`bytes_per_second`](Self::bytes_per_second), for the `items` option.
     pub fn items_per_second(&self) -> Option<f64> {
-        self.summary.extras.items_per_second.get(self.at)
+        self.throughput()?.items
+    }
+
+    pub(super) fn throughput(&self) -> Option<Throughput> {
+        self.summary.extras.throughput.get(self.at)
+    }
+
+    pub(super) fn throughput_basis(&self) -> Option<Basis> {
+        self.throughput().map(|throughput| throughput.basis)
+    }
+
+    pub(super) fn wall_throughput(&self) -> Option<Throughput> {
+        self.summary.extras.wall_throughput.get(self.at)
+    }
+
+    /// Each `file:line` that its scopes come from, if there is more than one.
+    pub(super) fn places(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let summary = self.summary;
+        let places = summary.extras.places.all(self.at);
+        places.map(|place| summary.context.text(place))
     }
 
     /// The sum of the pipeline statistics.
@@ -168,7 +204,8 @@ impl<'a> Row<'a> {
         self.summary.extras.invocations.get(self.at)
     }
 
-    /// How many have no GPU time, by reason.
+    /// How many have no GPU time, by reason. [`Timing::NothingTimed`] is normal: those only run on
+    /// the host.
     pub fn untimed(&self) -> impl Iterator<Item = (Timing, u64)> + use<'a> {
         let untimed = self.summary.extras.untimed.all(self.at);
         untimed.map(|(timing, count)| (timing, count.into()))

@@ -2,7 +2,10 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
-use super::{Grouping, Row, Times, coverage::Coverage, extras::Extras, paths::Paths, row::Node};
+use super::{
+    Grouping, Row, Times, coverage::Coverage, extras::Extras, filter, paths::Paths, row::RowData,
+    wall::WallTime,
+};
 use crate::{Timing, Trace, trace::Side};
 
 /// A trace's statistics by scope path. It prints as an indented table.
@@ -20,21 +23,21 @@ use crate::{Timing, Trace, trace::Side};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Summary {
-    nodes: Vec<Node>,
+    data: Vec<RowData>,
     pub(super) extras: Extras,
-    /// The nodes that are shown, in order.
+    /// The rows that are shown, in order.
     pub(super) shown: Vec<u32>,
     pub(super) flat: bool,
+    pub(super) by_name: bool,
     pub(super) levels: usize,
-    side: Side,
-    pub(super) busy: u64,
-    extent: u64,
+    pub(super) side: Side,
+    pub(super) wall: WallTime,
     delay: Option<Times>,
     untimed: BTreeMap<Timing, u64>,
     pub(super) scopes: usize,
     pub(super) skipped: usize,
     pub(super) frames: usize,
-    /// The device, the clock, the losses, and the text of the nodes' names.
+    /// The device, the clock, the notes, the losses, and the text that the rows refer to.
     pub(super) context: Trace,
 }
 
@@ -54,6 +57,10 @@ pub enum Column {
     Count,
     /// The scope's name.
     Name,
+    /// The total time on the CPU.
+    Cpu,
+    /// The self time on the CPU.
+    CpuSelfTime,
 }
 
 impl Trace {
@@ -66,67 +73,75 @@ impl Trace {
 impl Summary {
     /// Like [`Trace::summary`], with a say in what is counted.
     pub fn new(trace: &Trace, grouping: Grouping) -> Self {
-        Self::of_paths(trace, &Paths::new(trace, grouping))
+        let summary = Self::of_paths(trace, &Paths::new(trace, grouping));
+        if grouping.by_name {
+            return summary.flat();
+        }
+        summary
     }
 
-    /// Nodes have the same positions as their paths.
+    /// Rows have the same positions as their paths.
     pub(super) fn of_paths(trace: &Trace, paths: &Paths<'_>) -> Self {
         let records = &trace.records;
-        let kept = || (records.iter().zip(&paths.kept)).filter_map(|(r, &kept)| kept.then_some(r));
-        let side = match kept().any(|record| record.gpu.is_some()) {
-            true => Side::Gpu,
-            false => Side::Cpu,
+        let kept = || {
+            (0..records.len())
+                .filter(|&at| paths.kept[at])
+                .map(|at| &records[at])
         };
-        let coverage = Coverage::new(paths, side);
+        let has_gpu_times = kept().any(|record| record.gpu.is_some());
+        let side = if has_gpu_times { Side::Gpu } else { Side::Cpu };
+        let coverage = [Side::Cpu, Side::Gpu]
+            .map(|side| Coverage::new(records, &paths.forest, side, |_| true));
+        let wall = WallTime::new(trace, paths, side, &coverage[side as usize].loose);
         let shown = paths.in_tree_order(trace);
 
-        let (mut context, mut extras) = (Trace::default(), Extras::default());
+        let mut context = Trace::default();
         context.append_context(trace);
+        let mut extras = Extras::default();
         let mut nanos = Vec::new();
-        let nodes = paths.list.iter().enumerate().map(|(nth, path)| {
-            let members = paths.members(nth).map(|at| &records[at]);
-            extras.add(nth as u32, members.clone());
-            let [gpu, cpu] = [Side::Gpu, Side::Cpu].map(|side| {
-                nanos.clear();
-                nanos.extend(paths.members(nth).filter_map(|at| paths.time(at, side)));
-                Times::of(&mut nanos)
-            });
-            let self_times = paths.members(nth).map(|at| coverage.self_times[at]);
-            Node {
+        let mut data = Vec::with_capacity(paths.list.len());
+        for (nth, path) in paths.list.iter().enumerate() {
+            let members = paths.members(nth);
+            extras.add(nth as u32, trace, paths, &mut context);
+            let self_time = |coverage: &Coverage| {
+                let times = members.clone().map(|at| coverage.self_times[at]);
+                times.fold(0, u64::saturating_add)
+            };
+            data.push(RowData {
                 name: context.add_text(&path.name),
                 parent: path.parent,
                 depth: path.depth,
-                color: members.clone().next().and_then(|record| record.color),
-                count: members.count() as u32,
-                gpu,
-                cpu,
-                self_time: self_times.fold(0, u64::saturating_add),
-            }
-        });
-        let nodes = nodes.collect();
+                color: members.clone().next().and_then(|at| records[at].color),
+                count: members.clone().count() as u32,
+                gpu: times_of(paths, nth, Side::Gpu, &mut nanos),
+                cpu: times_of(paths, nth, Side::Cpu, &mut nanos),
+                self_times: coverage.each_ref().map(self_time),
+            });
+        }
         let mut untimed = BTreeMap::new();
         for (timing, count) in extras.all_untimed() {
             *untimed.entry(timing).or_default() += u64::from(count);
         }
 
-        let mut delays: Vec<u64> = (kept().filter(|record| record.outermost))
+        let mut delays: Vec<u64> = kept()
+            .filter(|record| record.outermost)
             .filter_map(|record| Some(record.gpu?.start.saturating_sub(record.cpu?.end)))
             .collect();
         let scopes = paths.kept.iter().filter(|&&kept| kept).count();
         Self {
-            nodes,
+            data,
             extras,
             shown,
             flat: false,
+            by_name: paths.by_name,
             levels: usize::MAX,
             side,
-            busy: coverage.busy,
-            extent: coverage.extent,
+            wall,
             delay: Times::of(&mut delays),
             untimed,
             scopes,
             skipped: records.len() - scopes,
-            frames: trace.frames().count(),
+            frames: trace.frames().count() - paths.warm_up.frames,
             context,
         }
     }
@@ -144,13 +159,19 @@ impl Summary {
 
     /// The time during which any timed scope was running. `None` if no scope has a GPU time.
     pub fn gpu_busy(&self) -> Option<Duration> {
-        (self.side == Side::Gpu).then(|| Duration::from_nanos(self.busy))
+        (self.side == Side::Gpu).then(|| Duration::from_nanos(self.wall.busy))
     }
 
-    /// The rest of the time from the first timed scope to the last. Work outside scopes, and that
-    /// of other programs, counts as idle.
+    /// The rest of the [wall time](Self::wall_time). Work outside scopes, and that of other
+    /// programs, counts as idle.
     pub fn gpu_idle(&self) -> Option<Duration> {
-        (self.side == Side::Gpu).then(|| Duration::from_nanos(self.extent - self.busy))
+        Some(self.wall_time() - self.gpu_busy()?)
+    }
+
+    /// The time from the first thing in the trace to the last, on the CPU or the GPU, less any
+    /// skipped warm-up.
+    pub fn wall_time(&self) -> Duration {
+        Duration::from_nanos(self.wall.total)
     }
 
     /// The delays from the end of each outermost recording to the start of its execution.
@@ -166,26 +187,22 @@ impl Summary {
     /// Keeps the top `levels` of the tree. The figures stay as they are.
     pub fn max_depth(mut self, levels: usize) -> Self {
         self.levels = self.levels.min(levels);
-        let nodes = &self.nodes;
+        let data = &self.data;
         self.shown
-            .retain(|&at| (nodes[at as usize].depth as usize) < levels);
+            .retain(|&at| (data[at as usize].depth as usize) < levels);
         self
     }
 
     /// Keeps the scopes whose name contains the text, in any case, and what is inside them. Unless
     /// the summary is [flat](Self::flat), their ancestors stay too.
     pub fn filter(mut self, text: &str) -> Self {
-        let text = text.to_lowercase();
-        let mut keep = Vec::with_capacity(self.nodes.len());
-        for node in &self.nodes {
-            let inside = node.parent.is_some_and(|parent| keep[parent as usize]);
-            let name = self.context.text(node.name);
-            keep.push(inside || name.to_lowercase().contains(&text));
-        }
-        for (at, node) in self.nodes.iter().enumerate().rev() {
-            if let Some(parent) = node.parent.filter(|_| keep[at] && !self.flat) {
-                keep[parent as usize] = true;
-            }
+        let names = self
+            .data
+            .iter()
+            .map(|row| (self.context.text(row.name), row.parent));
+        let mut keep = filter::matching(names, text);
+        if !self.flat {
+            filter::add_ancestors(&mut keep, |at| self.data[at].parent);
         }
         self.shown.retain(|&at| keep[at as usize]);
         self
@@ -215,22 +232,38 @@ impl Summary {
                 Column::Median => (row.times().map(|times| times.median()), ""),
                 Column::P95 => (row.times().map(|times| times.p95()), ""),
                 Column::Count => (Some(Duration::from_nanos(row.count())), ""),
+                Column::Cpu => (row.cpu().map(|times| times.total()), ""),
+                Column::CpuSelfTime => (row.cpu_self_time(), ""),
                 Column::Name => (None, row.name()),
             };
             (Reverse(number), name)
         });
-        self.shown = match self.flat {
-            true => sorted,
-            false => super::paths::depth_first(sorted, |at| self.nodes[at as usize].parent),
-        };
+        if !self.flat {
+            sorted = super::paths::depth_first(sorted, |at| self.data[at as usize].parent);
+        }
+        self.shown = sorted;
         self
     }
 
     pub(super) fn row(&self, at: u32) -> Row<'_> {
         Row {
             summary: self,
-            node: &self.nodes[at as usize],
+            data: &self.data[at as usize],
             at,
         }
     }
+}
+
+/// `nanos` is room to work in.
+fn times_of(paths: &Paths<'_>, path: usize, side: Side, nanos: &mut Vec<u64>) -> Option<Times> {
+    nanos.clear();
+    nanos.extend(paths.members(path).filter_map(|at| paths.time(at, side)));
+    let times = Times::of(nanos)?;
+    if !paths.by_name {
+        return Some(times);
+    }
+    let added = paths
+        .members(path)
+        .filter_map(|at| paths.added_time(at, side));
+    Some(times.with_total(added.fold(0, u64::saturating_add)))
 }

@@ -2,8 +2,6 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
 use crate::printable::printable;
 
 /// Three significant digits, in the largest of the units, a thousand apart, that leaves at least 1.
@@ -40,6 +38,17 @@ pub(super) fn percent(fraction: f64) -> String {
     fixed(fraction * 100.0, 1, "%")
 }
 
+/// A change in percent. Past a hundredfold it is a factor, which stays short.
+#[cfg(feature = "report")]
+pub(super) fn signed(percent: f64) -> String {
+    match percent {
+        1e14.. => "+∞".into(),
+        9900.0.. => format!("×{}", amount(1.0 + percent / 100.0)),
+        // Adding zero turns a negative zero into a plain one.
+        _ => format!("{:+.1}%", (percent * 10.0).round() / 10.0 + 0.0),
+    }
+}
+
 pub(super) fn duration(time: Duration) -> String {
     scaled(time.as_nanos() as f64, &[" ns", " µs", " ms", " s"])
 }
@@ -51,7 +60,7 @@ pub(super) fn nanos(time: Duration) -> u64 {
 
 /// Whether the column under this heading holds words, which line up on the left.
 pub(super) fn is_prose(heading: &str) -> bool {
-    matches!(heading, "no time" | "verdict")
+    matches!(heading, "no time" | "merges" | "verdict")
 }
 
 pub(super) fn byte_rate(per_second: f64) -> String {
@@ -67,22 +76,17 @@ pub(super) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Leaves out the middle of what is too wide for so many terminal columns.
-pub(super) fn shortened(text: &str, columns: usize) -> Cow<'_, str> {
-    fn fitting(chars: impl Iterator<Item = char>, columns: usize) -> usize {
-        let mut used = 0;
-        let fits = chars.take_while(|c| {
-            used += c.width().unwrap_or(0);
-            used <= columns
-        });
-        fits.map(char::len_utf8).sum()
+pub(super) fn path(names: &[&str]) -> String {
+    let labels: Vec<_> = names.iter().map(|name| label(name)).collect();
+    labels.join(" > ")
+}
+
+/// A note of the program's own. `note` is the key of text that was given without one.
+pub(super) fn note(key: &str, value: &str) -> String {
+    match key {
+        "note" => value.to_owned(),
+        key => format!("{key} = {value}"),
     }
-    if text.len() <= columns || text.width() <= columns {
-        return Cow::Borrowed(text);
-    }
-    let head = fitting(text.chars(), columns / 2);
-    let tail = fitting(text[head..].chars().rev(), (columns - 1) / 2);
-    format!("{}…{}", &text[..head], &text[text.len() - tail..]).into()
 }
 
 /// A name as it stands in a table.

@@ -108,6 +108,31 @@ impl Record {
             invocations: None,
         }
     }
+
+    /// When its recording began, or else its execution.
+    pub fn start(&self) -> Option<u64> {
+        self.cpu.or(self.gpu).map(|span| span.start)
+    }
+
+    /// From the first of its spans to the last.
+    pub fn extent(&self) -> Option<Interval> {
+        self.cpu.into_iter().chain(self.gpu).reduce(Interval::hull)
+    }
+
+    /// Whether it was never meant to have a GPU time.
+    pub fn is_host_only(&self) -> bool {
+        self.cpu.is_some() && matches!(self.timing, Timing::NothingTimed | Timing::Unknown)
+    }
+
+    /// Its wall time is the union of these: when it was open, and when its work was under way. The
+    /// wait in between is left out, since that depends on the work before it.
+    pub fn wall_spans(&self) -> impl Iterator<Item = Interval> + use<> {
+        let until_done = self.cpu.zip(self.wall).map(|(cpu, wall)| Interval {
+            start: cpu.start,
+            end: cpu.start.saturating_add(wall.get()),
+        });
+        [self.cpu, self.gpu, until_done].into_iter().flatten()
+    }
 }
 
 /// Pipeline statistics: how often each kind of shader ran.

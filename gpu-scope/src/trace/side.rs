@@ -1,6 +1,6 @@
 //! The two halves of a scope: its recording on a thread, and its execution on a queue.
 
-use super::{Interval, Record, Trace};
+use super::{Interval, Record, Timing, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Side {
@@ -14,6 +14,27 @@ impl Side {
             Self::Cpu => record.cpu,
             Self::Gpu => record.gpu,
         }
+    }
+
+    /// The length of the span, less the gaps in a derived one.
+    pub fn time(self, record: &Record) -> Option<u64> {
+        match self {
+            Self::Cpu => record.cpu.map(Interval::len),
+            Self::Gpu => record.gpu.map(|_| record.busy),
+        }
+    }
+
+    /// The span, if it has no gaps.
+    pub fn solid_span(self, record: &Record) -> Option<Interval> {
+        self.span(record)
+            .filter(|span| self == Self::Cpu || span.len() == record.busy)
+    }
+
+    /// Whether the outer record's time includes the inner one's, where their spans overlap. A
+    /// measured time is that of one queue or thread, but a derived time takes in all queues.
+    pub fn can_hold(self, outer: &Record, inner: &Record) -> bool {
+        (self == Self::Gpu && outer.timing == Timing::Derived)
+            || self.track(outer) == self.track(inner)
     }
 
     pub fn lane_name(self, trace: &Trace, track: u32, rank: usize) -> String {

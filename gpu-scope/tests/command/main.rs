@@ -2,8 +2,10 @@
 
 #[cfg(unix)]
 mod browser;
+mod diff;
 #[cfg(unix)]
 mod html;
+mod other_tools;
 
 use std::{
     fs,

@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
-use gpu_scope::report::{Column, Grouping};
+use gpu_scope::report::{Column, DiffTime, GpuEvents, Grouping, ReadOptions};
 
 /// Summarises, compares and draws GPU traces.
 ///
@@ -17,13 +17,23 @@ pub struct Cli {
     /// When to use colours; `auto` heeds NO_COLOR
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
+    /// Which of another tool's events are GPU time: `auto`, `all`, `none`, or texts that their
+    /// category, process or thread contains
+    #[arg(long, global = true, value_name = "WHICH,...", value_parser = gpu_events)]
+    gpu_events: Option<GpuEvents>,
+}
+
+impl Cli {
+    pub fn read_options(&self) -> ReadOptions {
+        ReadOptions::default().gpu_events(self.gpu_events.clone().unwrap_or_default())
+    }
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Print statistics for each scope path
     Summary(Summary),
-    /// Compare two traces; exit 0 with no regression, 1 with one, 2 on bad input
+    /// Compare traces; exit 0 with no regression, 1 with one, 2 on bad input
     Diff(Diff),
     /// Write a timeline and a table as one self-contained HTML file
     Report(Report),
@@ -34,6 +44,9 @@ pub struct Summary {
     /// The trace, or `-` for standard input
     #[arg(default_value = "-")]
     pub trace: PathBuf,
+    /// What makes a row
+    #[arg(long, value_name = "KEY", default_value = "path")]
+    pub by: By,
     /// List whole paths, largest self time first, in place of the tree
     #[arg(long)]
     pub flat: bool,
@@ -64,14 +77,30 @@ pub struct Summary {
 
 #[derive(Args)]
 pub struct Diff {
-    /// The trace from before the change
+    /// The trace from before the change, or a directory with the traces of several runs
     pub base: PathBuf,
-    /// The trace from after it
+    /// The same from after it
     pub new: PathBuf,
     /// Let changes of up to this much through
     #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = percent)]
     #[arg(allow_negative_numbers = true)]
     pub threshold: f64,
+    /// Which time decides the exit code
+    #[arg(long, value_name = "TIME", default_value = "gpu")]
+    pub time: Time,
+    /// What makes a row
+    #[arg(long, value_name = "KEY", default_value = "path")]
+    pub by: By,
+    /// Never fail on a scope that takes less than this share of the time
+    #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = share)]
+    #[arg(allow_negative_numbers = true)]
+    pub min_share: f64,
+    /// Show, and fail on, only scopes whose name contains TEXT, and what is inside them
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Option<String>,
+    /// Leave out the rows that are unchanged
+    #[arg(long)]
+    pub hide_unchanged: bool,
     #[command(flatten)]
     pub paths: Paths,
     /// Print JSON
@@ -111,6 +140,31 @@ impl Paths {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum By {
+    /// The names from the root down to the scope
+    Path,
+    /// The scope's own name, wherever it is called from
+    Name,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Time {
+    /// Time on the GPU
+    Gpu,
+    /// Time on the host as well
+    Wall,
+}
+
+impl From<Time> for DiffTime {
+    fn from(time: Time) -> Self {
+        match time {
+            Time::Gpu => Self::Gpu,
+            Time::Wall => Self::Wall,
+        }
+    }
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum SortBy {
     Total,
@@ -120,6 +174,8 @@ pub enum SortBy {
     P95,
     Count,
     Name,
+    Cpu,
+    CpuSelf,
 }
 
 impl From<SortBy> for Column {
@@ -131,12 +187,31 @@ impl From<SortBy> for Column {
             SortBy::P95 => Self::P95,
             SortBy::Count => Self::Count,
             SortBy::Name => Self::Name,
+            SortBy::Cpu => Self::Cpu,
+            SortBy::CpuSelf => Self::CpuSelfTime,
         }
     }
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
     let number = text.strip_suffix('%').unwrap_or(text).parse().ok();
-    (number.filter(|number| (0.0..f64::INFINITY).contains(number)))
+    number
+        .filter(|number| (0.0..f64::INFINITY).contains(number))
         .ok_or("expected a number of percent, zero or more")
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let share = percent(text).ok().filter(|&share| share <= 100.0);
+    share.ok_or("expected a number of percent, from 0 to 100")
+}
+
+fn gpu_events(text: &str) -> Result<GpuEvents, &'static str> {
+    let texts: Vec<String> = text.split(',').map(|text| text.trim().into()).collect();
+    match text {
+        "auto" => Ok(GpuEvents::Guess),
+        "all" => Ok(GpuEvents::All),
+        "none" => Ok(GpuEvents::None),
+        _ if texts.iter().any(String::is_empty) => Err("a text to look for is empty"),
+        _ => Ok(GpuEvents::Matching(texts)),
+    }
 }

@@ -1,21 +1,23 @@
 //! The `gpu-scope` command.
 
 mod args;
+mod load;
 
 use std::{
     error::Error,
-    io::{self, BufWriter, IsTerminal, Write},
-    path::Path,
+    fmt::Display,
+    io::{self, BufWriter, Write},
     process::ExitCode,
 };
 
 use anstream::{AutoStream, ColorChoice};
-use args::{Cli, Command};
+use args::{By, Cli, Command};
 use clap::Parser;
 use gpu_scope::{
-    Summary, Trace,
-    report::{Diff, DiffOptions, HtmlReport},
+    Summary,
+    report::{Diff, DiffOptions, HtmlReport, ReadOptions},
 };
+use load::is_dash;
 
 type Outcome = Result<ExitCode, Box<dyn Error>>;
 
@@ -28,26 +30,31 @@ fn main() -> ExitCode {
         clap::ColorChoice::Auto => AutoStream::choice(&io::stdout()) != ColorChoice::Never,
         choice => choice == clap::ColorChoice::Always,
     };
+    let reading = cli.read_options();
     let outcome = match cli.command {
-        Command::Summary(args) => summary(&args, colored),
-        Command::Diff(args) => diff(&args, colored),
-        Command::Report(args) => report(&args),
+        Command::Summary(args) => summary(&args, &reading, colored),
+        Command::Diff(args) => diff(&args, &reading, colored),
+        Command::Report(args) => report(&args, &reading),
     };
     outcome.unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "gpu-scope: {error}");
+        tell(error);
         ExitCode::from(BAD_INPUT)
     })
 }
 
-fn summary(args: &args::Summary, colored: bool) -> Outcome {
-    let mut summary = Summary::new(&load(&args.trace)?, args.paths.grouping());
+fn summary(args: &args::Summary, reading: &ReadOptions, colored: bool) -> Outcome {
+    if args.by == By::Name && args.depth.is_some() {
+        return Err("--depth needs the tree, which --by name does not have".into());
+    }
+    let grouping = args.paths.grouping().by_name(args.by == By::Name);
+    let mut summary = Summary::new(&load::trace(&args.trace, reading)?, grouping);
     if args.flat {
         summary = summary.flat();
     }
     if let Some(text) = &args.filter {
         summary = summary.filter(text);
         if summary.rows().len() == 0 {
-            let _ = writeln!(io::stderr(), "gpu-scope: no scope's name contains {text:?}");
+            tell(format_args!("no scope's name contains {text:?}"));
         }
     }
     if let Some(levels) = args.depth {
@@ -67,15 +74,29 @@ fn summary(args: &args::Summary, colored: bool) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn diff(args: &args::Diff, colored: bool) -> Outcome {
+fn diff(args: &args::Diff, reading: &ReadOptions, colored: bool) -> Outcome {
     if is_dash(&args.base) && is_dash(&args.new) {
         return Err("only one of the traces can come from standard input".into());
     }
     let options = DiffOptions::default()
         .threshold(args.threshold)
-        .grouping(args.paths.grouping());
-    let diff = Diff::new(&load(&args.base)?, &load(&args.new)?, options)
+        .min_share(args.min_share)
+        .time(args.time.into())
+        .grouping(args.paths.grouping().by_name(args.by == By::Name));
+    let base = load::runs(&args.base, reading)?;
+    let new = load::runs(&args.new, reading)?;
+    let mut diff = Diff::of_runs(&base, &new, options)
         .map_err(|error| format!("{:?} against {:?}: {error}", args.base, args.new))?;
+    if let Some(text) = &args.filter {
+        diff = diff.filter(text);
+        // A gate that checks nothing would pass for ever.
+        if diff.changes().len() == 0 {
+            return Err(format!("no scope with a time has a name that contains {text:?}").into());
+        }
+    }
+    if args.hide_unchanged {
+        diff = diff.without_unchanged();
+    }
     print(|out| match args {
         _ if args.json => diff.write_json(out),
         _ if args.markdown => diff.write_markdown(out),
@@ -86,34 +107,28 @@ fn diff(args: &args::Diff, colored: bool) -> Outcome {
     Ok(ExitCode::from(if regressed { REGRESSION } else { 0 }))
 }
 
-fn report(args: &args::Report) -> Outcome {
+fn report(args: &args::Report, reading: &ReadOptions) -> Outcome {
     if let (Ok(input), Ok(output)) = (args.trace.canonicalize(), args.output.canonicalize())
         && input == output
     {
         return Err(format!("the report would overwrite its own trace, {:?}", args.trace).into());
     }
-    let trace = load(&args.trace)?;
+    let trace = load::trace(&args.trace, reading)?;
     let mut report = HtmlReport::new(&trace).grouping(args.paths.grouping());
     if let Some(name) = args.trace.file_name().filter(|_| !is_dash(&args.trace)) {
         report = report.title(name.to_string_lossy());
     }
-    match is_dash(&args.output) {
-        true => print(|out| report.write(out))?,
-        false => report.save(&args.output)?,
+    if is_dash(&args.output) {
+        print(|out| report.write(out))?;
+    } else {
+        report.save(&args.output)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn is_dash(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-fn load(path: &Path) -> Result<Trace, Box<dyn Error>> {
-    match is_dash(path) {
-        false => Ok(Trace::load(path)?),
-        true if io::stdin().is_terminal() => Err("name a trace, or pipe one in".into()),
-        true => Trace::read(io::stdin().lock()).map_err(|e| format!("standard input: {e}").into()),
-    }
+fn tell(message: impl Display) {
+    // With standard error closed, there is nobody to tell.
+    let _ = writeln!(io::stderr(), "gpu-scope: {message}");
 }
 
 fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), String> {

@@ -2,7 +2,11 @@
 
 use std::{fmt, ops::RangeInclusive, time::Duration};
 
-use super::{Diff, shift::Shift};
+use super::{
+    Diff, DiffTime,
+    shift::Shift,
+    source::{BASE, NEW},
+};
 
 /// What happened to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +22,7 @@ pub enum Verdict {
     TooNoisy,
     /// There are too few samples to tell.
     TooFewSamples,
-    /// It has no time in one trace or both.
+    /// It lacks the time that is compared on one side or both, as a scope on the host lacks a GPU time.
     NoTime,
     /// It is only in the new trace.
     Added,
@@ -41,45 +45,105 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// Pairs are for the base trace and the new one.
+/// One path, in one kind of time. Pairs are for the base side and the new one.
 #[derive(Clone, Debug)]
-pub(super) struct Entry {
-    pub name: Box<str>,
-    pub parent: Option<u32>,
-    pub depth: u32,
+pub(super) struct Comparison {
     pub samples: [usize; 2],
     pub medians: [Option<u64>; 2],
     /// How many scopes a typical sample sums.
     pub calls: [u64; 2],
-    pub base_total: u64,
+    /// Over all traces of the side, warm-up and odd sizes included.
+    pub totals: [u64; 2],
     pub shift: Option<Shift>,
+    /// The samples' interquartile range over their median, on the side where that is larger.
+    pub spread: f64,
     pub resized: bool,
     pub verdict: Verdict,
-    pub cause: bool,
+    /// Whether it is too small a part of the whole to be a regression, or to explain one.
+    pub is_minor: bool,
+    pub is_cause: bool,
 }
 
-impl Entry {
+impl Default for Comparison {
+    fn default() -> Self {
+        Self {
+            samples: [0; 2],
+            medians: [None; 2],
+            calls: [0; 2],
+            totals: [0; 2],
+            shift: None,
+            spread: 0.0,
+            resized: false,
+            verdict: Verdict::NoTime,
+            is_minor: false,
+            is_cause: false,
+        }
+    }
+}
+
+impl Comparison {
+    pub fn has_changed(&self) -> bool {
+        matches!(self.verdict, Verdict::Slower | Verdict::Faster)
+    }
+
+    /// The logarithm of new over base. With too few samples it is only that of the medians.
+    pub fn log_change(&self) -> Option<f64> {
+        match (self.shift, self.medians) {
+            (Some(shift), _) => Some(shift.estimate),
+            (None, [Some(base @ 1..), Some(new)]) => Some((new.max(1) as f64 / base as f64).ln()),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct ComparedPath {
+    pub name: Box<str>,
+    pub parent: Option<u32>,
+    pub depth: u32,
+    /// By [`DiffTime`].
+    pub times: [Comparison; 2],
+    pub is_host_only: bool,
+    /// Whether no scope directly inside it has a time.
+    pub is_innermost: bool,
+    /// Whether it passes the filter.
+    pub is_picked: bool,
+}
+
+impl ComparedPath {
     pub fn new(name: &str, parent: Option<u32>, depth: u32) -> Self {
         Self {
             name: name.into(),
             parent,
             depth,
-            samples: [0; 2],
-            medians: [None; 2],
-            calls: [0; 2],
-            base_total: 0,
-            shift: None,
-            resized: false,
-            verdict: Verdict::NoTime,
-            cause: false,
+            times: Default::default(),
+            is_host_only: true,
+            is_innermost: true,
+            is_picked: true,
         }
+    }
+
+    pub fn time(&self, time: DiffTime) -> &Comparison {
+        &self.times[time as usize]
+    }
+
+    pub fn has_time(&self) -> bool {
+        self.times.iter().any(|time| time.samples != [0, 0])
+    }
+
+    /// Whether the time that decides is unchanged, or not there, and the other has no change to show.
+    pub fn is_unchanged(&self, deciding: DiffTime) -> bool {
+        let own = self.time(deciding);
+        let other = self.time(deciding.other());
+        let is_absent = own.verdict == Verdict::NoTime && own.samples == [0, 0];
+        (is_absent || own.verdict == Verdict::Unchanged) && (other.is_minor || !other.has_changed())
     }
 }
 
 /// One path of a [`Diff`].
 ///
-/// A sample is the path's total within one run: one frame, say, or whichever outermost scope
-/// repeats often enough.
+/// A sample is the path's total within one repetition: one frame, say, or whichever outermost scope
+/// repeats often enough. With several traces on a side, each trace is one sample.
 ///
 /// ```
 /// fn complain(diff: &gpu_scope::report::Diff) {
@@ -91,57 +155,66 @@ impl Entry {
 #[derive(Clone, Copy)]
 pub struct Change<'a> {
     pub(super) diff: &'a Diff,
-    pub(super) entry: &'a Entry,
+    pub(super) path: &'a ComparedPath,
+    pub(super) time: DiffTime,
 }
 
 impl<'a> Change<'a> {
     /// The last name of the path.
     pub fn name(&self) -> &'a str {
-        &self.entry.name
+        &self.path.name
     }
 
     /// The names from the root down to this scope.
     pub fn path(&self) -> Vec<&'a str> {
-        let parent = |change: &Self| change.entry.parent.map(|at| self.diff.change(at));
+        let parent = |change: &Self| change.path.parent.map(|at| self.diff.change(at, self.time));
         let upwards = std::iter::successors(Some(*self), parent);
         let mut path: Vec<_> = upwards.map(|change| change.name()).collect();
         path.reverse();
         path
     }
 
-    /// What happened.
-    pub fn verdict(&self) -> Verdict {
-        self.entry.verdict
+    /// The same path in this kind of time. A change starts out in the one that decides.
+    #[must_use]
+    pub fn in_time(self, time: DiffTime) -> Self {
+        Self { time, ..self }
     }
 
-    /// Whether it is slower or faster of its own accord, and not through a scope inside it.
+    pub(super) fn comparison(&self) -> &'a Comparison {
+        self.path.time(self.time)
+    }
+
+    /// What happened.
+    pub fn verdict(&self) -> Verdict {
+        self.comparison().verdict
+    }
+
+    /// Whether it is slower or faster of its own accord, and not through a scope inside it. A path
+    /// under the [least share](super::DiffOptions::min_share) never is.
     pub fn is_cause(&self) -> bool {
-        self.entry.cause
+        self.comparison().is_cause
     }
 
     /// The median sample of the base trace.
     pub fn before(&self) -> Option<Duration> {
-        self.entry.medians[0].map(Duration::from_nanos)
+        self.comparison().medians[BASE].map(Duration::from_nanos)
     }
 
     /// The median sample of the new trace.
     pub fn after(&self) -> Option<Duration> {
-        self.entry.medians[1].map(Duration::from_nanos)
+        self.comparison().medians[NEW].map(Duration::from_nanos)
     }
 
     /// The change in percent; above zero is slower. With too few samples it is only that of the
     /// medians.
     pub fn percent(&self) -> Option<f64> {
-        match (self.entry.shift, self.entry.medians) {
-            (Some(shift), _) => Some(percent(shift.estimate)),
-            (None, [Some(base @ 1..), Some(new)]) => Some((new as f64 / base as f64 - 1.0) * 100.0),
-            _ => None,
-        }
+        self.comparison().log_change().map(percent)
     }
 
     /// The changes in percent that the samples do not rule out.
     pub fn interval(&self) -> Option<RangeInclusive<f64>> {
-        (self.entry.shift).map(|shift| percent(shift.low)..=percent(shift.high))
+        let shift = self.comparison().shift?;
+        Some(percent(shift.low)..=percent(shift.high))
     }
 }
 

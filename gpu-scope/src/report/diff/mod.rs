@@ -1,82 +1,39 @@
-//! Compares two traces, path by path. docs/analysis.md explains the method.
+//! Compares traces, path by path. docs/analysis.md explains the method.
+//!
+//! `source` turns each trace's scopes into samples, `compare` turns both sides' samples into an
+//! estimate with an interval, `judge` gives that a verdict, and `blame` finds the paths that changed
+//! of their own accord. All of it is done for GPU time and for wall time.
 
+mod blame;
 mod change;
+mod compare;
+mod footnotes;
+mod judge;
+mod options;
 mod print;
 mod samples;
 mod shift;
+mod source;
+mod student;
 #[cfg(test)]
 mod tests;
+mod warnings;
+mod whole;
 
-use change::Entry;
+use change::ComparedPath;
 pub use change::{Change, Verdict};
-use rustc_hash::FxHashMap;
-use samples::{Sample, Source};
-use shift::{ShiftTest, median};
+use compare::Method;
+use judge::CommonShift;
+pub use options::{DiffError, DiffOptions, DiffTime};
+use source::Sources;
+use warnings::Context;
+use whole::WholeTrace;
 
-use super::{Grouping, Times, paths::depth_first, text};
-use crate::{Trace, trace::Side};
+use super::{filter, paths::depth_first};
+use crate::Trace;
 
-/// The most that GPU clocks are taken to move all scopes by from one run to the next.
-const MAX_DRIFT: f64 = 0.04;
-/// Below these, a change is within what placement in memory and the timestamps themselves cause.
-const FLOOR_NANOS: u64 = 1000;
-const FLOOR_NANOS_PER_CALL: u64 = 250;
-
-/// What counts as a change.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[must_use]
-pub struct DiffOptions {
-    threshold: f64,
-    grouping: Grouping,
-}
-
-impl Default for DiffOptions {
-    fn default() -> Self {
-        Self {
-            threshold: 5.0,
-            grouping: Grouping::default(),
-        }
-    }
-}
-
-impl DiffOptions {
-    /// Changes of up to this many percent are let through. The default is 5.
-    pub fn threshold(mut self, percent: f64) -> Self {
-        self.threshold = percent;
-        self
-    }
-
-    /// How the scopes of both traces are gathered into paths.
-    pub fn grouping(mut self, grouping: Grouping) -> Self {
-        self.grouping = grouping;
-        self
-    }
-}
-
-/// Why two traces cannot be compared.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum DiffError {
-    /// The threshold is negative or not finite.
-    #[error("the threshold must be a number of percent, zero or more")]
-    Threshold,
-    /// The base trace, or the new one, has no scopes, or none after the warm-up.
-    #[error("the {} trace has no scopes to compare", if *base { "base" } else { "new" })]
-    #[non_exhaustive]
-    Empty {
-        /// Whether it is the base trace.
-        base: bool,
-    },
-    /// One trace has GPU times and the other has none.
-    #[error("the {} trace has no GPU times, but the other has", if *base { "base" } else { "new" })]
-    #[non_exhaustive]
-    NoGpuTimes {
-        /// Whether the base trace is the one without.
-        base: bool,
-    },
-}
-
-/// The change in each scope path between two traces, told apart from noise. It prints as a table.
+/// The change in each scope path between two traces, or two sets of them, told apart from noise. It
+/// prints as a table.
 ///
 /// ```no_run
 /// use gpu_scope::{Trace, report::{Diff, DiffOptions}};
@@ -89,237 +46,165 @@ pub enum DiffError {
 #[derive(Clone, Debug)]
 pub struct Diff {
     /// Parents come before their children.
-    entries: Vec<Entry>,
+    paths: Vec<ComparedPath>,
+    /// The paths that have a time and pass the filter, with their ancestors, depth first.
     order: Vec<u32>,
-    warnings: Vec<String>,
-    threshold: f64,
+    /// The part of `order` that is printed.
+    shown: Vec<u32>,
+    /// How many paths have no time at all.
+    timeless: usize,
+    whole: WholeTrace,
+    common: CommonShift,
+    context: Context,
+    options: DiffOptions,
+    /// The samples that each side needs.
     needed: usize,
-    /// The logarithm of the factor that most scopes moved by, as far as it is forgiven.
-    drift: f64,
+    traces: [usize; 2],
     on_gpu: bool,
 }
 
 impl Diff {
-    /// Compares GPU times, or CPU times if neither trace has any.
+    /// Compares two traces. They show only the noise within a run of the program.
     ///
     /// # Errors
     ///
     /// See [`DiffError`].
     pub fn new(base: &Trace, new: &Trace, options: DiffOptions) -> Result<Self, DiffError> {
-        if !(0.0..f64::INFINITY).contains(&options.threshold) {
-            return Err(DiffError::Threshold);
-        }
-        let mut sources = [base, new].map(|trace| Source::new(trace, options.grouping));
-        if let Some(nth) = sources.iter().position(|s| s.summary.scopes == 0) {
-            return Err(DiffError::Empty { base: nth == 0 });
-        }
-        if sources[0].side != sources[1].side {
-            let base = sources[0].side == Side::Cpu;
-            return Err(DiffError::NoGpuTimes { base });
-        }
+        Self::of_runs(
+            std::slice::from_ref(base),
+            std::slice::from_ref(new),
+            options,
+        )
+    }
 
-        let (entries, paths) = match_paths(&sources);
-        let shared = || paths.iter().filter_map(|&[base, new]| Some([base?, new?]));
-        let fewest = |pair: &[u32; 2]| {
-            let count = |nth: usize| sources[nth].summary.row(pair[nth]).count();
-            count(0).min(count(1)) as usize
-        };
-        let test = ShiftTest::new(shared().filter(|pair| fewest(pair) > 1).count());
-        let repeated: Vec<_> = shared()
-            .filter(|pair| fewest(pair) >= test.needed)
-            .collect();
-        for (nth, source) in sources.iter_mut().enumerate() {
-            source.mark_runs(repeated.iter().map(|pair| pair[nth]));
+    /// Compares several runs of a program, a trace for each, with several others. Each trace is then
+    /// one sample, so the noise between runs counts, and a run need not repeat its work.
+    ///
+    /// # Errors
+    ///
+    /// See [`DiffError`].
+    pub fn of_runs(base: &[Trace], new: &[Trace], options: DiffOptions) -> Result<Self, DiffError> {
+        options.check()?;
+        let (mut sources, mut paths) = Sources::new([base, new], options)?;
+        let method = Method::new(&sources, paths.len());
+        sources.mark_repetitions(paths.len(), method.within_trace.needed);
+        for (at, path) in paths.iter_mut().enumerate() {
+            path.times = DiffTime::BOTH.map(|time| method.compare_path(&sources, at, time));
         }
+        let mut whole = WholeTrace::new(&sources, &method);
+        let common = judge::judge(&mut paths, &mut whole.path, &sources, options);
+        blame::blame(&mut paths, &mut whole.path, &sources, common.forgiven);
 
-        let parent = |at: u32| entries[at as usize].parent;
+        let mut has_time: Vec<bool> = paths.iter().map(ComparedPath::has_time).collect();
+        filter::add_ancestors(&mut has_time, |at| paths[at].parent);
+        let timed = (0..paths.len() as u32).filter(|&at| has_time[at as usize]);
+        let order = depth_first(timed.collect(), |at| paths[at as usize].parent);
         let mut diff = Self {
-            order: depth_first((0..entries.len() as u32).collect(), parent),
-            entries,
-            warnings: warnings(&sources),
-            threshold: options.threshold,
-            needed: test.needed,
-            drift: 0.0,
-            on_gpu: sources[0].side == Side::Gpu,
+            timeless: paths.len() - order.len(),
+            paths,
+            shown: order.clone(),
+            order,
+            whole,
+            common,
+            context: Context::default(),
+            options,
+            needed: method.needed(),
+            traces: [base.len(), new.len()],
+            on_gpu: sources.on_gpu,
         };
-        for (entry, paths) in diff.entries.iter_mut().zip(&paths) {
-            measure(entry, *paths, &sources, &test);
-        }
-        diff.judge(samples::timer_tick(&sources));
-        diff.blame();
-        let resized = diff.changes().find(|change| change.entry.resized);
-        if let Some(path) = resized.map(|change| change.path().join(" > ")) {
-            diff.warnings.push(format!(
-                "the work differs: {path} states other bytes or items than before"
-            ));
-        }
-        if shared().next().is_none() {
-            diff.warnings
-                .push("the traces have no scope in common".into());
-        }
+        diff.context = Context::new(&diff, &sources);
         Ok(diff)
     }
 
-    /// Every path of either trace, depth first.
-    pub fn changes(&self) -> impl ExactSizeIterator<Item = Change<'_>> + Clone {
-        self.order.iter().map(|&at| self.change(at))
+    /// Keeps the scopes whose name contains the text, in any case, and what is inside them. Only
+    /// those can be regressions; their ancestors stay, to show where they are.
+    #[must_use]
+    pub fn filter(mut self, text: &str) -> Self {
+        let names = self.paths.iter().map(|path| (&*path.name, path.parent));
+        let matching = filter::matching(names, text);
+        for (path, matches) in self.paths.iter_mut().zip(matching) {
+            path.is_picked &= matches;
+        }
+        self.whole.path.is_picked = false;
+        if self.options.grouping.by_name {
+            // With no tree, the scope inside that was to blame may be gone.
+            blame::ensure_a_cause(&mut self.paths);
+        }
+        let keep = self.with_ancestors(|path| path.is_picked);
+        self.order.retain(|&at| keep[at as usize]);
+        self.shown.retain(|&at| keep[at as usize]);
+        self
     }
 
-    /// The paths that are slower of their own accord: not those that only contain such a path.
+    /// Leaves out the unchanged paths, unless there is another kind inside them. The regressions
+    /// stay as they are.
+    #[must_use]
+    pub fn without_unchanged(mut self) -> Self {
+        let time = self.options.time;
+        let keep = self.with_ancestors(|path| path.is_picked && !path.is_unchanged(time));
+        self.shown.retain(|&at| keep[at as usize]);
+        self
+    }
+
+    /// Every path that has a time on either side, depth first.
+    pub fn changes(&self) -> impl ExactSizeIterator<Item = Change<'_>> + Clone {
+        let time = self.options.time;
+        self.shown.iter().map(move |&at| self.change(at, time))
+    }
+
+    /// The paths that are slower of their own accord: not those that only contain such a path. Wall
+    /// time that grew outside them all is a path of its own, `(whole trace)`.
     pub fn regressions(&self) -> impl Iterator<Item = Change<'_>> + Clone {
-        (self.changes()).filter(|change| change.verdict() == Verdict::Slower && change.is_cause())
+        self.regressions_in(self.options.time)
     }
 
     /// Reasons to doubt the comparison, such as a different adapter or driver.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
-        self.warnings.iter().map(String::as_str)
+        self.context.warnings.iter().map(String::as_str)
     }
 
-    fn change(&self, at: u32) -> Change<'_> {
+    fn regressions_in(&self, time: DiffTime) -> impl Iterator<Item = Change<'_>> + Clone {
+        let all = self.picked(time).chain([self.whole_change(time)]);
+        all.filter(|change| {
+            change.path.is_picked && change.verdict() == Verdict::Slower && change.is_cause()
+        })
+    }
+
+    /// The paths that pass the filter, printed or not.
+    fn picked(&self, time: DiffTime) -> impl Iterator<Item = Change<'_>> + Clone {
+        let all = self.order.iter().map(move |&at| self.change(at, time));
+        all.filter(|change| change.path.is_picked)
+    }
+
+    fn change(&self, at: u32, time: DiffTime) -> Change<'_> {
         Change {
             diff: self,
-            entry: &self.entries[at as usize],
+            path: &self.paths[at as usize],
+            time,
         }
     }
 
-    fn judge(&mut self, tick: u64) {
-        let limit = (self.threshold / 100.0).ln_1p();
-        let mut is_leaf = vec![true; self.entries.len()];
-        for parent in self.entries.iter().filter_map(|entry| entry.parent) {
-            is_leaf[parent as usize] = false;
-        }
-        let mut moves: Vec<f64> = (self.entries.iter().zip(is_leaf))
-            .filter_map(|(entry, is_leaf)| Some(entry.shift.filter(|_| is_leaf)?.estimate))
-            .collect();
-        // With fewer, a change in the code could pass for a change in the clocks.
-        if moves.len() >= 5 {
-            let most = limit.min(MAX_DRIFT.ln_1p());
-            self.drift = median(&mut moves).clamp(-most, most);
-        }
-
-        for entry in &mut self.entries {
-            let (Some(shift), [Some(base), _]) = (entry.shift, entry.medians) else {
-                continue;
-            };
-            let floor = (entry.calls[0] * FLOOR_NANOS_PER_CALL)
-                .max(FLOOR_NANOS)
-                .max(tick);
-            // Half a nanosecond covers the rounding in the logarithms.
-            let matters = |log: f64| base.max(1) as f64 * log.exp_m1().abs() + 0.5 >= floor as f64;
-            let beyond = |log: f64, limit: f64| {
-                let up = log - self.drift.max(0.0) > limit + 1e-9;
-                let down = self.drift.min(0.0) - log > limit + 1e-9;
-                (i8::from(up) - i8::from(down)) * i8::from(matters(log))
-            };
-            let [low, high] = [shift.low, shift.high].map(|log| beyond(log, 2.0 * limit));
-            entry.verdict = match beyond(shift.estimate, limit) {
-                1 if shift.low > self.drift.max(0.0) => Verdict::Slower,
-                -1 if shift.high < self.drift.min(0.0) => Verdict::Faster,
-                0 if low == 0 && high == 0 => Verdict::Unchanged,
-                _ => Verdict::TooNoisy,
-            };
+    fn whole_change(&self, time: DiffTime) -> Change<'_> {
+        Change {
+            diff: self,
+            path: &self.whole.path,
+            time,
         }
     }
 
-    /// A change is a path's own unless like changes inside it make up half of it.
-    fn blame(&mut self) {
-        for verdict in [Verdict::Slower, Verdict::Faster] {
-            let mut inside = vec![0.0; self.entries.len()];
-            for (at, entry) in self.entries.iter_mut().enumerate().rev() {
-                let mut explained = inside[at];
-                if let Some(shift) = entry.shift.filter(|_| entry.verdict == verdict) {
-                    let own =
-                        entry.base_total as f64 * (shift.estimate - self.drift).exp_m1().abs();
-                    entry.cause = explained <= own / 2.0;
-                    explained = own.max(explained);
-                }
-                if let Some(parent) = entry.parent {
-                    inside[parent as usize] += explained;
-                }
-            }
+    fn with_ancestors(&self, is_wanted: impl Fn(&ComparedPath) -> bool) -> Vec<bool> {
+        let wanted = self.paths.iter().map(|p| p.has_time() && is_wanted(p));
+        let mut keep: Vec<bool> = wanted.collect();
+        filter::add_ancestors(&mut keep, |at| self.paths[at].parent);
+        keep
+    }
+
+    /// What the time is called in the output.
+    fn word(&self, time: DiffTime) -> &'static str {
+        match time {
+            DiffTime::Gpu if self.on_gpu => "GPU",
+            DiffTime::Gpu => "CPU",
+            DiffTime::Wall => "wall",
         }
     }
-}
-
-/// The union of both trees, and each entry's path in either trace.
-fn match_paths(sources: &[Source<'_>; 2]) -> (Vec<Entry>, Vec<[Option<u32>; 2]>) {
-    let (mut entries, mut paths) = (Vec::new(), Vec::new());
-    let mut known = FxHashMap::default();
-    for (nth, source) in sources.iter().enumerate() {
-        let mut entry_of = vec![0u32; source.paths.list.len()];
-        for &at in &source.summary.shown {
-            let path = &source.paths.list[at as usize];
-            let parent = path.parent.map(|parent| entry_of[parent as usize]);
-            let entry = *known.entry((parent, &path.name)).or_insert_with(|| {
-                entries.push(Entry::new(&path.name, parent, path.depth));
-                paths.push([None; 2]);
-                entries.len() as u32 - 1
-            });
-            entry_of[at as usize] = entry;
-            paths[entry as usize][nth] = Some(at);
-        }
-    }
-    (entries, paths)
-}
-
-fn measure(
-    entry: &mut Entry,
-    paths: [Option<u32>; 2],
-    sources: &[Source<'_>; 2],
-    test: &ShiftTest,
-) {
-    let samples = |per_run| {
-        [0, 1].map(|nth| paths[nth].map_or(Vec::new(), |path| sources[nth].samples(path, per_run)))
-    };
-    let enough = |sides: &[Vec<Sample>; 2]| sides.iter().all(|side| side.len() >= test.needed);
-    let mut sides = samples(true);
-    if !enough(&sides) && !paths.contains(&None) {
-        sides = samples(false);
-    }
-    entry.samples = sides.each_ref().map(Vec::len);
-    entry.base_total = (sides[0].iter().map(|sample| sample.nanos)).fold(0, u64::saturating_add);
-    samples::keep_comparable(&mut sides, test.needed);
-
-    let column = |pick: fn(&Sample) -> Option<u64>| {
-        (sides.each_ref()).map(|side| side.iter().filter_map(pick).collect::<Vec<_>>())
-    };
-    let middle = |mut values: Vec<u64>| Times::of(&mut values).map(|t| text::nanos(t.median()));
-    let nanos = column(|sample| Some(sample.nanos));
-    entry.shift = enough(&sides).then(|| test.shift(&nanos[0], &nanos[1]));
-    entry.medians = nanos.map(middle);
-    entry.calls = column(|sample| Some(sample.calls)).map(|calls| middle(calls).unwrap_or(0));
-    if let [Some(base), Some(new)] = column(|sample| sample.size).map(middle) {
-        entry.resized = base.abs_diff(new) > base / 20;
-    }
-    entry.verdict = match paths {
-        [None, _] => Verdict::Added,
-        [_, None] => Verdict::Removed,
-        _ if entry.samples.contains(&0) => Verdict::NoTime,
-        _ => Verdict::TooFewSamples,
-    };
-}
-
-fn warnings(sources: &[Source<'_>; 2]) -> Vec<String> {
-    let mut warnings = Vec::new();
-    match sources.each_ref().map(|source| source.trace.device()) {
-        [Some(base), Some(new)] => {
-            for (what, base, new) in [
-                ("adapter", &base.adapter, &new.adapter),
-                ("driver", &base.driver, &new.driver),
-                ("API", &base.api, &new.api),
-            ] {
-                if base != new {
-                    warnings.push(format!("the {what} differs: {base} before, {new} now"));
-                }
-            }
-        }
-        [None, None] => {}
-        _ => warnings.push("only one trace names its adapter and driver".into()),
-    }
-    for (which, source) in ["base", "new"].into_iter().zip(sources) {
-        warnings.extend(source.trace.losses().map(|(loss, count)| {
-            format!("the {which} trace lost {count}: {}", loss.explanation())
-        }));
-    }
-    warnings
 }

@@ -5,7 +5,11 @@ use std::{
     io::{self, Write},
 };
 
-use super::{Change, Diff, Verdict, change::percent};
+use super::{
+    Change, Diff, DiffTime, Verdict,
+    change::percent,
+    source::{BASE, NEW},
+};
 use crate::{
     Color,
     format::json::Json,
@@ -16,44 +20,10 @@ use crate::{
     },
 };
 
-const HEADINGS: [&str; 6] = ["samples", "base", "new", "change", "interval", "verdict"];
-
-fn signed(percent: f64) -> String {
-    // Adding zero turns a negative zero into a plain one.
-    format!("{:+.1}%", (percent * 10.0).round() / 10.0 + 0.0)
-}
-
-fn line<'a>(change: Change<'a>) -> Line<'a> {
-    let entry = change.entry;
-    let interval =
-        (change.interval()).map(|i| format!("{} to {}", signed(*i.start()), signed(*i.end())));
-    let (mut verdict, [red, green, blue]) = match (change.verdict(), change.is_cause()) {
-        (Verdict::Slower, true) => ("SLOWER".into(), [0xe5, 0x48, 0x4d]),
-        (Verdict::Slower, false) => ("slower inside".into(), [0xe5, 0x9a, 0x48]),
-        (Verdict::Faster, true) => ("faster".into(), [0x30, 0xa4, 0x6c]),
-        (Verdict::Faster, false) => ("faster inside".into(), [0x30, 0xa4, 0x6c]),
-        (other, _) => (other.to_string(), [0x80; 3]),
-    };
-    if let [base @ (1..), new @ (1..)] = entry.calls
-        && base != new
-    {
-        verdict += &format!(" ({base} to {new} calls)");
-    }
-    let cells = [
-        Some(format!("{}/{}", entry.samples[0], entry.samples[1])),
-        change.before().map(text::duration),
-        change.after().map(text::duration),
-        change.percent().map(signed),
-        interval,
-        Some(verdict),
-    ];
-    Line {
-        depth: entry.depth as usize,
-        name: text::label(change.name()),
-        color: Color::rgb(red, green, blue),
-        cells: cells.map(Option::unwrap_or_default).join("\t") + "\t",
-    }
-}
+const RED: Color = Color::rgb(0xe5, 0x48, 0x4d);
+const ORANGE: Color = Color::rgb(0xe5, 0x9a, 0x48);
+const GREEN: Color = Color::rgb(0x30, 0xa4, 0x6c);
+const GREY: Color = Color::rgb(0x80, 0x80, 0x80);
 
 impl Diff {
     /// The table with a red or green swatch on what changed, for terminals that take 24-bit colour.
@@ -67,89 +37,186 @@ impl Diff {
     ///
     /// Those of the writer.
     pub fn write_markdown(&self, writer: impl Write) -> io::Result<()> {
-        formats::write_markdown(writer, &HEADINGS, self.changes().map(line), &self.notes())
+        let (headings, lines) = self.table();
+        formats::write_markdown(writer, &headings, lines, &self.footnotes())
     }
 
-    /// Writes one JSON object with `regressed`, `warnings` and a `changes` array.
+    /// Writes one JSON object with `regressed`, `warnings` and a `changes` array. Each change has the
+    /// figures of the time that decides, and those of both times under `gpu` and `wall`.
     ///
     /// # Errors
     ///
     /// Those of the writer.
     pub fn write_json(&self, mut writer: impl Write) -> io::Result<()> {
         let mut json = Json::default();
-        json.raw(&format!(
-            r#"{{"regressed":{},"threshold_percent":{},"drift_percent":{:.3},"samples_needed":{}"#,
-            self.regressions().next().is_some(),
-            self.threshold,
-            percent(self.drift),
-            self.needed,
-        ));
-        json.texts(r#","warnings":"#, self.warnings())
-            .raw(r#","changes":["#);
+        self.json_head(&mut json);
+        json.raw(r#","changes":["#);
         for (nth, change) in self.changes().enumerate() {
             json.raw(if nth == 0 { "\n" } else { ",\n" })
-                .texts(r#"{"path":"#, change.path())
-                .text(r#","verdict":"#, &change.verdict().to_string())
-                .raw(&format!(r#","cause":{}"#, change.is_cause()))
-                .int(r#","base_samples":"#, change.entry.samples[0])
-                .int(r#","new_samples":"#, change.entry.samples[1])
-                .some_int(r#","base_ns":"#, change.entry.medians[0])
-                .some_int(r#","new_ns":"#, change.entry.medians[1]);
-            if let Some(percent) = change.percent() {
-                json.raw(&format!(r#","percent":{percent:.3}"#));
-            }
-            if let Some((low, high)) = change.interval().map(|range| range.into_inner()) {
-                json.raw(&format!(r#","interval_percent":[{low:.3},{high:.3}]"#));
-            }
-            json.raw("}").drain_to(&mut writer)?;
+                .texts(r#"{"path":"#, change.path());
+            figures(json.raw(","), change);
+            figures(json.raw(r#","gpu":{"#), change.in_time(DiffTime::Gpu));
+            figures(json.raw(r#"},"wall":{"#), change.in_time(DiffTime::Wall));
+            json.raw("}}").drain_to(&mut writer)?;
         }
         json.raw("\n]}\n").drain_to(&mut writer)
     }
 
-    fn print(&self, f: &mut fmt::Formatter<'_>, colored: bool) -> fmt::Result {
-        grid::write(
-            f,
-            &HEADINGS,
-            self.changes().map(line),
-            &self.notes(),
-            colored,
-        )
+    fn json_head(&self, json: &mut Json) {
+        let has_regressed = |time| self.regressions_in(time).next().is_some();
+        json.raw(&format!(
+            r#"{{"regressed":{},"gpu_regressed":{},"wall_regressed":{},"threshold_percent":{}"#,
+            has_regressed(self.options.time),
+            has_regressed(DiffTime::Gpu),
+            has_regressed(DiffTime::Wall),
+            self.options.threshold,
+        ));
+        json.raw(&format!(
+            r#","drift_percent":{:.3},"common_shift_percent":{:.3}"#,
+            percent(self.common.forgiven),
+            percent(self.common.found),
+        ));
+        json.text(r#","time":"#, &self.word(self.options.time).to_lowercase())
+            .int(r#","samples_needed":"#, self.needed);
+        for (side, name) in [(BASE, "base"), (NEW, "new")] {
+            let notes = self.context.notes[side].iter();
+            let notes = notes.map(|(key, value)| (key.as_str(), value.as_str()));
+            json.int(&format!(r#","{name}_traces":"#), self.traces[side])
+                .int(&format!(r#","{name}_wall_ns":"#), self.whole.walls[side])
+                .text_members(&format!(r#","{name}_notes":"#), notes);
+        }
+        json.raw(r#","whole_trace":{"#);
+        figures(json, self.whole_change(DiffTime::Wall));
+        let per = if self.whole.is_per_repetition {
+            "repetition"
+        } else {
+            "trace"
+        };
+        let assumptions = self.context.assumptions.iter().map(String::as_str);
+        json.text(r#","per":"#, per)
+            .texts(r#"},"assumptions":"#, assumptions)
+            .texts(r#","warnings":"#, self.warnings());
     }
 
-    fn notes(&self) -> Vec<String> {
-        let count = |verdict| self.changes().filter(|c| c.verdict() == verdict).count() as u64;
-        let mut notes = vec![format!(
-            "Median {} time per sample; a sample is a path's total in one run of the outermost \
-             repeated scope",
-            if self.on_gpu { "GPU" } else { "CPU" }
-        )];
-        notes.extend(self.warnings().map(|text| format!("Warning: {text}")));
-        if percent(self.drift).abs() >= 1.0 {
-            let drift = signed(percent(self.drift));
-            notes.push(format!(
-                "Most scopes moved together; {drift} is put down to the clock speed"
-            ));
+    fn print(&self, f: &mut fmt::Formatter<'_>, colored: bool) -> fmt::Result {
+        let (headings, lines) = self.table();
+        grid::write(f, &headings, lines, &self.footnotes(), colored)
+    }
+
+    fn table(&self) -> (Vec<&str>, impl Iterator<Item = Line<'_>>) {
+        // Traces that have times on one side only, CPU or GPU, would show the same figures twice.
+        let has_two_times = self.changes().any(|change| {
+            let [gpu, wall] = &change.path.times;
+            gpu.medians != wall.medians
+        });
+        let mut headings = vec!["samples", "base", "new", "change", "interval"];
+        if has_two_times {
+            headings.extend(match self.options.time {
+                DiffTime::Gpu => ["wall base", "wall new", "wall change"],
+                DiffTime::Wall if self.on_gpu => ["GPU base", "GPU new", "GPU change"],
+                DiffTime::Wall => ["CPU base", "CPU new", "CPU change"],
+            });
         }
-        if let paths @ 1.. = count(Verdict::TooFewSamples) {
-            let (paths, needed) = (text::counted(paths, "path"), self.needed);
-            notes.push(format!(
-                "Too few samples to tell for {paths}: each trace needs {needed}, and 30 is better"
-            ));
+        headings.push("verdict");
+        if self.shown.is_empty() {
+            headings.clear();
         }
-        if let paths @ 1.. = count(Verdict::TooNoisy) {
-            let paths = text::counted(paths, "path");
-            notes.push(format!("Too noisy to tell for {paths}: take more samples"));
+        let lines = self
+            .changes()
+            .map(move |change| self.line(change, has_two_times));
+        (headings, lines)
+    }
+
+    fn line<'a>(&self, change: Change<'a>, has_two_times: bool) -> Line<'a> {
+        let medians = |change: Change<'_>| {
+            [
+                change.before().map(text::duration),
+                change.after().map(text::duration),
+                change.percent().map(text::signed),
+            ]
+        };
+        let samples = match change.comparison().samples {
+            [0, 0] => None,
+            [base, new] => Some(format!("{base}/{new}")),
+        };
+        let interval = change.interval().map(|range| {
+            let [low, high] = [*range.start(), *range.end()].map(text::signed);
+            format!("{low} to {high}")
+        });
+        let (verdict, color) = self.verdict(change);
+        let mut cells = vec![samples];
+        cells.extend(medians(change));
+        cells.push(interval);
+        if has_two_times {
+            cells.extend(medians(change.in_time(change.time.other())));
         }
-        notes.extend(self.regressions().map(|change| {
-            let (path, by) = (change.path().join(" > "), change.percent().unwrap_or(0.0));
-            format!("Regression: {path} is {by:.1}% slower")
-        }));
-        if self.changes().all(|change| change.interval().is_none()) {
-            notes.push("No verdict: no path could be compared".into());
-        } else if self.regressions().next().is_none() {
-            notes.push(format!("No regression above {}%", self.threshold));
+        cells.push(Some(verdict));
+        let cells = cells
+            .into_iter()
+            .map(|cell| cell.unwrap_or_default() + "\t");
+        Line {
+            depth: change.path.depth as usize,
+            name: text::label(change.name()),
+            color,
+            cells: cells.collect(),
         }
-        notes
+    }
+
+    fn verdict(&self, change: Change<'_>) -> (String, Color) {
+        let (mut words, mut color) = verdict_words(change);
+        if let [base @ (1..), new @ (1..)] = change.comparison().calls
+            && base != new
+        {
+            words += &format!(" ({base} to {new} calls)");
+        }
+        let other = change.in_time(change.time.other());
+        if other.comparison().has_changed()
+            && !other.comparison().is_minor
+            && other.verdict() != change.verdict()
+        {
+            let (other_words, _) = verdict_words(other);
+            words += &format!("; {} {}", self.word(other.time), other_words.to_lowercase());
+            if other.verdict() == Verdict::Slower {
+                color = ORANGE;
+            }
+        }
+        (words, color)
+    }
+}
+
+/// Capitals are for what fails the comparison.
+fn verdict_words(change: Change<'_>) -> (String, Color) {
+    let is_minor = change.comparison().is_minor;
+    let (words, color) = match change.verdict() {
+        Verdict::Slower if is_minor => ("slower, but minor", ORANGE),
+        Verdict::Slower if !change.is_cause() => ("slower inside", ORANGE),
+        Verdict::Slower if change.path.is_picked => ("SLOWER", RED),
+        Verdict::Slower => ("slower", ORANGE),
+        Verdict::Faster if is_minor || change.is_cause() => ("faster", GREEN),
+        Verdict::Faster => ("faster inside", GREEN),
+        Verdict::NoTime if change.path.is_host_only => ("host", GREY),
+        other => return (other.to_string(), GREY),
+    };
+    (words.into(), color)
+}
+
+/// The members of an object, with no comma in front.
+fn figures(json: &mut Json, change: Change<'_>) {
+    let comparison = change.comparison();
+    json.text(r#""verdict":"#, &change.verdict().to_string())
+        .raw(&format!(r#","cause":{}"#, change.is_cause()))
+        .int(r#","base_samples":"#, comparison.samples[BASE])
+        .int(r#","new_samples":"#, comparison.samples[NEW])
+        .some_int(r#","base_ns":"#, comparison.medians[BASE])
+        .some_int(r#","new_ns":"#, comparison.medians[NEW]);
+    if comparison.has_changed() && comparison.is_minor {
+        json.raw(r#","minor":true"#);
+    }
+    if let Some(percent) = change.percent() {
+        json.raw(&format!(r#","percent":{percent:.3}"#));
+    }
+    if let Some((low, high)) = change.interval().map(|range| range.into_inner()) {
+        json.raw(&format!(r#","interval_percent":[{low:.3},{high:.3}]"#));
     }
 }
 

@@ -1,11 +1,9 @@
-//! By what factor one series of times differs from another: the Hodges–Lehmann estimate over batch
+//! By what factor one series of times differs from another: the Hodges–Lehmann estimate over segment
 //! medians, with the exact confidence interval of the Mann–Whitney test.
 
-/// The chance of calling any path slower when none is, and likewise faster.
-const FALSE_ALARM_RATE: f64 = 0.05;
 const MIN_SAMPLES: usize = 5;
-/// Few enough that a batch outlasts most bursts of noise, and enough to shrug off a few outliers.
-const BATCHES: usize = 12;
+/// Few enough that a segment outlasts most bursts of noise, and enough to shrug off a few outliers.
+const SEGMENTS: usize = 12;
 
 /// Natural logarithms of new over base.
 #[derive(Clone, Copy, Debug)]
@@ -18,14 +16,13 @@ pub(super) struct Shift {
 pub(super) struct ShiftTest {
     /// With fewer on either side, no outcome would be significant.
     pub needed: usize,
-    /// By the two numbers of batches: how many of the smallest ratios the interval leaves out.
+    /// By the two numbers of segments: how many of the smallest ratios the interval leaves out.
     trim: Vec<Vec<usize>>,
 }
 
 impl ShiftTest {
-    /// The rate of false alarms is shared among the paths (Bonferroni).
-    pub fn new(paths: usize) -> Self {
-        let level = FALSE_ALARM_RATE / paths.max(1) as f64;
+    /// `level` is the chance of calling a series slower when it is not.
+    pub fn new(level: f64) -> Self {
         let orderings = |n: usize| (1..=n).map(|k| (n + k) as f64 / k as f64).product::<f64>();
         let mut needed = MIN_SAMPLES;
         while orderings(needed) * level < 1.0 {
@@ -33,7 +30,7 @@ impl ShiftTest {
         }
 
         // counts[m][n][u]: the orderings of m and n values in which u pairs are out of order.
-        let most = BATCHES.max(needed);
+        let most = SEGMENTS.max(needed);
         let mut counts = vec![vec![vec![1.0]; most + 1]; most + 1];
         for m in 1..=most {
             for n in 1..=most {
@@ -60,24 +57,29 @@ impl ShiftTest {
         }
     }
 
-    /// Each series is in order of time and has at least `needed` values.
-    pub fn shift(&self, base: &[u64], new: &[u64]) -> Shift {
-        let [base, new] = [base, new].map(|series| self.batch_logs(series));
-        let mut ratios: Vec<f64> = (new.iter())
+    /// Each series is in order of time. `None` if one has fewer than `needed` values.
+    pub fn shift(&self, base: &[u64], new: &[u64]) -> Option<Shift> {
+        if base.len().min(new.len()) < self.needed {
+            return None;
+        }
+        let [base, new] = [base, new].map(|series| self.segment_logs(series));
+        let mut ratios: Vec<f64> = new
+            .iter()
             .flat_map(|new| base.iter().map(move |base| new - base))
             .collect();
-        let (estimate, trim) = (median(&mut ratios), self.trim[base.len()][new.len()]);
-        Shift {
+        let estimate = median(&mut ratios);
+        let trim = self.trim[base.len()][new.len()];
+        Some(Shift {
             estimate,
             low: ratios[trim],
             high: ratios[ratios.len() - 1 - trim],
-        }
+        })
     }
 
     /// Neighbouring samples share their noise, so each stretch of them counts only once.
-    fn batch_logs(&self, series: &[u64]) -> Vec<f64> {
-        let batches = series.len().min(self.trim.len() - 1);
-        let edge = |nth: usize| nth * series.len() / batches;
+    fn segment_logs(&self, series: &[u64]) -> Vec<f64> {
+        let segments = series.len().min(self.trim.len() - 1);
+        let edge = |nth: usize| nth * series.len() / segments;
         let log = |&nanos: &u64| (nanos.max(1) as f64).ln();
         let logs = |nth| {
             series[edge(nth)..edge(nth + 1)]
@@ -85,7 +87,7 @@ impl ShiftTest {
                 .map(log)
                 .collect::<Vec<_>>()
         };
-        (0..batches).map(|nth| median(&mut logs(nth))).collect()
+        (0..segments).map(|nth| median(&mut logs(nth))).collect()
     }
 }
 
@@ -102,9 +104,12 @@ mod tests {
     #[test]
     fn critical_values_match_the_published_tables() {
         // One-sided 0.05 and 0.005.
-        assert_eq!(ShiftTest::new(1).trim[10][10], 27);
-        assert_eq!(ShiftTest::new(1).trim[5][8], 8);
-        assert_eq!(ShiftTest::new(10).trim[12][12], 27);
-        assert_eq!([1, 15, 1000].map(|n| ShiftTest::new(n).needed), [5, 6, 9]);
+        assert_eq!(ShiftTest::new(0.05).trim[10][10], 27);
+        assert_eq!(ShiftTest::new(0.05).trim[5][8], 8);
+        assert_eq!(ShiftTest::new(0.005).trim[12][12], 27);
+        assert_eq!(
+            [1.0, 15.0, 1000.0].map(|paths| ShiftTest::new(0.05 / paths).needed),
+            [5, 6, 9]
+        );
     }
 }

@@ -1,4 +1,4 @@
-use super::{Diff, DiffError, DiffOptions, Verdict};
+use super::{Diff, DiffError, DiffOptions, DiffTime, Verdict};
 use crate::{Timing, Trace, trace::DeviceInfo};
 
 /// A simulated GPU with the faults of real ones.
@@ -104,6 +104,75 @@ fn a_slowdown_of_everything_is_not_put_down_to_the_clock() {
 }
 
 #[test]
+fn a_common_shift_is_given_in_full() {
+    let mut gpu = Gpu(1);
+    let diff = compare(&gpu.run(20, |_| 1.0), &gpu.run(20, |_| 2.3));
+    let warning = diff.warnings().find(|w| w.contains("not be comparable"));
+    let percent = warning.unwrap().split(['+', '%']).nth(1).unwrap();
+    assert!((115.0..145.0).contains(&percent.parse::<f64>().unwrap()));
+    assert!(
+        !diff.to_string().contains("put down to the clock"),
+        "{diff}"
+    );
+}
+
+/// Jobs of four host stages and a kernel. Each host stage has a speed of its own for the whole run,
+/// within `between_runs` of the usual, and varies by a quarter of that within the run.
+fn host_run(gpu: &mut Gpu, jobs: u64, between_runs: f64, first_stage: f64) -> Trace {
+    let costs = [2e6 * first_stage, 1e6, 2e5, 3e4];
+    let costs = costs.map(|cost| cost * (1.0 + between_runs * gpu.random()));
+    let mut trace = Trace::default();
+    let mut now = 0;
+    for job in (1..=jobs).map(|nth| nth * 10) {
+        let began = now;
+        for (nth, cost) in (1..).zip(costs) {
+            let end = now + (cost * (1.0 + between_runs / 4.0 * gpu.random())) as u64;
+            let stage = trace.sketch(job + nth, job, &format!("host {nth}"));
+            stage.recorded(now, end).timing = Timing::NothingTimed;
+            now = end;
+        }
+        let done = now + 500_000;
+        trace
+            .sketch(job + 5, job, "kernel")
+            .recorded(now, now)
+            .ran(now, done);
+        trace
+            .sketch(job, 0, "job")
+            .recorded(began, done)
+            .derived(now, done, 500_000);
+        now = done;
+    }
+    trace
+}
+
+#[test]
+fn noise_between_runs_rarely_raises_an_alarm_on_wall_time() {
+    for (runs, jobs, noise, slowdown) in [
+        (1, 30, 0.01, 1.15),
+        (1, 30, 0.08, 1.5),
+        (3, 1, 0.08, 2.0),
+        (10, 1, 0.05, 1.15),
+    ] {
+        let mut gpu = Gpu(runs);
+        let mut side =
+            |cost| Vec::from_iter((0..runs).map(|_| host_run(&mut gpu, jobs, noise, cost)));
+        let options = DiffOptions::default().time(DiffTime::Wall);
+        let mut false_alarms = 0;
+        let mut found = 0;
+        for _ in 0..40 {
+            let base = side(1.0);
+            let against = |new: Vec<Trace>| Diff::of_runs(&base, &new, options).unwrap();
+            false_alarms += named(&against(side(1.0))).len().min(1);
+            found += usize::from(named(&against(side(slowdown))).contains(&"host 1"));
+        }
+        assert!(
+            false_alarms <= 2 && found >= 38,
+            "{runs} runs, {noise}: {false_alarms}, {found}"
+        );
+    }
+}
+
+#[test]
 fn it_says_when_it_cannot_tell() {
     let steady = |nanos: u64, count: u64| series("a", (0..count).map(|n| nanos + n * 7 % 5));
     let few = compare(&steady(10_000, 3), &steady(20_000, 3));
@@ -171,4 +240,15 @@ fn other_scopes_and_other_devices_are_pointed_out() {
     assert_eq!(refusal(&labels), DiffError::Empty { base: false });
     labels.sketch(1, 0, "old").recorded(0, 9);
     assert_eq!(refusal(&labels), DiffError::NoGpuTimes { base: false });
+    let by_wall = Diff::new(&base, &labels, DiffOptions::default().time(DiffTime::Wall)).unwrap();
+    assert_eq!(
+        by_wall
+            .changes()
+            .next()
+            .unwrap()
+            .after()
+            .unwrap()
+            .as_nanos(),
+        9
+    );
 }

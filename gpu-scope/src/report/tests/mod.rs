@@ -1,4 +1,7 @@
-use std::time::Duration;
+mod model;
+mod wall;
+
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{Column, Grouping, Summary};
 use crate::{Timing, Trace, trace::Loss};
@@ -34,14 +37,20 @@ fn the_table_shows_what_was_measured_derived_untimed_and_lost() {
     dropped.bytes = Some(1 << 40);
     trace.add_loss(Loss::TooDeep, 7);
     let expected = "\
-scope    count  GPU total     self   share   median      p95     span  throughput     CPU  no time
-frame        2   ~9.00 µs     0 ns  100.0%  4.50 µs  5.50 µs  13.0 µs              600 ns
-  draw       2    4.00 µs  3.20 µs   44.4%  2.00 µs  3.00 µs                       180 ns
-    sky      2     800 ns   800 ns    8.9%   400 ns   400 ns                        20 ns
-  copy       3    5.00 µs  5.00 µs   55.6%  2.50 µs  2.50 µs            2.00 GB/s  250 ns  1 not-submitted
+scope    count  GPU total     self   share   median      p95     span  throughput     CPU  CPU self  no time
+frame        2   ~9.00 µs     0 ns  100.0%  4.50 µs  5.50 µs  13.0 µs              600 ns    170 ns
+  draw       2    4.00 µs  3.20 µs   44.4%  2.00 µs  3.00 µs                       180 ns    160 ns
+    sky      2     800 ns   800 ns    8.9%   400 ns   400 ns                        20 ns     20 ns
+  copy       3    5.00 µs  5.00 µs   55.6%  2.50 µs  2.50 µs            2.00 GB/s  250 ns    250 ns  1 not-submitted
 
 9 scopes
-GPU busy 9.00 µs (54.5%), idle 7.50 µs
+GPU busy 9.00 µs (51.4%), idle 8.50 µs, in 17.5 µs of wall time
+While the GPU was idle, the CPU was:
+  7.90 µs  45.1%  outside every scope: nothing is known
+   250 ns   1.4%  in frame > copy
+   170 ns   1.0%  in frame
+   160 ns   0.9%  in frame > draw
+    20 ns   0.1%  in frame > draw > sky
 Delay from recording to execution: median 900 ns, p95 900 ns
 ~ derived from the work inside; its span includes the gaps
 No time for 1 scope (not-submitted): its commands were dropped, or their submission failed
@@ -135,4 +144,62 @@ fn deep_trees_cycles_and_escape_sequences_do_no_harm() {
     assert!(table.contains(r"[19999] \u{1b}[2J\n"));
     assert!(!table.contains('\x1b'));
     assert!(table.lines().all(|line| line.len() < 120));
+}
+
+#[test]
+fn by_name_a_scope_is_one_row_and_recursion_counts_once() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "encode").ran(0, 100);
+    trace.sketch(2, 1, "scan").ran(0, 60);
+    trace.sketch(3, 2, "level").ran(10, 50);
+    trace.sketch(4, 3, "scan").ran(20, 40);
+    trace.sketch(5, 0, "scan").ran(200, 230);
+    let summary = Summary::new(&trace, Grouping::default().by_name(true));
+    assert_eq!(names(&summary), ["scan", "encode", "level"]);
+    let scan = summary.get(&["scan"]).unwrap();
+    assert_eq!(scan.count(), 3);
+    assert_eq!(scan.gpu().unwrap().total(), Duration::from_nanos(90));
+    assert_eq!(scan.self_time(), Some(Duration::from_nanos(70)));
+}
+
+#[test]
+fn a_row_says_when_it_merges_two_functions() {
+    let mut trace = Trace::default();
+    for (id, name, line) in [
+        (1, "run", 10),
+        (2, "run", 14),
+        (3, "draw", 20),
+        (4, "draw", 20),
+    ] {
+        let file = trace.add_text("nodes.rs");
+        let scope = trace.sketch(id, 0, name).recorded(id, id + 1);
+        scope.file = file;
+        scope.line = line;
+    }
+    let table = trace.summary().to_string();
+    let marked = table.lines().filter(|line| line.ends_with("2 places"));
+    assert!(marked.map(|line| &line[..3]).eq(["run"]), "{table}");
+    assert!(
+        table.contains("source: nodes.rs:10, nodes.rs:14"),
+        "{table}"
+    );
+}
+
+#[test]
+fn long_names_and_paths_never_read_the_same() {
+    let filler = "界x".repeat(40);
+    let mut trace = Trace::default();
+    let middles = [("add", "f32"), ("mul", "f32"), ("mul", "f16")];
+    for (id, (operation, kind)) in (1..).zip(middles) {
+        let name = format!("{filler}{operation}{filler}{kind}{filler}");
+        trace.sketch(id, 0, &name).ran(id * 10, id * 10 + 5);
+        trace.sketch(id + 10, id, "inner").ran(id * 10, id * 10 + 5);
+    }
+    for (summary, distinct) in [(trace.summary(), 4), (trace.summary().flat(), 6)] {
+        let table = summary.to_string();
+        let rows = table.lines().skip(1).take(6);
+        let labels: BTreeSet<_> = rows.map(|row| row.trim().split("  ").next()).collect();
+        assert_eq!(labels.len(), distinct, "{table}");
+        assert!(table.contains("add") && table.contains('…'), "{table}");
+    }
 }

@@ -1,0 +1,269 @@
+//! The traces of both sides, their common tree of paths, and the samples of each path.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{DiffError, DiffOptions, DiffTime, change::ComparedPath, samples::Sample};
+use crate::{
+    Timing, Trace,
+    report::{Grouping, Summary, paths::Paths, stretches::Stretches},
+    trace::Side,
+};
+
+pub(super) const BASE: usize = 0;
+pub(super) const NEW: usize = 1;
+
+pub(super) struct Sources<'a> {
+    /// The base traces and the new ones; neither is empty.
+    pub sides: [Vec<Source<'a>>; 2],
+    /// Whether any trace has GPU times.
+    pub on_gpu: bool,
+}
+
+/// One trace. A *row* is a position in the list of all traces' paths.
+pub(super) struct Source<'a> {
+    pub trace: &'a Trace,
+    pub paths: Paths<'a>,
+    pub summary: Summary,
+    /// Where [`DiffTime::Gpu`] is taken from.
+    side: Side,
+    path_of_row: Vec<Option<u32>>,
+    row_of_path: Vec<u32>,
+    /// For each record: the outermost ancestor, or itself, that repeats often enough to give samples.
+    repetitions: Vec<Option<u32>>,
+}
+
+/// What one sample sums.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unit {
+    Scope,
+    /// Outside any repetition, each scope is a sample.
+    Repetition,
+    /// Outside any repetition, the whole trace is one sample.
+    RepetitionOrTrace,
+}
+
+impl<'a> Sources<'a> {
+    /// Also returns the union of the traces' trees, with nothing compared yet.
+    pub fn new(
+        traces: [&'a [Trace]; 2],
+        options: DiffOptions,
+    ) -> Result<(Self, Vec<ComparedPath>), DiffError> {
+        let source = |trace| Source::new(trace, options.grouping);
+        let sides = traces.map(|traces| Vec::from_iter(traces.iter().map(source)));
+        let side_with = |is_so: fn(&Source<'_>) -> bool| {
+            let has_one = |side: &Vec<Source<'_>>| side.is_empty() || side.iter().any(is_so);
+            sides.iter().position(has_one)
+        };
+        if let Some(side) = side_with(|source| source.summary.scopes == 0) {
+            return Err(DiffError::Empty { base: side == BASE });
+        }
+        let on_gpu = side_with(|source| source.has_gpu_times()).is_some();
+        if let Some(side) = side_with(|source| !source.has_gpu_times())
+            && on_gpu
+            && options.time == DiffTime::Gpu
+        {
+            return Err(DiffError::NoGpuTimes { base: side == BASE });
+        }
+
+        let mut sources = Self { sides, on_gpu };
+        for source in sources.sides.iter_mut().flatten() {
+            source.side = if on_gpu { Side::Gpu } else { Side::Cpu };
+        }
+        let rows = sources.match_paths();
+        Ok((sources, rows))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Source<'a>> + Clone {
+        self.sides.iter().flatten()
+    }
+
+    pub fn has_several_runs(&self) -> bool {
+        self.all().count() > 2
+    }
+
+    /// The fewest scopes that a trace with the row has. `None` unless both sides have it.
+    pub fn fewest_scopes(&self, row: usize) -> Option<usize> {
+        let fewest = |side: &Vec<Source<'_>>| side.iter().filter_map(|s| s.count(row)).min();
+        Some(fewest(&self.sides[BASE])?.min(fewest(&self.sides[NEW])?))
+    }
+
+    /// Makes a repetition of each scope whose row has so many on both sides, unless it is inside one.
+    pub fn mark_repetitions(&mut self, rows: usize, needed: usize) {
+        let repeats = |&row: &usize| self.fewest_scopes(row).is_some_and(|count| count >= needed);
+        let repeating: Vec<usize> = (0..rows).filter(repeats).collect();
+        for source in self.sides.iter_mut().flatten() {
+            let mut repetitions = vec![None; source.trace.len()];
+            for at in repeating.iter().flat_map(|&row| source.members(row)) {
+                repetitions[at] = Some(at as u32);
+            }
+            for at in source.paths.forest.parents_first() {
+                let outer = source
+                    .paths
+                    .forest
+                    .parent(at)
+                    .and_then(|up| repetitions[up]);
+                repetitions[at] = outer.or(repetitions[at]);
+            }
+            source.repetitions = repetitions;
+        }
+    }
+
+    fn match_paths(&mut self) -> Vec<ComparedPath> {
+        let mut rows: Vec<ComparedPath> = Vec::new();
+        let mut known = FxHashMap::default();
+        for source in self.sides.iter_mut().flatten() {
+            source.row_of_path = vec![0; source.paths.list.len()];
+            for &at in &source.summary.shown {
+                let path = &source.paths.list[at as usize];
+                let parent = path
+                    .parent
+                    .map(|parent| source.row_of_path[parent as usize]);
+                let row = *known.entry((parent, path.name.clone())).or_insert_with(|| {
+                    rows.push(ComparedPath::new(&path.name, parent, path.depth));
+                    rows.len() as u32 - 1
+                });
+                source.row_of_path[at as usize] = row;
+            }
+            source.path_of_row = vec![None; rows.len()];
+            for &at in &source.summary.shown {
+                source.path_of_row[source.row_of_path[at as usize] as usize] = Some(at);
+            }
+            source.describe(&mut rows);
+        }
+        rows
+    }
+}
+
+impl<'a> Source<'a> {
+    fn new(trace: &'a Trace, grouping: Grouping) -> Self {
+        let paths = Paths::new(trace, grouping);
+        let summary = Summary::of_paths(trace, &paths);
+        Self {
+            trace,
+            paths,
+            side: summary.side,
+            summary,
+            path_of_row: Vec::new(),
+            row_of_path: Vec::new(),
+            repetitions: Vec::new(),
+        }
+    }
+
+    fn describe(&self, rows: &mut [ComparedPath]) {
+        for at in self.kept() {
+            rows[self.row_of(at)].is_host_only &= self.trace.records[at].is_host_only();
+            if let Some(parent) = self.paths.forest.parent(at)
+                && self.paths.time(at, self.side).is_some()
+            {
+                rows[self.row_of(parent)].is_innermost = false;
+            }
+        }
+    }
+
+    pub fn has_gpu_times(&self) -> bool {
+        self.summary.side == Side::Gpu
+    }
+
+    /// The records past the warm-up, parents first.
+    pub fn kept(&self) -> impl Iterator<Item = usize> {
+        let all = self.paths.forest.parents_first();
+        all.filter(|&at| self.paths.kept[at])
+    }
+
+    /// The record has to be past the warm-up.
+    pub fn row_of(&self, at: usize) -> usize {
+        self.row_of_path[self.paths.path_of(at) as usize] as usize
+    }
+
+    fn path(&self, row: usize) -> Option<u32> {
+        *self.path_of_row.get(row)?
+    }
+
+    pub fn count(&self, row: usize) -> Option<usize> {
+        Some(self.summary.row(self.path(row)?).count() as usize)
+    }
+
+    /// The row's records, earliest first.
+    pub fn members(&self, row: usize) -> impl Iterator<Item = usize> + Clone {
+        let path = self.path(row).into_iter();
+        path.flat_map(|path| self.paths.members(path as usize))
+    }
+
+    pub fn is_repetition(&self, at: usize) -> bool {
+        self.repetitions[at] == Some(at as u32)
+    }
+
+    /// What shares of this time are of: the busy time, or the trace's wall time.
+    pub fn whole(&self, time: DiffTime) -> u64 {
+        match time {
+            DiffTime::Gpu => self.summary.wall.busy,
+            DiffTime::Wall => self.summary.wall.total,
+        }
+    }
+
+    /// The time of some records together. `None` if one of them has none.
+    pub fn time(&self, records: &[usize], time: DiffTime) -> Option<u64> {
+        if time == DiffTime::Gpu {
+            let add =
+                |sum: u64, &at| Some(sum.saturating_add(self.paths.added_time(at, self.side)?));
+            return records.iter().try_fold(0, add);
+        }
+        if !records.iter().all(|&at| self.has_wall_time(at)) {
+            return None;
+        }
+        let spans = records
+            .iter()
+            .map(|&at| self.trace.records[at].wall_spans());
+        let mut wall: Stretches = spans.flatten().collect();
+        if records.iter().any(|&at| self.paths.warm_up.is_inside(at)) {
+            wall = wall.without(&self.summary.wall.warm_up);
+        }
+        Some(wall.total())
+    }
+
+    /// The time that a scope took to record is not its wall time if its execution is missing.
+    fn has_wall_time(&self, at: usize) -> bool {
+        let record = &self.trace.records[at];
+        let is_whole = record.gpu.is_some()
+            || record.wall.is_some()
+            || record.is_host_only()
+            || record.timing == Timing::Incomplete
+            || !self.has_gpu_times();
+        is_whole && record.extent().is_some()
+    }
+
+    /// In order of time. A unit in which one of the row's scopes has no time gives no sample.
+    pub fn samples(&self, row: usize, time: DiffTime, unit: Unit) -> Vec<Sample> {
+        let records = &self.trace.records;
+        let first = self.members(row).next().unwrap_or(0);
+        let mut units: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for at in self.members(row) {
+            let head = match (unit, self.repetitions[at]) {
+                (Unit::Scope, _) | (Unit::Repetition, None) => at,
+                (_, Some(repetition)) => repetition as usize,
+                (Unit::RepetitionOrTrace, None) => first,
+            };
+            let members = units.entry((records[head].start(), head)).or_default();
+            members.push(at);
+        }
+        let size = |at: usize| records[at].bytes.or(records[at].items);
+        let samples = units.into_iter().filter_map(|((_, head), members)| {
+            Some(Sample {
+                nanos: self.time(&members, time)?,
+                calls: members.len() as u64,
+                size: size(head).or(size(members[0])),
+            })
+        });
+        samples.collect()
+    }
+
+    /// For each path, the [`DiffTime::Gpu`] of each of its scopes.
+    pub fn series(&self) -> impl Iterator<Item = impl Iterator<Item = u64> + Clone> + Clone {
+        (0..self.paths.list.len()).map(|path| {
+            let members = self.paths.members(path);
+            members.filter_map(|at| self.paths.time(at, self.side))
+        })
+    }
+}

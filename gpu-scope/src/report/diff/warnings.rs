@@ -1,0 +1,122 @@
+//! What the traces say about themselves, and the reasons that gives to doubt a comparison.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    Diff, DiffTime, Verdict,
+    change::percent,
+    source::{BASE, NEW, Source, Sources},
+};
+use crate::{report::text, trace::DeviceInfo};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Context {
+    pub warnings: Vec<String>,
+    /// Each side's notes. Where its traces differ, the value lists all of theirs.
+    pub notes: [BTreeMap<String, String>; 2],
+    pub assumptions: BTreeSet<String>,
+}
+
+impl Context {
+    pub fn new(diff: &Diff, sources: &Sources<'_>) -> Self {
+        let mut warnings = devices(sources);
+        for (which, side) in ["base", "new"].into_iter().zip(&sources.sides) {
+            warnings.extend(losses(which, side));
+            if sources.on_gpu && !side.iter().all(Source::has_gpu_times) {
+                warnings.push(format!("a {which} trace has no GPU times"));
+            }
+        }
+        warnings.extend(findings(diff));
+        let assumptions = sources.all().flat_map(|source| &source.trace.assumptions);
+        Self {
+            warnings,
+            notes: sources.sides.each_ref().map(|side| notes(side)),
+            assumptions: assumptions.cloned().collect(),
+        }
+    }
+}
+
+fn devices(sources: &Sources<'_>) -> Vec<String> {
+    let naming = sources.all().filter(|s| s.trace.device().is_some()).count();
+    if naming == 0 {
+        return Vec::new();
+    }
+    if naming < sources.all().count() {
+        let who = if naming == 1 {
+            "one trace names its"
+        } else {
+            "some traces name their"
+        };
+        return vec![format!("only {who} adapter and driver")];
+    }
+    let difference = |what: &str, pick: fn(&DeviceInfo) -> &str| {
+        let values = sources.sides.each_ref().map(|side| {
+            let devices = side.iter().filter_map(|source| source.trace.device());
+            BTreeSet::from_iter(devices.map(pick))
+        });
+        let differs = values[BASE] != values[NEW] || values[BASE].len() > 1;
+        let [base, new] = values.map(|values| Vec::from_iter(values).join(" and "));
+        differs.then(|| format!("the {what} differs: {base} before, {new} now"))
+    };
+    let differences = [
+        difference("adapter", |device| &device.adapter),
+        difference("driver", |device| &device.driver),
+        difference("API", |device| &device.api),
+    ];
+    differences.into_iter().flatten().collect()
+}
+
+fn losses(which: &str, side: &[Source<'_>]) -> Vec<String> {
+    let mut totals = BTreeMap::new();
+    for (loss, count) in side.iter().flat_map(|source| source.trace.losses()) {
+        let total: &mut u64 = totals.entry(loss).or_default();
+        *total = total.saturating_add(count);
+    }
+    let traces = if side.len() == 1 { "trace" } else { "traces" };
+    let totals = totals.into_iter();
+    totals
+        .map(|(loss, count)| format!("the {which} {traces} lost {count}: {}", loss.explanation()))
+        .collect()
+}
+
+fn findings(diff: &Diff) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let mut all = DiffTime::BOTH
+        .into_iter()
+        .flat_map(|time| diff.picked(time));
+    if let Some(change) = all.find(|change| change.comparison().resized) {
+        let path = change.path().join(" > ");
+        warnings.push(format!(
+            "the work differs: {path} states other bytes or items than before"
+        ));
+    }
+    let mut verdicts = diff
+        .paths
+        .iter()
+        .map(|path| path.time(DiffTime::Gpu).verdict);
+    if verdicts.all(|verdict| matches!(verdict, Verdict::Added | Verdict::Removed)) {
+        warnings.push("the traces have no scope in common".into());
+    }
+    if diff.common.is_beyond_clocks() {
+        warnings.push(format!(
+            "most scopes moved together, by {}, so the runs may not be comparable: look for another \
+             load, power state or input",
+            text::signed(percent(diff.common.found))
+        ));
+    }
+    warnings
+}
+
+fn notes(side: &[Source<'_>]) -> BTreeMap<String, String> {
+    let mut values: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (key, value) in side.iter().flat_map(|source| source.trace.notes()) {
+        let known = values.entry(key).or_default();
+        if !known.contains(&value) {
+            known.push(value);
+        }
+    }
+    let joined = values
+        .into_iter()
+        .map(|(key, all)| (key.into(), all.join(", ")));
+    joined.collect()
+}

@@ -1,0 +1,151 @@
+//! Where the wall time went.
+
+use std::time::Duration;
+
+use crate::{
+    Timing, Trace,
+    report::{Column, Grouping, Summary},
+    trace::{HostKind, Interval, Mark, MarkKind},
+};
+
+const MS: u64 = 1_000_000;
+
+/// The lines of the block that follows the busy time.
+fn idle_causes(summary: &Summary) -> Vec<String> {
+    let lines = summary
+        .footnotes()
+        .into_iter()
+        .filter(|line| line.starts_with(' '));
+    lines
+        .map(|line| Vec::from_iter(line.split_whitespace()).join(" "))
+        .collect()
+}
+
+/// 2 ms of work on the GPU, in 600.
+fn one_job() -> Trace {
+    let mut trace = Trace::default();
+    let job = trace.sketch(1, 0, "job").recorded(0, 600 * MS);
+    job.derived(400 * MS, 402 * MS, 2 * MS).bytes = Some(6_000_000);
+    let load = trace.sketch(2, 1, "load").recorded(0, 400 * MS);
+    load.timing = Timing::NothingTimed;
+    load.bytes = Some(8_000_000);
+    trace
+        .sketch(3, 1, "kernel")
+        .recorded(400 * MS, 400 * MS)
+        .ran(400 * MS, 402 * MS);
+    trace
+        .sketch(4, 1, "store")
+        .recorded(400 * MS, 600 * MS)
+        .timing = Timing::NothingTimed;
+    trace
+}
+
+#[test]
+fn a_job_that_is_mostly_on_the_host_says_so() {
+    let summary = one_job().summary();
+    let table = summary.to_string();
+    assert!(
+        table.contains("GPU busy 2.00 ms (0.3%), idle 598 ms"),
+        "{table}"
+    );
+    let expected = ["400 ms 66.7% in job > load", "198 ms 33.0% in job > store"];
+    assert_eq!(idle_causes(&summary), expected);
+    assert!(!table.to_lowercase().contains("no time"), "{table}");
+    assert!(table.contains("~3.00 GB/s GPU, 10.0 MB/s wall"), "{table}");
+    assert!(table.contains("20.0 MB/s CPU"), "{table}");
+
+    let sorted = summary.flat().sorted_by(Column::CpuSelfTime);
+    assert_eq!(super::names(&sorted)[..2], ["load", "store"]);
+}
+
+#[test]
+fn calls_are_charged_apart_from_the_scope_around_them() {
+    let mut trace = one_job();
+    let span = |start, end| Interval {
+        start: start * MS,
+        end: end * MS,
+    };
+    trace.add_host_event(HostKind::Pipeline, "create", 0, span(10, 310));
+    trace.add_host_event(HostKind::Wait, "wait", 0, span(400, 452));
+    trace.add_host_event(HostKind::Submit, "submit", 0, span(980, 1000));
+    trace
+        .sketch(5, 0, "cudaStreamSynchronize_ptsz")
+        .recorded(600 * MS, 980 * MS);
+    let expected = [
+        "380 ms 38.0% waiting for the GPU, in cudaStreamSynchronize_ptsz",
+        "300 ms 30.0% creating pipelines, in job > load",
+        "148 ms 14.8% in job > store",
+        "100 ms 10.0% in job > load",
+        "50.0 ms 5.0% waiting for the GPU, in job > store",
+        "20.0 ms 2.0% submitting",
+    ];
+    assert_eq!(idle_causes(&trace.summary()), expected);
+}
+
+#[test]
+fn the_thread_that_the_gpu_waits_for_is_charged() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "frame").recorded(0, 100);
+    trace.sketch(2, 0, "music").recorded(10, 50).thread = 1;
+    trace.sketch(3, 1, "cull").recorded(60, 90).thread = 2;
+    trace.sketch(4, 1, "draw").recorded(100, 100).ran(100, 200);
+    let expected = ["70 ns 35.0% in frame", "30 ns 15.0% in frame > cull"];
+    assert_eq!(idle_causes(&trace.summary()), expected);
+}
+
+#[test]
+fn work_with_no_scope_is_not_idle_time() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "set up").recorded(0, 100);
+    trace
+        .sketch(2, 0, "frame")
+        .recorded(100, 200)
+        .derived(100, 200, 60);
+    let summary = trace.summary();
+    assert_eq!(
+        idle_causes(&summary),
+        ["100 ns 50.0% in set up", "40 ns 20.0% in frame"]
+    );
+    assert!(summary.to_string().contains("are estimates"));
+}
+
+#[test]
+fn work_that_runs_outside_its_parent_counts_once() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "frame").derived(0, 1010, 30);
+    trace.sketch(2, 1, "pass").ran(1000, 1010);
+    trace.sketch(3, 2, "upload").ran(0, 20);
+    let summary = trace.summary();
+    assert_eq!(summary.gpu_busy(), Some(Duration::from_nanos(30)));
+    let self_times = summary
+        .rows()
+        .map(|row| row.self_time().unwrap().as_nanos());
+    assert!(self_times.eq([0, 10, 20]));
+}
+
+#[test]
+fn skipped_frames_are_neither_busy_nor_idle_wherever_they_are_marked() {
+    for (mark_at, set_up) in [(0, 0), (20, 0), (99, 0), (0, 500), (99, 500)] {
+        let mut trace = Trace::default();
+        if set_up > 0 {
+            trace.sketch(9, 0, "set up").recorded(0, set_up);
+        }
+        for frame in 0..5 {
+            let start = set_up + frame * 100;
+            let scope = trace.sketch(frame + 1, 0, "frame");
+            scope
+                .recorded(start, start + 50)
+                .ran(start + 60, start + 100);
+            trace.marks.push(Mark {
+                kind: MarkKind::Frame,
+                name: Default::default(),
+                thread: 0,
+                at: start + mark_at,
+            });
+        }
+        let summary = Summary::new(&trace, Grouping::default().skip_warmup(2));
+        assert_eq!(summary.frames, 3, "{mark_at}");
+        assert_eq!(summary.gpu_busy(), Some(Duration::from_nanos(120)));
+        assert_eq!(summary.gpu_idle(), Some(Duration::from_nanos(180 + set_up)));
+    }
+}

@@ -1,0 +1,164 @@
+//! Which scopes, frames and stretches of time are warm-up, and so left out of every figure.
+
+use std::collections::BTreeSet;
+
+use super::{coverage::Coverage, paths::Groups, stretches::Stretches};
+use crate::{
+    Trace,
+    trace::{Forest, Interval, Record, Side},
+};
+
+/// How a scope stands to the warm-up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Skipped,
+    /// It is in a later repetition.
+    Repeat,
+    /// It has warm-up inside it.
+    Around,
+    Apart,
+}
+
+/// By default there is none, and the lists are empty.
+#[derive(Default)]
+pub(super) struct WarmUp {
+    parts: Vec<Part>,
+    /// For each record, the CPU and GPU time of the warm-up inside it.
+    inside: Vec<[u64; 2]>,
+    /// The number of frames that are warm-up.
+    pub frames: usize,
+}
+
+impl WarmUp {
+    /// Skips the first `count` of each outermost path that repeats.
+    pub fn new(trace: &Trace, forest: &Forest, paths: &Groups<'_>, count: usize) -> Self {
+        if count == 0 {
+            return Self::default();
+        }
+        let mut parts = vec![Part::Apart; trace.len()];
+        let mut repeats = Vec::with_capacity(paths.list.len());
+        let mut outermost = Vec::new();
+        for (nth, path) in paths.list.iter().enumerate() {
+            let members = paths.members(nth);
+            let inside_repeat = path.parent.is_some_and(|parent| repeats[parent as usize]);
+            repeats.push(inside_repeat || members.len() > 1);
+            if !inside_repeat && members.len() > 1 {
+                outermost.push(members);
+                for (nth, &at) in members.iter().enumerate() {
+                    parts[at as usize] = if nth < count {
+                        Part::Skipped
+                    } else {
+                        Part::Repeat
+                    };
+                }
+            }
+        }
+        for at in forest.parents_first() {
+            if let Some(parent) = forest.parent(at).filter(|&up| parts[up] != Part::Apart) {
+                parts[at] = parts[parent];
+            }
+        }
+        for at in forest.parents_first().rev() {
+            if let Some(parent) = forest.parent(at).filter(|&up| parts[up] == Part::Apart)
+                && matches!(parts[at], Part::Skipped | Part::Around)
+            {
+                parts[parent] = Part::Around;
+            }
+        }
+        Self {
+            inside: times_inside(&trace.records, forest, &parts),
+            frames: skipped_frames(trace, &outermost, count),
+            parts,
+        }
+    }
+
+    pub fn skips(&self, at: usize) -> bool {
+        self.parts.get(at) == Some(&Part::Skipped)
+    }
+
+    pub fn is_inside(&self, at: usize) -> bool {
+        self.parts.get(at) == Some(&Part::Around)
+    }
+
+    pub fn time_inside(&self, at: usize, side: Side) -> u64 {
+        self.inside.get(at).map_or(0, |times| times[side as usize])
+    }
+
+    /// The time in which scopes that count were running.
+    pub fn busy(&self, records: &[Record], side: Side) -> Stretches {
+        let solid = |record: &Record| side.solid_span(record);
+        if self.parts.is_empty() {
+            return records.iter().filter_map(solid).collect();
+        }
+        let of = |part| self.stretches(records, part, solid);
+        let around = of(Part::Around).without(&of(Part::Skipped));
+        around.union(&of(Part::Repeat)).union(&of(Part::Apart))
+    }
+
+    /// The time that was spent on the warm-up. Scopes that count may have run in it too.
+    pub fn duration(&self, records: &[Record], side: Side) -> Stretches {
+        let mut later_starts = Vec::new();
+        for (record, part) in records.iter().zip(&self.parts) {
+            if matches!(part, Part::Repeat | Part::Apart) {
+                later_starts.extend(record.extent().map(|extent| extent.start));
+            }
+        }
+        later_starts.sort_unstable();
+        let is_only_a_pause = |gap: &Interval| {
+            let next = later_starts.partition_point(|&start| start < gap.start);
+            later_starts.get(next).is_none_or(|&start| start >= gap.end)
+        };
+        let skipped = self.stretches(records, Part::Skipped, Record::extent);
+        let pauses = skipped.gaps().filter(is_only_a_pause).collect();
+        let repeats = self.stretches(records, Part::Repeat, Record::extent);
+        // With frames in flight, the last of the warm-up runs while the next frame is recorded.
+        let running = self.stretches(records, Part::Skipped, |record| side.solid_span(record));
+        skipped.union(&pauses).without(&repeats).union(&running)
+    }
+
+    fn stretches(
+        &self,
+        records: &[Record],
+        part: Part,
+        span: impl Fn(&Record) -> Option<Interval>,
+    ) -> Stretches {
+        let of_part = records.iter().zip(&self.parts).filter(|r| *r.1 == part);
+        of_part.filter_map(|(record, _)| span(record)).collect()
+    }
+}
+
+/// The warm-up inside a scope is what its self time would grow by if the warm-up were not there.
+fn times_inside(records: &[Record], forest: &Forest, parts: &[Part]) -> Vec<[u64; 2]> {
+    let mut inside = vec![[0; 2]; records.len()];
+    for side in [Side::Cpu, Side::Gpu] {
+        let with = Coverage::new(records, forest, side, |at| parts[at] != Part::Around);
+        let without = Coverage::new(records, forest, side, |at| {
+            matches!(parts[at], Part::Repeat | Part::Apart)
+        });
+        for at in (0..records.len()).filter(|&at| parts[at] == Part::Around) {
+            inside[at][side as usize] = without.self_times[at].saturating_sub(with.self_times[at]);
+        }
+    }
+    inside
+}
+
+/// Programs mark a frame before, within or after its scopes. So this counts the intervals between
+/// marks that hold only skipped scopes, of the path that comes closest to one for each frame.
+fn skipped_frames(trace: &Trace, repeating: &[&[u32]], count: usize) -> usize {
+    let mut marks: Vec<u64> = trace.frames().map(|at| at.as_nanos() as u64).collect();
+    marks.sort_unstable();
+    let closest = repeating
+        .iter()
+        .min_by_key(|members| members.len().abs_diff(marks.len()));
+    let Some(members) = closest else { return 0 };
+    let frame_of = |&at: &u32| {
+        let start = trace.records[at as usize].start()?;
+        Some(marks.partition_point(|&mark| mark <= start))
+    };
+    let (skipped, kept) = members.split_at(count.min(members.len()));
+    let mut frames: BTreeSet<usize> = skipped.iter().filter_map(frame_of).collect();
+    if let Some(shared) = kept.first().and_then(frame_of) {
+        frames.remove(&shared);
+    }
+    frames.len().min(marks.len())
+}
