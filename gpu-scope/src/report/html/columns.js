@@ -17,17 +17,42 @@ const timeColumn = (heading, key, meaning) => ({ heading, meaning, value: row =>
 const invocationsColumn = kind =>
   ({ heading: kind, meaning: 'Shader invocations', value: row => row[kind + '_invocations'] || undefined, show: amount });
 
+/**
+ * Why scopes lack a GPU time, and how many. One with no GPU work inside it lacks nothing.
+ * @type {(row: Row) => [string, number][]}
+ */
+const lacksOf = row => Object.entries(row.untimed).filter(([why]) => why !== 'nothing-timed');
+
 /** @type {(row: Row) => number} */
-const untimedCount = row => Object.values(row.untimed).reduce((sum, count) => sum + count, 0);
+const untimedCount = row => lacksOf(row).reduce((sum, [, count]) => sum + count, 0);
 
 /** @type {(row: Row) => string} */
-const untimedReasons = row => Object.entries(row.untimed).map(([why, count]) => `${counted(count)} ${why}`).join(', ');
+const untimedReasons = row => lacksOf(row).map(([why, count]) => `${counted(count)} ${why}`).join(', ');
+
+/**
+ * Any throughput but one over a measured time says which time it is over.
+ * @type {(rate: string, over: string) => string}
+ */
+const qualified = (rate, over) => ({ derived: `~${rate} GPU`, cpu: `${rate} CPU` })[over] ?? rate;
+
+/** @type {(heading: string, key: string, show: (rate: number) => string) => Column[]} */
+const rateColumns = (heading, key, show) => [
+  { heading: 'wall ' + heading, meaning: 'Per second of wall time: what the scope achieved', value: row => row['wall_' + key], show },
+  {
+    heading,
+    meaning: 'Per second of GPU time, or of CPU time where it says so',
+    value: row => row[key],
+    show: (rate, row) => qualified(show(rate), row.throughput_over),
+  },
+];
 
 const mainSide = onGpu ? 'gpu' : 'cpu';
 /** @type {Column} */
 const nameColumn = { heading: 'scope', meaning: 'Name', className: 'scope', value: row => row.name, show: name => name };
 /** @type {Column} */
 const selfColumn = { ...timeColumn('self', 'self_ns', 'The part that no scope inside accounts for'), flattens: true };
+/** @type {Column} */
+const cpuSelfColumn = { ...timeColumn('CPU self', 'cpu_self_ns', 'The CPU time that no scope inside accounts for'), flattens: true };
 /** @type {Column} */
 const shareColumn = { heading: 'share', meaning: 'The total over the busy time', value: row => row.share, show: percent };
 
@@ -44,12 +69,13 @@ const allColumns = [
   timeColumn('median', mainSide + '_median_ns', 'Of one scope'),
   timeColumn('p95', mainSide + '_p95_ns', 'The time that 95% of them do not exceed'),
   timeColumn('max', mainSide + '_max_ns', 'The slowest scope'),
+  ...(onGpu ? [timeColumn('CPU', 'cpu_total_ns', 'Total time on the CPU'), cpuSelfColumn] : []),
+  ...rateColumns('throughput', 'bytes_per_second', rate => byteCount(rate) + '/s'),
+  ...rateColumns('items/s', 'items_per_second', amount),
   timeColumn('span', 'derived_span_ns', 'A derived total with its gaps left in'),
-  { heading: 'throughput', meaning: 'Bytes per second', value: row => row.bytes_per_second, show: rate => byteCount(rate) + '/s' },
-  { heading: 'items/s', meaning: 'Items per second', value: row => row.items_per_second, show: amount },
   ...['vertex', 'fragment', 'compute'].map(invocationsColumn),
-  ...(onGpu ? [timeColumn('CPU', 'cpu_total_ns', 'Total time on the CPU')] : []),
   timeColumn('wall median', 'wall_median_ns', 'From recording until the work was seen done. Not a GPU time'),
+  { heading: 'merges', meaning: 'Places in the source that share this row', value: row => row.merged_places, show: count => counted(count, 'place') },
   {
     heading: 'no time',
     meaning: 'How many have no GPU time, and why',

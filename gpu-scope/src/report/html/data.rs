@@ -19,6 +19,7 @@ use crate::{
 const MARKER: i64 = -1;
 const HOST_EVENT: i64 = -2;
 
+const MAX_IDLE_CAUSES: usize = 4;
 const MARKER_COLOR: Color = Color::rgb(0x8a, 0x93, 0xa3);
 
 pub(super) fn write(report: &HtmlReport<'_>, mut writer: impl Write) -> io::Result<()> {
@@ -26,13 +27,17 @@ pub(super) fn write(report: &HtmlReport<'_>, mut writer: impl Write) -> io::Resu
     let paths = Paths::new(trace, report.grouping);
     let summary = Summary::of_paths(trace, &paths);
     let reasons = Timing::ALL.iter().map(|timing| timing.explanation());
-    Json::default()
-        .text(r#"{"title":"#, &report.title)
+    let notes = trace.notes().map(|(key, value)| text::note(key, value));
+    let notes: Vec<String> = notes.collect();
+    let mut json = Json::default();
+    json.text(r#"{"title":"#, &report.title)
         .texts(r#","caveats":"#, summary.caveats().iter().map(|c| &**c))
         .texts(r#","timings":"#, Timing::ALL.iter().map(|t| t.as_str()))
         .texts(r#","reasons":"#, reasons)
-        .raw(r#","summary":"#)
-        .drain_to(&mut writer)?;
+        .texts(r#","notes":"#, notes.iter().map(|note| &**note))
+        .int(r#","by_name":"#, u8::from(summary.by_name));
+    write_idle_causes(&mut json, &summary);
+    json.raw(r#","summary":"#).drain_to(&mut writer)?;
     summary.write_json_with(&mut writer, |json, row| {
         let cpu_max = row.cpu().map(|times| text::nanos(times.max()));
         json.color(r#","swatch":"#, shown_color(row.color(), row.depth()))
@@ -46,6 +51,27 @@ pub(super) fn write(report: &HtmlReport<'_>, mut writer: impl Write) -> io::Resu
     timeline.write_markers()?;
     timeline.json.raw("]");
     timeline.finish()
+}
+
+/// The summary's largest causes of idle time, with the positions of their rows.
+fn write_idle_causes(json: &mut Json, summary: &Summary) {
+    let charges = &summary.wall.idle;
+    json.int(r#","idle_cause_count":"#, charges.len())
+        .raw(r#","idle_causes":["#);
+    for (nth, charge) in charges.iter().take(MAX_IDLE_CAUSES).enumerate() {
+        json.raw(if nth == 0 { "" } else { "," })
+            .int(r#"{"ns":"#, charge.nanos);
+        if let Some(call) = charge.cause.call {
+            json.text(r#","call":"#, call.description())
+                .color(r#","color":"#, host_color(call));
+        }
+        let is_its_row = |&path: &u32| Some(path) == charge.cause.row;
+        if let Some(row) = summary.shown.iter().position(is_its_row) {
+            json.int(r#","row":"#, row);
+        }
+        json.raw("}");
+    }
+    json.raw("]");
 }
 
 /// A scope, a marker or a host event.

@@ -27,11 +27,13 @@ function factsOf(scope) {
   if (has(scope, GPU)) {
     add('GPU', duration(timeOf(scope, GPU)), `, ${timing}`);
     if (timing === 'derived') add('Span', duration(fields[scope + GPU + LENGTH]), ', with its gaps');
-  } else if (row?.untimed[timing]) {
+  } else if (row && !isHostOnly(scope)) {
     add('GPU', `no time: ${data.reasons[fields[scope + TIMING]]}`);
     facts.at(-1).className = 'warning';
   }
-  if (has(scope, CPU) && !isMarker(scope)) add('CPU', duration(timeOf(scope, CPU)));
+  if (has(scope, CPU) && !isMarker(scope)) {
+    add('CPU', duration(timeOf(scope, CPU)), row && onGpu && isHostOnly(scope) ? ', with no GPU work' : '');
+  }
   if (row?.count === 1 && figureOf(row, sideOfRow(row), 'total') < timeOf(scope, sideOfRow(row))) {
     add('In the table', duration(figureOf(row, sideOfRow(row), 'total')), ', less the warm-up');
   }
@@ -55,8 +57,10 @@ function factsOf(scope) {
  * @type {(scope: Scope, field: number, show: (value: number) => string) => string}
  */
 function rateOf(scope, field, show) {
-  const time = has(scope, GPU) ? timeOf(scope, GPU) : 0;
-  return time > 0 ? ` at ${show(fields[scope + field] * SECOND / time)}/s` : '';
+  const side = isHostOnly(scope) ? CPU : GPU;
+  if (!has(scope, side) || timeOf(scope, side) === 0) return '';
+  const rate = show(fields[scope + field] * SECOND / timeOf(scope, side)) + '/s';
+  return ' at ' + qualified(rate, side === CPU ? 'cpu' : timingOf(scope));
 }
 
 /** @type {(event: MouseEvent, content: HTMLElement[]) => void} */

@@ -3,7 +3,7 @@
 /** @type {(name: string, value: number | undefined, show: (value: number) => string, aside?: string) => void} */
 function addFigure(name, value, show, aside) {
   if (value === undefined) return;
-  const figure = element('dd', '', show(value), aside ? element('small', '', aside) : '');
+  const figure = element('dd', '', show(value), aside ? element('small', '', ' ' + aside) : '');
   byId('figures').append(element('div', '', element('dt', '', name), figure));
 }
 
@@ -14,14 +14,64 @@ function showHeader() {
   const device = [summary.adapter, summary.driver, summary.api].filter(Boolean);
   byId('device').textContent = device.map(part => label(part)).join(' · ');
 
-  const { gpu_busy_ns: busy, gpu_idle_ns: idle } = summary;
+  for (const note of data.notes) byId('trace-notes').append(element('li', '', label(note, 1000)));
+
+  const { wall_ns: wall, gpu_busy_ns: busy, gpu_idle_ns: idle } = summary;
+  addFigure('Wall time', wall || undefined, duration);
+  addFigure('GPU busy', busy, duration, busy && percent(busy / wall));
+  addFigure('GPU idle', idle, duration);
   addFigure('Scopes', summary.scopes, counted, summary.skipped && `after ${counted(summary.skipped)} of warm-up`);
   addFigure('Frames', summary.frames || undefined, counted);
-  addFigure('GPU busy', busy, duration, busy && percent(busy / (busy + idle)));
-  addFigure('GPU idle', idle, duration);
   addFigure('Delay to execution', summary.delay_median_ns, duration, 'median');
-  addFigure('Clock error', summary.clock_error_ns, duration, summary.clock);
-  for (const caveat of data.caveats) byId('notes').append(element('li', '', printable(caveat)));
+}
+
+/** @type {() => void} */
+function showFootnotes() {
+  const lines = [...data.caveats];
+  if (summary.clock) lines.push(`GPU clock: ${summary.clock}, within ${duration(summary.clock_error_ns)} of the CPU's`);
+  for (const line of lines) byId('notes').append(element('li', '', label(line, 2000)));
+  byId('to-notes').hidden = data.caveats.length === 0;
+  byId('to-notes').textContent = `${counted(data.caveats.length, 'note')} on these figures ↓`;
+}
+
+/** @type {(nanos: number, fill: string, ...what: (Node | string)[]) => void} */
+function addPartOfWallTime(nanos, fill, ...what) {
+  const part = element('div');
+  part.style.flexGrow = String(nanos / summary.wall_ns * 1000);
+  part.style.background = fill;
+  byId('wall-bar').append(part);
+  const share = element('span', 'muted', ` ${percent(nanos / summary.wall_ns)} `);
+  byId('wall-parts').append(element('li', '', swatch(fill), element('b', '', duration(nanos)), share, ...what));
+}
+
+/** @type {(row: Row) => HTMLElement} */
+function linkToRow(row) {
+  const link = element('button', 'link', fitted(row.name, 180, FONT));
+  link.title = [...namesAbove(row), label(row.name)].join(' › ');
+  link.onclick = () => goTo(placeOf(slowestOf(row, CPU), CPU));
+  return link;
+}
+
+/**
+ * The summary's split of the wall time. Idle parts are striped, in the colour of what the CPU was in.
+ * @type {() => void}
+ */
+function showWallTime() {
+  if (summary.gpu_busy_ns === undefined || !summary.wall_ns) return;
+  byId('wall').hidden = false;
+  /** @type {(color: string) => string} */
+  const striped = color => `repeating-linear-gradient(135deg, ${color} 0 3px, color-mix(in srgb, ${color} 45%, transparent) 0 5px)`;
+  addPartOfWallTime(summary.gpu_busy_ns, 'var(--accent)', 'GPU busy');
+  let rest = summary.gpu_idle_ns;
+  const causes = data.idle_causes.filter((cause, nth) => nth === 0 || cause.ns >= summary.wall_ns / 200);
+  for (const { ns, call, color, row: at } of causes) {
+    const row = rows[at];
+    const what = row ? [`idle: CPU ${call ? call + ', ' : ''}in `, linkToRow(row)] : [`idle: CPU ${call ?? 'outside every scope'}`];
+    addPartOfWallTime(ns, striped(color ?? row?.swatch ?? 'var(--faint)'), ...what);
+    rest -= ns;
+  }
+  const others = data.idle_cause_count - causes.length;
+  if (others > 0) addPartOfWallTime(rest, striped('var(--muted)'), `idle: ${counted(others, 'other cause')}`);
 }
 
 /** @type {() => void} */

@@ -137,6 +137,7 @@ function listenToButtons() {
     'previous-peer': pageKeys['['],
     'next-peer': pageKeys[']'],
     'slowest-peer': pageKeys.m,
+    'to-notes': () => byId('notes').focus(),
     'as-tree': () => setFlat(false),
     'as-flat': () => setFlat(true),
   };

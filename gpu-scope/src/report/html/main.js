@@ -40,18 +40,22 @@ function followSizes() {
 function start() {
   setTheme(matchMedia('(prefers-color-scheme: dark)').matches);
   showHeader();
+  showFootnotes();
   if (!rows.length) showThatItIsEmpty();
   byId('statistics').hidden = !rows.length;
+  byId('views').hidden = Boolean(data.by_name);
   if (!rows.length && (!stacked.length || summary.skipped)) {
     byId('main').hidden = true;
     byId('keys').hidden = true;
     return;
   }
   followTheme();
+  showWallTime();
   showRuns();
   showLargest();
   followSizes();
   if (rows.length) buildTable();
+  if (rows.length && data.by_name) setFlat(true);
   listenToPointers();
   listenToKeys();
   listenToButtons();

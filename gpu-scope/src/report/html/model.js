@@ -47,10 +47,20 @@ const beganAt = scope => startOf(scope, has(scope, CPU) ? CPU : GPU);
 const nameOf = scope => texts[fields[scope + NAME]];
 /** @type {(scope: Scope) => Row | undefined} */
 const rowOf = scope => rows[fields[scope + ROW]];
+/**
+ * Negative for a root.
+ * @type {(scope: Scope) => Scope}
+ */
+const parentOf = scope => fields[scope + PARENT] * STRIDE;
 /** @type {(scope: Scope) => string} */
 const timingOf = scope => data.timings[fields[scope + TIMING]];
 /** @type {(scope: Scope) => boolean} */
 const isMarker = scope => fields[scope + ROW] === MARKER;
+/**
+ * Whether the scope was never meant to have a GPU time.
+ * @type {(scope: Scope) => boolean}
+ */
+const isHostOnly = scope => has(scope, CPU) && ['nothing-timed', 'unknown'].includes(timingOf(scope));
 /** @type {(side: Side) => string} */
 const sideName = side => (side === GPU ? 'GPU' : 'CPU');
 
@@ -78,9 +88,8 @@ function placeOf(scope, wanted = GPU) {
  */
 const scopesOf = row => Array.from({ length: row.count }, (_, nth) => row.firstScope + nth * STRIDE);
 
-/** @type {(row: Row) => Scope} */
-function slowestOf(row) {
-  const side = sideOfRow(row);
+/** @type {(row: Row, side?: Side) => Scope} */
+function slowestOf(row, side = sideOfRow(row)) {
   const timed = scopesOf(row).filter(scope => has(scope, side));
   return timed.reduce((a, b) => (timeOf(b, side) > timeOf(a, side) ? b : a), timed[0] ?? row.firstScope);
 }
@@ -173,12 +182,12 @@ function fillLanes() {
       if (!has(scope, side)) continue;
       held[fields[scope + side + LANE]][kind].push(scope);
       // Markers and events of a skipped warm-up would bring its time back into view.
-      if (kind !== 'scopes' && summary.skipped) continue;
-      span.start = Math.min(span.start, startOf(scope, side));
+      if (kind === 'scopes' || !summary.skipped) span.start = Math.min(span.start, startOf(scope, side));
       span.end = Math.max(span.end, endOf(scope, side));
     }
   }
   lanes.forEach((lane, at) => Object.values(held[at]).forEach(scopes => addLevels(lane, scopes)));
+  span.end = Math.max(span.end, frameMarks.at(-1) ?? -Infinity);
   return span.start <= span.end ? span : { start: 0, end: 1000 };
 }
 
@@ -186,6 +195,6 @@ const roots = linkRows();
 /** @type {Lane[]} */
 const lanes = data.lanes.map(([name, gpu, first]) => ({ name, side: gpu ? GPU : CPU, first, levels: [] }));
 const levelOf = { [CPU]: new Int32Array(fields.length / STRIDE), [GPU]: new Int32Array(fields.length / STRIDE) };
-const extent = fillLanes();
 /** @type {number[]} */
 const frameMarks = data.frames;
+const extent = fillLanes();

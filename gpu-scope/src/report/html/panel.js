@@ -1,14 +1,16 @@
 // The panel: the picked scope's details, or with none picked, the rows that took the most time.
 
-/** @type {() => void} */
-function showLargest() {
-  const largest = rows.filter(row => row.self_ns > 0).sort((a, b) => b.self_ns - a.self_ns).slice(0, 7);
-  byId('largest-heading').textContent = largest.length ? `Largest ${mainSide.toUpperCase()} self times` : '';
-  for (const row of largest) {
+/** @type {(heading: string, key: string, limit: number) => void} */
+function listLargest(heading, key, limit) {
+  const times = rows.map(row => row[key] ?? 0);
+  const largest = [...times.keys()].filter(at => times[at] > 0).sort((a, b) => times[b] - times[a]).slice(0, limit);
+  if (largest.length) byId('largest').append(element('h2', '', heading));
+  for (const at of largest) {
+    const row = rows[at];
     const name = element('span', '', fitted(row.name, 215, BODY_FONT));
     if (row.parent) name.append(element('span', 'within', 'in ' + namesAbove(row).at(-1)));
-    const button = element('button', '', name, element('span', '', duration(row.self_ns)));
-    button.append(shareBar(row.self_ns / largest[0].self_ns, row.swatch));
+    const button = element('button', '', name, element('span', '', duration(times[at])));
+    button.append(shareBar(times[at] / times[largest[0]], row.swatch));
     button.title = [...namesAbove(row), label(row.name)].join(' › ');
     button.onclick = () => {
       pickRow(row);
@@ -16,6 +18,12 @@ function showLargest() {
     };
     byId('largest').append(button);
   }
+}
+
+/** @type {() => void} */
+function showLargest() {
+  if (onGpu) listLargest('Largest GPU self times', 'self_ns', 4);
+  listLargest('Largest CPU self times', 'cpu_self_ns', onGpu ? 3 : 8);
 }
 
 /** @type {(scope: Scope) => string} */

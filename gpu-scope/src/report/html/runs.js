@@ -98,10 +98,20 @@ function runOf(scope) {
     const at = firstWhere(runs.list, frame => frame.end > beganAt(scope));
     return runs.list[at]?.start <= beganAt(scope) ? at : -1;
   }
-  for (let up = scope; up >= 0; up = fields[up + PARENT] * STRIDE) {
+  for (let up = scope; up >= 0; up = parentOf(up)) {
     if (runOfScope.has(up)) return runOfScope.get(up);
   }
   return -1;
+}
+
+/**
+ * By name, a scope can be inside another of its own row, whose time already includes it.
+ * @type {(scope: Scope) => boolean}
+ */
+function isInsideItsRow(scope) {
+  let up = parentOf(scope);
+  while (up >= 0 && fields[up + ROW] !== fields[scope + ROW]) up = parentOf(up);
+  return up >= 0;
 }
 
 /**
@@ -116,7 +126,7 @@ function partOfRuns(row) {
     const at = has(scope, side) ? runOf(scope) : -1;
     // A scope around many frames is no part of the one that it began in.
     const outlasts = runs.noun === 'frame' && endOf(scope, CPU) > runs.list[at + 1]?.end;
-    if (at >= 0 && !outlasts) times[at] += timeOf(scope, side);
+    if (at >= 0 && !outlasts && !(data.by_name && isInsideItsRow(scope))) times[at] += timeOf(scope, side);
   }
   return times.some(time => time > 0) ? { row, times } : null;
 }

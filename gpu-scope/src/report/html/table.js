@@ -60,11 +60,18 @@ function listLines() {
 /** @type {(row: Row) => number} */
 const indentOf = row => Math.min(row.depth * (table.nameWidth < 260 ? 8 : 16), table.nameWidth * 0.4);
 
-/** @type {(row: Row) => string} */
+/**
+ * What says, beside a row's name, why its GPU times are missing.
+ * @type {(row: Row) => HTMLElement | null}
+ */
 function badgeOf(row) {
   const untimed = untimedCount(row);
-  if (untimed === 0) return '';
-  return untimed === row.count ? 'no time' : `${counted(untimed)} untimed`;
+  if (untimed > 0) {
+    const text = row.gpu_count ? `${counted(untimed)} untimed` : 'no time';
+    return Object.assign(element('span', 'badge', text), { title: untimedReasons(row) });
+  }
+  if (!onGpu || row.gpu_count) return null;
+  return Object.assign(element('span', 'badge host', 'host'), { title: 'It only runs on the CPU' });
 }
 
 /**
@@ -87,10 +94,10 @@ function nameCell(row) {
   const indent = flat ? -12 : indentOf(row);
   fold.style.marginLeft = indent + 'px';
   const badge = badgeOf(row);
-  const room = table.nameWidth - indent - 52 - (badge && textWidth(badge, FONT) + 8);
+  const room = table.nameWidth - indent - 52 - (badge ? textWidth(badge.textContent, FONT) + 12 : 0);
   const name = element('span', 'name', fitted(row.name, Math.max(room, 40), BODY_FONT));
   const content = element('div', '', fold, swatch(row.swatch), name);
-  if (badge) content.append(Object.assign(element('span', 'badge', badge), { title: untimedReasons(row) }));
+  if (badge) content.append(badge);
   // The nearest parent comes first, since the end is what gets cut.
   if (flat && row.parent) content.append(element('span', 'within', 'in ' + namesAbove(row).reverse().join(' ‹ ')));
   return Object.assign(element('td', 'scope', content), { title: label(row.name, 1000) });
@@ -150,7 +157,7 @@ function sizeColumns() {
   const hasBars = matchMedia('(min-width: 600px)').matches;
   const widths = figureWidths.map((width, at) => width + (hasBars && columns[at + 1] === shareColumn ? 64 : 0));
   const figures = widths.reduce((sum, width) => sum + width, 0);
-  const needed = rows.reduce((most, row) => Math.max(most, row.name.length * 7.5 + row.depth * 16), 0) + 80;
+  const needed = rows.reduce((most, row) => Math.max(most, row.name.length * 7.5 + row.depth * 16 + (row.gpu_count ? 0 : 50)), 0) + 70;
   const least = Math.min(needed, available * (hasBars ? 0.33 : 0.52));
   // Past what names need, spare width goes to the figures, so that the two stay near each other.
   const spare = Math.max(available - figures - Math.max(needed, available * 0.36), 0);
@@ -265,6 +272,8 @@ function selectRow(row) {
 /** @type {() => void} */
 function buildTable() {
   scroller.style.setProperty('--row', ROW_HEIGHT + 'px');
+  // Scrolling for the last few rows is more trouble than they are worth.
+  if (rows.length <= 20) scroller.style.setProperty('--short-table', HEADING_HEIGHT + 21 * ROW_HEIGHT + 'px');
   for (const column of columns) {
     const cell = element('th', column.className, element('button', '', column.heading));
     cell.title = column.meaning;

@@ -214,6 +214,10 @@ function drawTimeline() {
   const height = viewport.clientHeight;
   canvas.style.height = height + 'px';
   const context = clearedContext(canvas, width, height);
+  if (!stacked.length) {
+    drawChip(context, 'No scope has a time, on the CPU or on the GPU.', 5, 10, theme.muted);
+    return;
+  }
   const marks = ticks();
   context.fillStyle = theme.line;
   for (const { x } of marks) context.fillRect(x, 0, 1, height);
@@ -280,7 +284,7 @@ function draw() {
   drawTimeline();
   drawOverview();
   drawRuns();
-  byId('range').textContent = duration(view.end - view.start);
+  byId('range').textContent = stacked.length ? duration(view.end - view.start) : '';
 }
 
 let drawIsDue = false;

@@ -1,5 +1,6 @@
 //! The HTML report in a real browser.
 
+mod host;
 mod keyboard;
 mod mouse;
 mod page;

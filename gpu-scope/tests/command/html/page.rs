@@ -30,7 +30,7 @@ impl Point {
 
 /// Dropping it fails the test if the page has thrown, logged an error or fetched anything.
 pub struct Page {
-    pub browser: Browser,
+    browser: Browser,
     folder: TempDir,
     reports: usize,
 }
@@ -65,13 +65,17 @@ impl Page {
 
     /// Opens what `gpu-scope report` makes of the trace with these options.
     pub fn open(&mut self, trace: &str, options: &[&str]) {
+        let made = gpu_scope(&[&["report", "-", "-o", "-"], options].concat(), trace);
+        assert_eq!(made.code, 0, "{}", made.stderr);
+        self.show(made.stdout.as_bytes());
+    }
+
+    pub fn show(&mut self, report: &[u8]) {
         self.assert_quiet();
         // Under the same name, Chromium would restore the last report's scroll position.
         self.reports += 1;
         let path = self.folder.path().join(format!("{}.html", self.reports));
-        let command = ["report", "-", "-o", path.to_str().unwrap()];
-        let made = gpu_scope(&[&command, options].concat(), trace);
-        assert_eq!(made.code, 0, "{}", made.stderr);
+        std::fs::write(&path, report).unwrap();
         self.browser.open(&path);
         self.eval(IN_SIGHT);
     }
@@ -176,7 +180,7 @@ impl Page {
         ))
     }
 
-    /// All the text that the canvases write when they are drawn.
+    /// The text that is in view on the timeline's canvas.
     pub fn drawn_text(&mut self) -> Vec<String> {
         let code = "{
             const drawn = [];

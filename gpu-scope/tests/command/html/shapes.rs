@@ -19,6 +19,7 @@ fn users_text_stays_text() {
         );
     }
     events.mark("marker", HOSTILE, 70);
+    events.note("commit", HOSTILE);
     let mut page = Page::wide();
     page.open(&events.finish(), &[]);
     let start = &HOSTILE[..40];
@@ -31,6 +32,7 @@ fn users_text_stays_text() {
         "#picked-name",
         "#picked-facts",
         "#source",
+        "#trace-notes",
     ] {
         page.assert_says(place, start);
     }

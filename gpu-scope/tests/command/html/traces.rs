@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
-pub const MAIN: u64 = 1;
+const MAIN: u64 = 1;
 const QUEUE: u64 = 99;
 
 pub struct Events {
-    pub list: Vec<Value>,
+    list: Vec<Value>,
     /// The thread that the next scopes are recorded on.
     pub thread: u64,
     /// Why the next scopes without a GPU time have none.
@@ -71,6 +71,28 @@ impl Events {
         let tid = self.thread;
         self.list
             .push(json!({"ph": "i", "cat": kind, "name": name, "pid": 1, "tid": tid, "ts": at}));
+    }
+
+    pub fn host_event(&mut self, kind: &str, name: &str, span: Range<u64>) {
+        self.list.push(json!({
+            "ph": "R", "cat": "host", "name": name, "pid": 1, "tid": self.thread, "ts": span.start,
+            "args": {"host_event": kind, "duration_ns": (span.end - span.start) * 1000},
+        }));
+    }
+
+    pub fn note(&mut self, key: &str, value: &str) {
+        let args = json!({"name": "CPU", "gpu_scope": {"version": 1, "notes": {key: value}}});
+        self.list
+            .push(json!({"ph": "M", "name": "process_name", "pid": 1, "args": args}));
+    }
+
+    /// Gives the latest scope a `bytes` option.
+    pub fn bytes(&mut self, bytes: u64) {
+        for event in &mut self.list {
+            if event["args"]["id"] == self.last_id {
+                event["args"]["bytes"] = json!(bytes);
+            }
+        }
     }
 
     pub fn finish(self) -> String {
