@@ -214,7 +214,9 @@ function setFlat(flat) {
     table.downwards = true;
   }
   if (!flat && table.sortedBy?.flattens) table.sortedBy = null;
-  scroller.scrollTop = 0;
+  // In a narrow window, the column that gives the order can be out of view.
+  const heading = byId('headings').children[columns.indexOf(table.sortedBy)];
+  scroller.scrollTo(heading ? heading.offsetLeft + heading.offsetWidth - scroller.clientWidth : 0, 0);
   showTable();
 }
 

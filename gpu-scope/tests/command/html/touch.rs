@@ -15,6 +15,8 @@ fn everything_fits_and_works_by_touch() {
         .map(e => e.id).join()";
     assert_eq!(page.eval(cut_off), "");
 
+    assert!(page.on_timeline(0, 2).y < 500.0, "the GPU's track is far down");
+
     let seventh = page.along("#runs-chart", 0.65);
     page.tap_at(seventh);
     page.assert_says("#runs", "frame 7 of 10");
@@ -43,9 +45,11 @@ fn everything_fits_and_works_by_touch() {
     // A finger on the timeline still scrolls the page.
     let before = page.number("scrollY");
     let timeline = page.middle("#timeline");
-    page.swipe(&[[timeline, timeline.moved(0.0, -200.0)]]);
-    page.wait_until(&format!("scrollY > {before} + 100"));
-    page.tap("#rows tr:nth-child(2) .scope");
+    page.swipe(&[[timeline, timeline.moved(0.0, -300.0)]]);
+    page.wait_until(&format!("scrollY > {before} + 200"));
+    page.tap("#as-flat");
+    assert!(page.in_sight("th[aria-sort]"));
+    page.tap("#rows tr:nth-child(3) .scope");
     assert_eq!(page.text("#picked-name"), "shadows");
     assert!(page.in_sight("tr.selected") && page.in_sight("#picked-name"));
 }
