@@ -37,7 +37,12 @@ const qualified = (rate, over) => ({ derived: `~${rate} GPU`, cpu: `${rate} CPU`
 
 /** @type {(heading: string, key: string, show: (rate: number) => string) => Column[]} */
 const rateColumns = (heading, key, show) => [
-  { heading: 'wall ' + heading, meaning: 'Per second of wall time: what the scope achieved', value: row => row['wall_' + key], show },
+  {
+    heading: 'wall ' + heading,
+    meaning: 'Per second of wall time: what the scope achieved',
+    value: row => row['wall_' + key],
+    show,
+  },
   {
     heading,
     meaning: 'Per second of GPU time, or of CPU time where it says so',
@@ -52,7 +57,7 @@ const nameColumn = { heading: 'scope', meaning: 'Name', className: 'scope', valu
 /** @type {Column} */
 const selfColumn = { ...timeColumn('self', 'self_ns', 'The part that no scope inside accounts for'), flattens: true };
 /** @type {Column} */
-const cpuSelfColumn = { ...timeColumn('CPU self', 'cpu_self_ns', 'The CPU time that no scope inside accounts for'), flattens: true };
+const cpuSelfColumn = { ...timeColumn('CPU self', 'cpu_self_ns', 'Self time on the CPU'), flattens: true };
 /** @type {Column} */
 const shareColumn = { heading: 'share', meaning: 'The total over the busy time', value: row => row.share, show: percent };
 
@@ -75,7 +80,12 @@ const allColumns = [
   timeColumn('span', 'derived_span_ns', 'A derived total with its gaps left in'),
   ...['vertex', 'fragment', 'compute'].map(invocationsColumn),
   timeColumn('wall median', 'wall_median_ns', 'From recording until the work was seen done. Not a GPU time'),
-  { heading: 'merges', meaning: 'Places in the source that share this row', value: row => row.merged_places, show: count => counted(count, 'place') },
+  {
+    heading: 'merges',
+    meaning: 'Places in the source that share this row',
+    value: row => row.merged_places,
+    show: count => counted(count, 'place'),
+  },
   {
     heading: 'no time',
     meaning: 'How many have no GPU time, and why',

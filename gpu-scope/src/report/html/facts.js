@@ -97,7 +97,8 @@ function runTooltip(at) {
   const content = [element('strong', '', describeRun(at))];
   const { scope } = runs.list[at];
   if (scope !== undefined && rowOf(scope).name !== runs.row?.name) content.push(element('p', '', label(nameOf(scope))));
-  if (runs.noun === 'frame' && runs.list[at].start < frameMarks[0]) content.push(element('p', '', 'From the start of the trace'));
+  const isFirstFrame = runs.noun === 'frame' && runs.list[at].start < frameMarks[0];
+  if (isFirstFrame) content.push(element('p', '', 'From the start of the trace'));
   if (runPart) {
     const { row, times } = runPart;
     const time = times[at] ? duration(times[at]) : 'no time';

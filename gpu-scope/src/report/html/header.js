@@ -60,14 +60,15 @@ function showWallTime() {
   if (summary.gpu_busy_ns === undefined || !summary.wall_ns) return;
   byId('wall').hidden = false;
   /** @type {(color: string) => string} */
-  const striped = color => `repeating-linear-gradient(135deg, ${color} 0 3px, color-mix(in srgb, ${color} 45%, transparent) 0 5px)`;
+  const striped = color =>
+    `repeating-linear-gradient(135deg, ${color} 0 3px, color-mix(in srgb, ${color} 45%, transparent) 0 5px)`;
   addPartOfWallTime(summary.gpu_busy_ns, 'var(--accent)', 'GPU busy');
   let rest = summary.gpu_idle_ns;
   const causes = data.idle_causes.filter((cause, nth) => nth === 0 || cause.ns >= summary.wall_ns / 200);
   for (const { ns, call, color, row: at } of causes) {
     const row = rows[at];
-    const what = row ? [`idle: CPU ${call ? call + ', ' : ''}in `, linkToRow(row)] : [`idle: CPU ${call ?? 'outside every scope'}`];
-    addPartOfWallTime(ns, striped(color ?? row?.swatch ?? 'var(--faint)'), ...what);
+    const what = row ? [call ? `${call}, in ` : 'in ', linkToRow(row)] : [call ?? 'outside every scope'];
+    addPartOfWallTime(ns, striped(color ?? row?.swatch ?? 'var(--faint)'), 'idle: CPU ', ...what);
     rest -= ns;
   }
   const others = data.idle_cause_count - causes.length;

@@ -35,12 +35,16 @@ function showHistogram(row) {
     const bar = element('div');
     // A single outlier among thousands still has to show.
     bar.style.setProperty('--height', bin.length ? `max(${bin.length / fullest * 100}%, 3px)` : '0px');
-    if (bin.length) bar.title = `${counted(bin.length, 'scope')}, ${duration(timeOf(bin.at(-1), side))} to ${duration(timeOf(bin[0], side))}`;
+    if (bin.length) {
+      const ends = [bin.at(-1), bin[0]].map(scope => duration(timeOf(scope, side)));
+      bar.title = `${counted(bin.length, 'scope')}, ${ends.join(' to ')}`;
+    }
     return bar;
   }));
   const axis = [duration(least), `${sideName(side)} time${isLog ? ', log scale' : ''}`, duration(most)];
   byId('histogram-axis').replaceChildren(...axis.map(text => element('span', '', text)));
-  byId('spread').textContent = ['median', 'p95', 'max'].map(name => `${name} ${duration(figureOf(row, side, name))}`).join(' · ');
+  const figures = ['median', 'p95', 'max'].map(name => `${name} ${duration(figureOf(row, side, name))}`);
+  byId('spread').textContent = figures.join(' · ');
 }
 
 /** @type {(scope: Scope) => void} */

@@ -114,7 +114,8 @@ function listenToKeys() {
   if (stacked.length) canvas.onkeydown = event => actOnKey(event, timelineKeys);
   byId('statistics').onkeydown = keyInTable;
   byId('search').onkeydown = keyInSearch;
-  const runKeys = steppingKeys(step => goToRun(chosenRun + step), 'ArrowLeft', 'ArrowRight', Math.ceil(runs.list.length / 10));
+  const tenth = Math.ceil(runs.list.length / 10);
+  const runKeys = steppingKeys(step => goToRun(chosenRun + step), 'ArrowLeft', 'ArrowRight', tenth);
   runsChart.onkeydown = event => actOnKey(event, { ...runKeys, Enter: () => goToRun(chosenRun) });
   const binKeys = steppingKeys(stepInHistogram, 'ArrowLeft', 'ArrowRight', 5);
   byId('histogram').onkeydown = event => actOnKey(event, binKeys);

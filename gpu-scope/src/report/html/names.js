@@ -2,7 +2,9 @@
 // kernels, often differ only in one word in the middle, so that word is what has to stay.
 
 const SHORT_NAME = 12;
-const MOST_FORKS = 3;
+const MOST_FORKS = 4;
+/** The fewest characters that show a difference with the start of its word and an ellipsis. */
+const SHORTEST_PIECE = 7;
 
 /** @type {(a: string, b: string) => number} */
 function commonLength(a, b) {
@@ -16,7 +18,7 @@ function commonLength(a, b) {
  * @type {(name: string, at: number) => number}
  */
 function wordStart(name, at) {
-  const before = name.slice(Math.max(at - 6, 0), at);
+  const before = name.slice(Math.max(at - 4, 0), at);
   return at - before.match(/[\p{L}\p{N}]*$/u)[0].length;
 }
 
@@ -49,13 +51,25 @@ function forksOf(name) {
 }
 
 /**
+ * The forks that need a piece of their own. Each piece shortens the start, which may then lose another.
+ * @type {(name: string, length: number) => number[]}
+ */
+function forksToShow(name, length) {
+  const most = Math.floor(length / SHORTEST_PIECE) - 1;
+  let needed = [];
+  for (let pieces = 0; pieces <= most; pieces++) {
+    needed = forksOf(name).filter(fork => fork > length / (pieces + 1) - SHORTEST_PIECE);
+    if (needed.length <= pieces) return needed;
+  }
+  return most > 0 ? needed.slice(-most) : [];
+}
+
+/**
  * About `length` characters of the name: its start, and a piece from each fork that this leaves out.
  * @type {(name: string, length: number) => string}
  */
 function shortened(name, length) {
-  const room = Math.floor(length / 7) - 1;
-  const hidden = forksOf(name).filter(fork => fork > length - 7);
-  const forks = room > 0 ? hidden.slice(-room) : [];
+  const forks = forksToShow(name, length);
   const each = Math.floor(length / (forks.length + 1));
   let text = name.slice(0, length - forks.length * each - 1);
   let end = text.length;

@@ -26,6 +26,9 @@ const table = {
   nameWidth: 0,
 };
 const figureWidths = columns.slice(1).map(columnWidth);
+/** An estimate, with indentation and a badge: measuring every name would take too long. */
+const widestName = rows.reduce(
+  (most, row) => Math.max(most, row.name.length * 7.5 + row.depth * 16 + (row.gpu_count ? 0 : 50)), 0);
 
 /** @type {() => boolean} */
 const isFlat = () => table.flat || Boolean(table.sortedBy?.flattens);
@@ -157,7 +160,7 @@ function sizeColumns() {
   const hasBars = matchMedia('(min-width: 600px)').matches;
   const widths = figureWidths.map((width, at) => width + (hasBars && columns[at + 1] === shareColumn ? 64 : 0));
   const figures = widths.reduce((sum, width) => sum + width, 0);
-  const needed = rows.reduce((most, row) => Math.max(most, row.name.length * 7.5 + row.depth * 16 + (row.gpu_count ? 0 : 50)), 0) + 70;
+  const needed = widestName + 70;
   const least = Math.min(needed, available * (hasBars ? 0.33 : 0.52));
   // Past what names need, spare width goes to the figures, so that the two stay near each other.
   const spare = Math.max(available - figures - Math.max(needed, available * 0.36), 0);

@@ -23,7 +23,8 @@ let plotWidth = 1;
  */
 function compareLanes(a, b) {
   const [one, other] = [a, b].map(lane => lanes[lane.first].name);
-  return b.side - a.side || Number(other === 'main') - Number(one === 'main') || compareNames(one, other) || a.first - b.first;
+  const mainFirst = Number(other === 'main') - Number(one === 'main');
+  return b.side - a.side || mainFirst || compareNames(one, other) || a.first - b.first;
 }
 
 const stacked = lanes.filter(lane => lane.levels.length).sort(compareLanes);

@@ -1,5 +1,7 @@
 //! Traces of unusual shapes.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::{page::Page, traces::Events};
@@ -69,6 +71,25 @@ fn queues_are_in_view_beside_twelve_threads_whose_names_can_be_read() {
     page.click_at(job);
     page.click("#to-recording");
     assert!(page.drawn_text().contains(&last));
+}
+
+#[test]
+fn long_names_that_differ_in_several_places_read_differently() {
+    let filler = "detail::".repeat(20);
+    let mut events = Events::new();
+    for nth in 0..8 {
+        let functor = ["Add", "Mul"][nth as usize % 2];
+        let number = ["float", "half"][nth as usize / 2 % 2];
+        let size = 128 + nth / 4;
+        let name = format!(
+            "void launcher<lib::ops::{functor}, {filler}{number}, {filler}{size}>({filler})"
+        );
+        events.scope(None, &name, nth..nth + 1, Some(nth + 10..nth + 11));
+    }
+    let mut page = Page::wide();
+    page.open(&events.finish(), &[]);
+    let names = BTreeSet::from_iter(page.texts(".name"));
+    assert_eq!(names.len(), 8, "{names:#?}");
 }
 
 #[test]

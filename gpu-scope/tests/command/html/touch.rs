@@ -15,7 +15,10 @@ fn everything_fits_and_works_by_touch() {
         .map(e => e.id).join()";
     assert_eq!(page.eval(cut_off), "");
 
-    assert!(page.on_timeline(0, 2).y < 500.0, "the GPU's track is far down");
+    assert!(
+        page.on_timeline(0, 2).y < 500.0,
+        "the GPU's track is far down"
+    );
 
     let seventh = page.along("#runs-chart", 0.65);
     page.tap_at(seventh);
