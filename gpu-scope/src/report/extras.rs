@@ -6,11 +6,13 @@ use std::collections::BTreeSet;
 use super::{Times, paths::Paths, stretches::Stretches};
 use crate::{
     Timing, Trace,
-    trace::{Invocations, Record, Side, Text},
+    trace::{Invocations, Percentiles, Record, Side, Text},
 };
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Extras {
+    /// What the rows' `PackedTimes` refer to.
+    pub percentiles: Vec<Percentiles>,
     pub wall: ByRow<Times>,
     pub derived_span: ByRow<u64>,
     pub throughput: ByRow<Throughput>,

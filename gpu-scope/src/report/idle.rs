@@ -50,6 +50,7 @@ pub(super) fn charge(
     let mut charges: Vec<_> = charges
         .map(|(cause, nanos)| Charge { cause, nanos })
         .collect();
+    charges.shrink_to_fit();
     charges.sort_unstable_by_key(|charge| (Reverse(charge.nanos), charge.cause));
     charges
 }

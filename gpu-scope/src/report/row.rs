@@ -65,6 +65,50 @@ impl Times {
     }
 }
 
+/// An `Option<Times>` in less than half the room. Formatted names can make a million rows of one
+/// scope each, and those need no percentiles.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct PackedTimes {
+    total: u64,
+    count: u32,
+    /// With a count above 1, a position in the list that was given to `new`.
+    percentiles: u32,
+}
+
+impl PackedTimes {
+    pub fn new(times: Option<Times>, percentiles: &mut Vec<Percentiles>) -> Self {
+        let Some(times) = times else {
+            return Self::default();
+        };
+        let packed = Self {
+            total: times.total,
+            count: times.count() as u32,
+            percentiles: percentiles.len() as u32,
+        };
+        if packed.count > 1 {
+            percentiles.push(times.percentiles);
+        }
+        packed
+    }
+
+    fn unpack(self, percentiles: &[Percentiles]) -> Option<Times> {
+        let percentiles = match self.count {
+            0 => return None,
+            1 => Percentiles {
+                median: self.total,
+                p95: self.total,
+                max: self.total,
+            },
+            _ => percentiles[self.percentiles as usize],
+        };
+        Some(Times {
+            count: std::num::NonZeroU64::new(self.count.into())?,
+            total: self.total,
+            percentiles,
+        })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct RowData {
     pub name: Text,
@@ -72,8 +116,8 @@ pub(super) struct RowData {
     pub depth: u32,
     pub color: Option<Color>,
     pub count: u32,
-    pub gpu: Option<Times>,
-    pub cpu: Option<Times>,
+    pub gpu: PackedTimes,
+    pub cpu: PackedTimes,
     /// On the CPU, and on the GPU.
     pub self_times: [u64; 2],
 }
@@ -129,12 +173,12 @@ impl<'a> Row<'a> {
 
     /// The GPU times of those that have one. Derived times leave out their gaps.
     pub fn gpu(&self) -> Option<Times> {
-        self.data.gpu
+        self.data.gpu.unpack(&self.summary.extras.percentiles)
     }
 
     /// The times that recording took.
     pub fn cpu(&self) -> Option<Times> {
-        self.data.cpu
+        self.data.cpu.unpack(&self.summary.extras.percentiles)
     }
 
     /// The [wall-clock times](crate::trace::TracedScope::wall_time), which are no GPU times.

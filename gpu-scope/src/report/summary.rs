@@ -3,7 +3,12 @@
 use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use super::{
-    Grouping, Row, Times, coverage::Coverage, extras::Extras, filter, paths::Paths, row::RowData,
+    Grouping, Row, Times,
+    coverage::Coverage,
+    extras::Extras,
+    filter,
+    paths::Paths,
+    row::{PackedTimes, RowData},
     wall::WallTime,
 };
 use crate::{Timing, Trace, trace::Side};
@@ -107,14 +112,18 @@ impl Summary {
                 let times = members.clone().map(|at| coverage.self_times[at]);
                 times.fold(0, u64::saturating_add)
             };
+            let [cpu, gpu] = [Side::Cpu, Side::Gpu].map(|side| {
+                let times = times_of(paths, nth, side, &mut nanos);
+                PackedTimes::new(times, &mut extras.percentiles)
+            });
             data.push(RowData {
                 name: context.add_text(&path.name),
                 parent: path.parent,
                 depth: path.depth,
                 color: members.clone().next().and_then(|at| records[at].color),
                 count: members.clone().count() as u32,
-                gpu: times_of(paths, nth, Side::Gpu, &mut nanos),
-                cpu: times_of(paths, nth, Side::Cpu, &mut nanos),
+                gpu,
+                cpu,
                 self_times: coverage.each_ref().map(self_time),
             });
         }

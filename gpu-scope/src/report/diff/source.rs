@@ -1,7 +1,5 @@
 //! The traces of both sides, their common tree of paths, and the samples of each path.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
 use super::{DiffError, DiffOptions, DiffTime, change::ComparedPath, samples::Sample};
@@ -238,22 +236,20 @@ impl<'a> Source<'a> {
     pub fn samples(&self, row: usize, time: DiffTime, unit: Unit) -> Vec<Sample> {
         let records = &self.trace.records;
         let first = self.members(row).next().unwrap_or(0);
-        let mut units: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for at in self.members(row) {
-            let head = match (unit, self.repetitions[at]) {
-                (Unit::Scope, _) | (Unit::Repetition, None) => at,
-                (_, Some(repetition)) => repetition as usize,
-                (Unit::RepetitionOrTrace, None) => first,
-            };
-            let members = units.entry((records[head].start(), head)).or_default();
-            members.push(at);
-        }
+        let head = |at: usize| match (unit, self.repetitions[at]) {
+            (Unit::Scope, _) | (Unit::Repetition, None) => at,
+            (_, Some(repetition)) => repetition as usize,
+            (Unit::RepetitionOrTrace, None) => first,
+        };
+        let mut members: Vec<usize> = self.members(row).collect();
+        members.sort_by_cached_key(|&at| (records[head(at)].start(), head(at)));
         let size = |at: usize| records[at].bytes.or(records[at].items);
-        let samples = units.into_iter().filter_map(|((_, head), members)| {
+        let units = members.chunk_by(|&a, &b| head(a) == head(b));
+        let samples = units.filter_map(|members| {
             Some(Sample {
-                nanos: self.time(&members, time)?,
+                nanos: self.time(members, time)?,
                 calls: members.len() as u64,
-                size: size(head).or(size(members[0])),
+                size: size(head(members[0])).or(size(members[0])),
             })
         });
         samples.collect()
