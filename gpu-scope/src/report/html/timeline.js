@@ -68,7 +68,7 @@ function drawLevel(context, level, side, y, dimmed) {
     context.roundRect(left, y, width - 1, LEVEL - 1, Math.min(width / 6, 3));
     context.fill();
     if (width < 30) return;
-    const ink = dimmed ? theme.muted : paint.ink;
+    const ink = dimmed ? theme.text : paint.ink;
     const name = fitted(nameOf(scope), width - 9, FONT);
     context.fillStyle = ink;
     context.fillText(name, left + 5, y + LEVEL / 2);
