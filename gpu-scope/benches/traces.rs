@@ -77,7 +77,8 @@ fn invent(path: &Path, frames: u64) -> io::Result<()> {
                 format!(r#""parent":{}"#, first + parent)
             });
             for (side, delay) in [("cpu", 0), ("gpu", 2000)] {
-                let (ts, jitter) = (frame * 1000 + start + delay, id * 7919 % 1000);
+                let ts = frame * 1000 + start + delay;
+                let jitter = id * 7919 % 1000;
                 writeln!(
                     file,
                     r##"{{"ph":"X","cat":"{side}","name":"{name}","ts":{ts},"dur":{length}.{jitter:03},"args":{{"id":{id},{link},"timing":"measured","color":"#7db3f0","file":"src/render.rs","line":120}}}},"##

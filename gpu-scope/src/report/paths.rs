@@ -27,10 +27,10 @@ pub struct Grouping {
 }
 
 impl Grouping {
-    /// Leaves out the first `runs` of each outermost scope that repeats, and all inside them.
+    /// Leaves out the first `count` of each outermost scope that repeats, and all inside them.
     /// Their time is taken off the scopes around them too.
-    pub fn skip_warmup(mut self, runs: usize) -> Self {
-        self.warmup = runs;
+    pub fn skip_warmup(mut self, count: usize) -> Self {
+        self.warmup = count;
         self
     }
 

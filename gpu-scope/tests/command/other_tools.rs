@@ -143,6 +143,26 @@ fn xlas_derived_tracks_go_around_the_work_of_its_streams() {
 }
 
 #[test]
+fn older_pytorch_files_mark_the_gpu_in_their_ids() {
+    let event = |category, name, pid: &str, tid: &str, ts, dur| json!({"ph": "X", "cat": category, "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": dur});
+    let events = [
+        event("", "linear", "CPU functions", "1", 0, 10),
+        event("", "addmm", "CPU functions", "1", 2, 6),
+        event("", "linear", "CUDA functions", "0", 5, 90),
+        event("", "addmm", "CUDA functions", "0", 7, 80),
+        event("user_annotation", "epoch", "0", "stream 7", 100, 500),
+        event("", "fill", "0", "stream 7", 100, 20),
+    ];
+    let expected = [
+        "linear x1 gpu 90 cpu 10",
+        "linear/addmm x1 gpu 80 cpu 6",
+        "epoch x1 gpu 20 cpu -",
+        "epoch/fill x1 gpu 20 cpu -",
+    ];
+    assert_eq!(rows(&summarise(&events, &[])), expected);
+}
+
+#[test]
 fn async_spans_that_share_an_id_keep_their_own_ends() {
     for [begin, end] in [["b", "e"], ["S", "F"]] {
         let edge = |ph, name: Option<&str>, ts| json!({"ph": ph, "cat": "io", "id": 4, "name": name, "ts": ts});

@@ -124,7 +124,7 @@ pub struct Report {
 
 #[derive(Args)]
 pub struct Paths {
-    /// Leave out the first N runs of each outermost scope that repeats
+    /// Leave out the first N repetitions of each outermost scope that repeats
     #[arg(long, value_name = "N", default_value = "0")]
     skip_warmup: usize,
     /// Count "frame 1", "frame 2" and so on as one scope

@@ -173,13 +173,24 @@ fn listed(all: &BTreeSet<String>) -> String {
 
 /// The role, and the clue that led to it.
 fn guess(category: &str, track: &TrackNames<'_>) -> (Role, String) {
-    if let Some(role) = category.split(',').find_map(by_category) {
-        return (role, format!("category {category:?}"));
-    }
     let process = track.process.trim().to_lowercase();
     let thread = track.thread.trim().to_lowercase();
-    let by_process = |role| (role, format!("process {:?}", track.process));
+    // PyTorch labels the processes 0 to 15 as GPUs, even if one of them is the program itself.
+    let is_stream = is_numbered(&thread, "stream")
+        || (thread.starts_with("stream") && names_a_gpu(track.labels));
+    match category.split(',').find_map(by_category) {
+        Some(Role::CpuHalf) if is_stream => return (Role::StreamAnnotation, String::new()),
+        Some(role) => return (role, format!("category {category:?}")),
+        None => {}
+    }
 
+    let by_process = |role| (role, format!("process {:?}", track.process));
+    // PyTorch's first profiler.
+    match process.as_str() {
+        "cuda functions" => return by_process(Role::WorkHalf),
+        "cpu functions" => return by_process(Role::CpuHalf),
+        _ => {}
+    }
     // TensorFlow 1 has a process for each stream. Its `/job:…/gpu:0` is the CPU that launches work.
     if process.contains("gpu:") {
         if process.contains("/stream:all") || process.contains("/memcpy") {
@@ -187,6 +198,9 @@ fn guess(category: &str, track: &TrackNames<'_>) -> (Role, String) {
         }
         if process.contains("/stream") {
             return by_process(Role::WorkHalf);
+        }
+        if process.contains("/sync") {
+            return by_process(Role::Sync);
         }
         if process.contains("/job:") && process.ends_with("compute") {
             return by_process(Role::CpuHalf);
@@ -202,8 +216,6 @@ fn guess(category: &str, track: &TrackNames<'_>) -> (Role, String) {
         }
         return by_process(Role::Work);
     }
-    // PyTorch labels the processes 0 to 15 as GPUs even if one of them is the program itself.
-    let is_stream = thread.starts_with("stream") && names_a_gpu(track.labels);
     if is_stream || names_a_gpu(track.thread) {
         return (Role::Work, format!("thread {:?}", track.thread.trim()));
     }
@@ -223,9 +235,12 @@ fn by_category(category: &str) -> Option<Role> {
 /// `GPU`, `GPU 0`, `/gpu:1`; but not Chrome's `Gpu` or `GPU Process`, which run on the CPU.
 fn names_a_gpu(name: &str) -> bool {
     let name = name.trim().trim_start_matches('/');
-    let lower = name.to_lowercase();
-    let number = lower.strip_prefix("gpu").unwrap_or_default();
-    let number = number.trim_start_matches([' ', ':', '#', '_']);
-    let digits = number.split(' ').next().unwrap_or_default();
-    name == "GPU" || digits.trim_end_matches(':').parse::<u32>().is_ok()
+    name == "GPU" || is_numbered(&name.to_lowercase(), "gpu")
+}
+
+/// Whether the name starts with the word and a number, as `stream #7(compute)` does.
+fn is_numbered(name: &str, word: &str) -> bool {
+    let rest = name.strip_prefix(word).unwrap_or_default();
+    let number = rest.trim_start_matches([' ', ':', '#', '_']);
+    number.starts_with(|c: char| c.is_ascii_digit())
 }

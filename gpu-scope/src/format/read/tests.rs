@@ -10,7 +10,7 @@ use proptest::{
 
 use crate::{
     Timing, Trace,
-    report::{Diff, DiffOptions, HtmlReport},
+    report::{Diff, DiffOptions, DiffTime, Grouping, HtmlReport, Summary},
     sink::{Sink, TraceFile},
     trace::{HostKind, Interval, Loss},
 };
@@ -181,6 +181,16 @@ fn other_tools_events_nest_by_time_on_each_thread() {
     assert_eq!(trace.summary().gpu_busy(), None);
 }
 
+const GPU_TRACKS: &str = r#"[
+{"ph":"X","cat":"user_annotation","pid":9,"tid":9,"ts":0,"dur":5,"name":"step"},
+{"ph":"X","cat":"gpu_user_annotation","pid":0,"tid":7,"ts":2,"dur":90,"name":"step"},
+{"ph":"B","cat":"gpu_user_annotation","pid":0,"tid":7,"ts":3,"name":"step"},
+{"ph":"X","cat":"kernel","pid":0,"tid":7,"ts":4,"dur":10,"name":"fill"},
+{"ph":"E","pid":0,"tid":7,"ts":30},
+{"ph":"X","pid":"/gpu:0/stream:all","ts":50,"dur":10,"name":"step"},
+{"ph":"X","pid":"/gpu:0/stream:1","ts":50,"dur":10,"name":"step"},
+{"ph":"X","pid":"GPU 0","tid":"Steps","ts":40,"dur":30,"name":"0"}]"#;
+
 const WGPU_PROFILER: &str = r#"{
 "traceEvents": [
 { "pid":7, "tid":1, "ts":1766640000000000, "dur":100.1358, "ph":"X", "name":"frame" },
@@ -273,6 +283,19 @@ fn use_in_every_way(trace: &Trace) {
     let mut json = Vec::new();
     trace.summary().write_json(&mut json).unwrap();
     serde_json::from_slice::<serde_json::Value>(&json).unwrap();
+    let grouping = Grouping::default().by_name(true).skip_warmup(1);
+    let by_name = Summary::new(trace, grouping);
+    assert!(by_name.gpu_busy() <= Some(by_name.wall_time()));
+    let runs = [trace.clone(), trace.clone()];
+    let by_wall = DiffOptions::default()
+        .grouping(grouping)
+        .time(DiffTime::Wall);
+    if let Ok(diff) = Diff::of_runs(&runs, &runs, by_wall) {
+        assert!(!diff.to_string().contains("Regression"));
+        let mut json = Vec::new();
+        diff.write_json(&mut json).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&json).unwrap();
+    }
     HtmlReport::new(trace).write(std::io::sink()).unwrap();
     match Trace::read(&trace.to_json()[..]) {
         Ok(again) => assert_eq!(again.len(), trace.len()),
@@ -316,13 +339,14 @@ proptest! {
 
     #[test]
     fn no_damage_to_the_bytes_causes_a_panic(
-        file in select(&[SAVED, OTHER_TOOLS, WGPU_PROFILER][..]),
+        file in select(&[SAVED, OTHER_TOOLS, GPU_TRACKS, WGPU_PROFILER][..]),
         packed in any::<bool>(),
         edits in vec(any::<(Index, Index, u8)>(), 1..4),
     ) {
         let mut bytes = if packed { gzipped(file.as_bytes()) } else { file.into() };
         for (at, from, byte) in edits {
-            let (at, from) = (at.index(bytes.len()), from.index(bytes.len()));
+            let at = at.index(bytes.len());
+            let from = from.index(bytes.len());
             match byte % 4 {
                 0 => bytes[at] = byte,
                 1 => bytes[at] = bytes[from],

@@ -129,7 +129,8 @@ impl Storage for Disk {
 
 fn stream_to_disk(capacity: usize) -> (io::Result<()>, Vec<u8>) {
     let file = Cursor::default();
-    let (mut pages, mut encoder) = (Pages::new(Disk { file, capacity }), EventWriter::default());
+    let mut pages = Pages::new(Disk { file, capacity });
+    let mut encoder = EventWriter::default();
     let mut batches = (1..30).map(|n| batch(n * n..(n + 1) * (n + 1)));
     let result = batches.try_for_each(|b| encoder.encode(&b, |events| pages.append(events)));
     (result, pages.storage.file.into_inner())

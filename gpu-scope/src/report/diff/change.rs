@@ -103,6 +103,8 @@ pub(super) struct ComparedPath {
     pub depth: u32,
     /// By [`DiffTime`].
     pub times: [Comparison; 2],
+    /// The most places in the source that it merges in one trace; 0 if it has only one.
+    pub places: usize,
     pub is_host_only: bool,
     /// Whether no scope directly inside it has a time.
     pub is_innermost: bool,
@@ -117,6 +119,7 @@ impl ComparedPath {
             parent,
             depth,
             times: Default::default(),
+            places: 0,
             is_host_only: true,
             is_innermost: true,
             is_picked: true,

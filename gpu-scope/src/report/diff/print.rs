@@ -180,6 +180,9 @@ impl Diff {
                 color = ORANGE;
             }
         }
+        if change.path.places > 0 {
+            words += &format!("; merges {} places", change.path.places);
+        }
         (words, color)
     }
 }

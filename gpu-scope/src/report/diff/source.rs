@@ -150,6 +150,10 @@ impl<'a> Source<'a> {
     }
 
     fn describe(&self, rows: &mut [ComparedPath]) {
+        for own in self.summary.rows() {
+            let row = &mut rows[self.row_of_path[own.at as usize] as usize];
+            row.places = row.places.max(own.places().count());
+        }
         for at in self.kept() {
             rows[self.row_of(at)].is_host_only &= self.trace.records[at].is_host_only();
             if let Some(parent) = self.paths.forest.parent(at)

@@ -22,16 +22,21 @@ impl Gpu {
     fn run(&mut self, repeats: u64, cost: impl Fn(usize) -> f64) -> Trace {
         let clock = 1.0 + 0.03 * self.random();
         let placement = STAGES.map(|_| 1.0 + 0.01 * self.random());
-        let (mut trace, mut now, mut id, mut wander) = (Trace::default(), 0, 0, 0.0);
+        let mut trace = Trace::default();
+        let mut now = 0;
+        let mut id = 0;
+        let mut wander = 0.0;
         let mut next_id = || {
             id += 1;
             id
         };
         for repeat in 0..repeats {
-            let (root, root_start) = (next_id(), now);
+            let root = next_id();
+            let root_start = now;
             let cold = if repeat == 0 { 3.0 } else { 1.0 };
             for bytes in [1000, 1000, 170] {
-                let (block, block_start) = (next_id(), now);
+                let block = next_id();
+                let block_start = now;
                 wander = 0.9 * wander + 0.008 * self.random();
                 for (nth, nanos) in STAGES.into_iter().enumerate() {
                     let preempted = if self.random() > 0.98 { 2.0 } else { 1.0 };
@@ -78,7 +83,8 @@ fn unchanged_runs_rarely_raise_an_alarm_and_a_slower_stage_is_named() {
     // With 4 repeats the samples are blocks, of two sizes.
     for repeats in [4, 20] {
         let mut gpu = Gpu(repeats);
-        let (mut false_alarms, mut found) = (0, 0);
+        let mut false_alarms = 0;
+        let mut found = 0;
         for pair in 0..60 {
             let base = gpu.run(repeats, |_| 1.0);
             false_alarms += named(&compare(&base, &gpu.run(repeats, |_| 1.0)))
@@ -96,7 +102,8 @@ fn unchanged_runs_rarely_raise_an_alarm_and_a_slower_stage_is_named() {
 #[test]
 fn a_slowdown_of_everything_is_not_put_down_to_the_clock() {
     let mut gpu = Gpu(1);
-    let (base, new) = (gpu.run(20, |_| 1.0), gpu.run(20, |_| 1.2));
+    let base = gpu.run(20, |_| 1.0);
+    let new = gpu.run(20, |_| 1.2);
     assert!(named(&compare(&base, &new)).len() >= 8);
     assert!(named(&compare(&new, &base)).is_empty());
     let lenient = Diff::new(&base, &new, DiffOptions::default().threshold(40.0));

@@ -183,6 +183,11 @@ fn a_row_says_when_it_merges_two_functions() {
         table.contains("source: nodes.rs:10, nodes.rs:14"),
         "{table}"
     );
+    #[cfg(feature = "report")]
+    {
+        let diff = super::Diff::new(&trace, &trace, Default::default()).unwrap();
+        assert_eq!(diff.to_string().matches("merges 2 places").count(), 1);
+    }
 }
 
 #[test]
