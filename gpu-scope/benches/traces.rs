@@ -1,5 +1,5 @@
 //! How fast traces are written and summarised:
-//! `cargo bench -p gpu-scope --features cli --bench traces -- [SCOPES]`
+//! `cargo bench -p gpu-scope --features cli --bench traces -- [SCOPES] [own-names]`
 
 use std::{
     error::Error,
@@ -23,9 +23,14 @@ const FRAME: [(&str, Option<u64>, u64, u64); 5] = [
 
 fn main() -> Result<(), Box<dyn Error>> {
     let scopes = std::env::args().find_map(|arg| arg.parse().ok());
+    let own_names = std::env::args().any(|arg| arg == "own-names");
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("trace.json");
-    invent(&path, scopes.unwrap_or(1_000_000) / FRAME.len() as u64)?;
+    invent(
+        &path,
+        scopes.unwrap_or(1_000_000) / FRAME.len() as u64,
+        own_names,
+    )?;
     let trace = Trace::load(&path)?;
     let events = 2.0 * trace.len() as f64;
 
@@ -67,7 +72,8 @@ fn median_seconds(mut work: impl FnMut() -> io::Result<()>) -> io::Result<f64> {
     Ok(seconds[1])
 }
 
-fn invent(path: &Path, frames: u64) -> io::Result<()> {
+/// With `own_names`, each scope makes a row of its own, as formatted names can.
+fn invent(path: &Path, frames: u64, own_names: bool) -> io::Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     file.write_all(b"[")?;
     for frame in 0..frames {
@@ -76,6 +82,11 @@ fn invent(path: &Path, frames: u64) -> io::Result<()> {
             let link = parent.map_or(r#""outermost":true"#.into(), |parent| {
                 format!(r#""parent":{}"#, first + parent)
             });
+            let name = if own_names {
+                format!("{name} {id}")
+            } else {
+                name.into()
+            };
             for (side, delay) in [("cpu", 0), ("gpu", 2000)] {
                 let ts = frame * 1000 + start + delay;
                 let jitter = id * 7919 % 1000;

@@ -33,6 +33,7 @@ pub struct Summary {
     /// The rows that are shown, in order.
     pub(super) shown: Vec<u32>,
     pub(super) flat: bool,
+    #[cfg_attr(not(feature = "report"), allow(dead_code))]
     pub(super) by_name: bool,
     pub(super) levels: usize,
     pub(super) side: Side,

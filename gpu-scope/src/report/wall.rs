@@ -20,6 +20,8 @@ pub(super) struct WallTime {
     pub idle: Vec<Charge>,
     /// Whether some work has no known place, so that its gaps could only be shared out.
     pub is_idle_estimated: bool,
+    /// What `total` leaves out.
+    #[cfg_attr(not(feature = "report"), allow(dead_code))]
     pub warm_up: Stretches,
 }
 

@@ -76,6 +76,8 @@ impl WarmUp {
         self.parts.get(at) == Some(&Part::Skipped)
     }
 
+    /// Whether there is warm-up inside the record.
+    #[cfg(feature = "report")]
     pub fn is_inside(&self, at: usize) -> bool {
         self.parts.get(at) == Some(&Part::Around)
     }
