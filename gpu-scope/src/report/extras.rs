@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Times, paths::Paths, stretches::Stretches};
+use super::{Times, paths::Paths, time_set::TimeSet};
 use crate::{
     Timing, Trace,
     trace::{Invocations, Percentiles, Record, Side, Text},
@@ -179,7 +179,7 @@ fn per_second<'a>(
     let nanos: f64 = match basis {
         Basis::Measured | Basis::Derived => sum_of(Side::Gpu),
         Basis::Cpu => sum_of(Side::Cpu),
-        Basis::Wall => Stretches::from_iter(stating.flat_map(Record::wall_spans)).total() as f64,
+        Basis::Wall => TimeSet::from_iter(stating.flat_map(Record::wall_spans)).total() as f64,
     };
     (nanos > 0.0).then(|| total * 1e9 / nanos)
 }

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::{calls, paths::Paths, stretches::Stretches};
+use super::{calls, paths::Paths, time_set::TimeSet};
 use crate::{
     Trace,
     trace::{HostKind, Interval},
@@ -32,8 +32,8 @@ pub(super) struct Charge {
 pub(super) fn charge(
     trace: &Trace,
     paths: &Paths<'_>,
-    sure: &Stretches,
-    unsure: &Stretches,
+    sure: &TimeSet,
+    unsure: &TimeSet,
     loose: u64,
 ) -> Vec<Charge> {
     let activities = Activities::new(trace, paths);
@@ -95,7 +95,7 @@ impl<'a> Activities<'a> {
         activities
     }
 
-    fn during(&self, gaps: &Stretches) -> FxHashMap<Cause, u64> {
+    fn during(&self, gaps: &TimeSet) -> FxHashMap<Cause, u64> {
         let mut totals = FxHashMap::default();
         let mut upcoming = self.sorted.iter().copied().peekable();
         let mut open = OpenActivities::default();

@@ -19,12 +19,12 @@ mod idle;
 mod labels;
 mod paths;
 mod row;
-mod stretches;
 mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod time_set;
 mod wall;
 mod warm_up;
 

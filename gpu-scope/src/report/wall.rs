@@ -4,7 +4,7 @@ use super::{
     coverage::LooseWork,
     idle::{self, Charge},
     paths::Paths,
-    stretches::Stretches,
+    time_set::TimeSet,
 };
 use crate::{
     Trace,
@@ -22,7 +22,7 @@ pub(super) struct WallTime {
     pub is_idle_estimated: bool,
     /// What `total` leaves out.
     #[cfg_attr(not(feature = "report"), allow(dead_code))]
-    pub warm_up: Stretches,
+    pub warm_up: TimeSet,
 }
 
 impl WallTime {
@@ -30,7 +30,7 @@ impl WallTime {
         let records = paths.records;
         let solid = paths.warm_up.busy(records, side);
         let warm_up = paths.warm_up.duration(records, side).without(&solid);
-        let whole: Stretches = extent(trace, paths).into_iter().collect();
+        let whole: TimeSet = extent(trace, paths).into_iter().collect();
         let counted = whole.without(&warm_up);
         let gaps = counted.without(&solid);
 

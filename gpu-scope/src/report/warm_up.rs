@@ -1,8 +1,8 @@
-//! Which scopes, frames and stretches of time are warm-up, and so left out of every figure.
+//! Which scopes, frames and times are warm-up, and so left out of every figure.
 
 use std::collections::BTreeSet;
 
-use super::{coverage::Coverage, paths::Groups, stretches::Stretches};
+use super::{coverage::Coverage, paths::Groups, time_set::TimeSet};
 use crate::{
     Trace,
     trace::{Forest, Interval, Record, Side},
@@ -87,18 +87,18 @@ impl WarmUp {
     }
 
     /// The time in which scopes that count were running.
-    pub fn busy(&self, records: &[Record], side: Side) -> Stretches {
+    pub fn busy(&self, records: &[Record], side: Side) -> TimeSet {
         let solid = |record: &Record| side.solid_span(record);
         if self.parts.is_empty() {
             return records.iter().filter_map(solid).collect();
         }
-        let of = |part| self.stretches(records, part, solid);
+        let of = |part| self.time_of(records, part, solid);
         let around = of(Part::Around).without(&of(Part::Skipped));
         around.union(&of(Part::Repeat)).union(&of(Part::Apart))
     }
 
     /// The time that was spent on the warm-up. Scopes that count may have run in it too.
-    pub fn duration(&self, records: &[Record], side: Side) -> Stretches {
+    pub fn duration(&self, records: &[Record], side: Side) -> TimeSet {
         let mut later_starts = Vec::new();
         for (record, part) in records.iter().zip(&self.parts) {
             if matches!(part, Part::Repeat | Part::Apart) {
@@ -110,20 +110,20 @@ impl WarmUp {
             let next = later_starts.partition_point(|&start| start < gap.start);
             later_starts.get(next).is_none_or(|&start| start >= gap.end)
         };
-        let skipped = self.stretches(records, Part::Skipped, Record::extent);
+        let skipped = self.time_of(records, Part::Skipped, Record::extent);
         let pauses = skipped.gaps().filter(is_only_a_pause).collect();
-        let repeats = self.stretches(records, Part::Repeat, Record::extent);
+        let repeats = self.time_of(records, Part::Repeat, Record::extent);
         // With frames in flight, the last of the warm-up runs while the next frame is recorded.
-        let running = self.stretches(records, Part::Skipped, |record| side.solid_span(record));
+        let running = self.time_of(records, Part::Skipped, |record| side.solid_span(record));
         skipped.union(&pauses).without(&repeats).union(&running)
     }
 
-    fn stretches(
+    fn time_of(
         &self,
         records: &[Record],
         part: Part,
         span: impl Fn(&Record) -> Option<Interval>,
-    ) -> Stretches {
+    ) -> TimeSet {
         let of_part = records.iter().zip(&self.parts).filter(|r| *r.1 == part);
         of_part.filter_map(|(record, _)| span(record)).collect()
     }

@@ -76,7 +76,7 @@ impl ShiftTest {
         })
     }
 
-    /// Neighbouring samples share their noise, so each stretch of them counts only once.
+    /// Neighbouring samples share their noise, so each segment of them counts only once.
     fn segment_logs(&self, series: &[u64]) -> Vec<f64> {
         let segments = series.len().min(self.trim.len() - 1);
         let edge = |nth: usize| nth * series.len() / segments;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{DiffError, DiffOptions, DiffTime, change::ComparedPath, samples::Sample};
 use crate::{
     Timing, Trace,
-    report::{Grouping, Summary, paths::Paths, stretches::Stretches},
+    report::{Grouping, Summary, paths::Paths, time_set::TimeSet},
     trace::Side,
 };
 
@@ -218,7 +218,7 @@ impl<'a> Source<'a> {
         let spans = records
             .iter()
             .map(|&at| self.trace.records[at].wall_spans());
-        let mut wall: Stretches = spans.flatten().collect();
+        let mut wall: TimeSet = spans.flatten().collect();
         if records.iter().any(|&at| self.paths.warm_up.is_inside(at)) {
             wall = wall.without(&self.summary.wall.warm_up);
         }

@@ -4,9 +4,9 @@ use crate::trace::Interval;
 
 /// Intervals that are sorted, not empty, and do not touch.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Stretches(Vec<Interval>);
+pub(super) struct TimeSet(Vec<Interval>);
 
-impl FromIterator<Interval> for Stretches {
+impl FromIterator<Interval> for TimeSet {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
         let mut all: Vec<_> = intervals.into_iter().filter(|i| i.len() > 0).collect();
         all.sort_by_key(|interval| interval.start);
@@ -21,7 +21,7 @@ impl FromIterator<Interval> for Stretches {
     }
 }
 
-impl Stretches {
+impl TimeSet {
     pub fn iter(&self) -> impl Iterator<Item = Interval> {
         self.0.iter().copied()
     }
