@@ -311,3 +311,28 @@ fn notes_are_shown_and_stay_text() {
         assert!(markdown.contains("&lt;/script>") && !markdown.contains('<'));
     }
 }
+
+/// Compares with `BASE`, after `change` has had each event of the new trace.
+fn diff_with_events(change: impl Fn(&mut Value), options: &[&str]) -> Output {
+    let mut events: Vec<Value> = serde_json::from_str(&BASE.trace()).unwrap();
+    events.iter_mut().for_each(change);
+    events.retain(|event| !event.is_null());
+    let new = directory([]);
+    fs::write(new.path().join("0.json"), Value::from(events).to_string()).unwrap();
+    diff_of(directory([BASE]).path(), new.path(), options)
+}
+
+#[test]
+fn a_scope_that_lost_its_time_is_warned_of() {
+    assert!(!diff(BASE, &[]).stdout.contains("Warning"));
+    let drop_copy = |event: &mut Value| {
+        if event["name"] == "copy" && event["cat"] == "gpu" {
+            event.take();
+        } else if event["name"] == "copy" {
+            event["args"]["timing"] = json!("not-submitted");
+        }
+    };
+    let table = diff_with_events(drop_copy, &[]).stdout;
+    let expected = "Warning: no time for 20 scopes of the new trace (not-submitted)";
+    assert!(table.contains(expected), "{table}");
+}

@@ -237,10 +237,10 @@ fn other_scopes_and_other_devices_are_pointed_out() {
     let expected = [Verdict::Removed, Verdict::NoTime, Verdict::Added];
     assert_eq!(verdicts(&base, &new), expected);
     let diff = compare(&base, &new);
-    assert!(
-        diff.warnings()
-            .eq(["the driver differs: old before, new now"])
-    );
+    let warnings = Vec::from_iter(diff.warnings());
+    assert_eq!(warnings.len(), 2, "{diff}");
+    assert_eq!(warnings[0], "the driver differs: old before, new now");
+    assert!(warnings[1].starts_with("no time for 1 scope of the new trace"));
 
     let mut labels = Trace::default();
     let refusal = |new: &Trace| Diff::new(&base, new, DiffOptions::default()).unwrap_err();

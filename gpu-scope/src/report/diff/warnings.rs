@@ -7,7 +7,7 @@ use super::{
     change::percent,
     source::{BASE, NEW, Source, Sources},
 };
-use crate::{report::text, trace::DeviceInfo};
+use crate::{Timing, report::text, trace::DeviceInfo};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Context {
@@ -22,6 +22,7 @@ impl Context {
         let mut warnings = devices(sources);
         for (which, side) in ["base", "new"].into_iter().zip(&sources.sides) {
             warnings.extend(losses(which, side));
+            warnings.extend(missing_times(which, side, diff));
             if sources.on_gpu && !side.iter().all(Source::has_gpu_times) {
                 warnings.push(format!("a {which} trace has no GPU times"));
             }
@@ -77,6 +78,27 @@ fn losses(which: &str, side: &[Source<'_>]) -> Vec<String> {
     totals
         .map(|(loss, count)| format!("the {which} {traces} lost {count}: {}", loss.explanation()))
         .collect()
+}
+
+/// A scope with no time gives no sample, so the verdicts say nothing about it.
+fn missing_times(which: &str, side: &[Source<'_>], diff: &Diff) -> Vec<String> {
+    let mut counts: BTreeMap<Timing, u64> = BTreeMap::new();
+    for source in side.iter().filter(|source| source.has_gpu_times()) {
+        for at in source.kept() {
+            let record = &source.trace.records[at];
+            let is_missing = record.gpu.is_none() && !record.is_host_only();
+            if is_missing && diff.paths[source.row_of(at)].has_time() {
+                *counts.entry(record.timing).or_default() += 1;
+            }
+        }
+    }
+    let traces = if side.len() == 1 { "trace" } else { "traces" };
+    let warning = |(why, count): (Timing, u64)| {
+        let scopes = text::counted(count, "scope");
+        let explanation = why.explanation();
+        format!("no time for {scopes} of the {which} {traces} ({why}): {explanation}")
+    };
+    counts.into_iter().map(warning).collect()
 }
 
 fn findings(diff: &Diff) -> Vec<String> {
