@@ -336,3 +336,26 @@ fn a_scope_that_lost_its_time_is_warned_of() {
     let expected = "Warning: no time for 20 scopes of the new trace (not-submitted)";
     assert!(table.contains(expected), "{table}");
 }
+
+#[test]
+fn what_no_verdict_covers_is_not_passed_in_silence() {
+    // It runs while the host loads, so the wall time stays as it was.
+    let add_root = |event: &mut Value| {
+        if event["name"] == "dropped" {
+            let args = json!({"id": event["args"]["id"], "timing": "measured"});
+            let ts = event["ts"].as_u64().unwrap() - 600;
+            *event =
+                json!({"ph": "X", "cat": "gpu", "name": "fog", "ts": ts, "dur": 505, "args": args});
+        }
+    };
+    for by in ["path", "name"] {
+        let table = diff_with_events(add_root, &["--by", by]).stdout;
+        let expected = "but added scopes take 20.0% of the GPU time\n";
+        assert!(table.ends_with(expected), "{table}");
+    }
+    let filtered = diff_with_events(add_root, &["--filter", "blur"]).stdout;
+    assert!(filtered.ends_with("No regression above 5%\n"), "{filtered}");
+
+    let minor = diff(Program { copy: 40, ..BASE }, &["--min-share", "3"]).stdout;
+    assert!(minor.contains("of the whole to fail: 1 path"), "{minor}");
+}

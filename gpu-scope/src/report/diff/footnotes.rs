@@ -25,6 +25,7 @@ impl Diff {
         }
         lines.extend(self.left_out());
         lines.extend(self.undecided());
+        lines.extend(self.too_minor());
         lines.extend(self.conclusion());
         lines
     }
@@ -119,6 +120,15 @@ impl Diff {
         lines
     }
 
+    fn too_minor(&self) -> Option<String> {
+        let is_let_off = |change: &Change<'_>| {
+            change.verdict() == Verdict::Slower && change.comparison().is_minor
+        };
+        let count = self.picked(self.options.time).filter(is_let_off).count();
+        let paths = text::counted(count as u64, "path");
+        (count > 0).then(|| format!("Slower, but too small a part of the whole to fail: {paths}"))
+    }
+
     fn conclusion(&self) -> Vec<String> {
         let time = self.options.time;
         let other = time.other();
@@ -167,11 +177,33 @@ impl Diff {
         } else {
             "No verdict: no path could be compared".into()
         };
-        match self.unproven_growth() {
+        let added = self.added_work().filter(|_| has_verdicts);
+        match self.unproven_growth().or(added) {
             Some(growth) if has_verdicts => format!("{clear} shown in {word} time, but {growth}"),
             Some(growth) => format!("{clear}, but {growth}"),
             None => clear,
         }
+    }
+
+    /// New work with no parent to count in, which no verdict covers.
+    fn added_work(&self) -> Option<String> {
+        let mut is_in_added_root = vec![false; self.paths.len()];
+        let mut share = 0.0;
+        for (at, path) in self.paths.iter().enumerate() {
+            is_in_added_root[at] = match path.parent {
+                Some(parent) => is_in_added_root[parent as usize],
+                None => path.time(DiffTime::Gpu).verdict == Verdict::Added,
+            };
+            if is_in_added_root[at] && path.is_picked {
+                share += self.context.self_shares[at];
+            }
+        }
+        if share * 100.0 <= self.options.threshold {
+            return None;
+        }
+        let share = text::percent(share);
+        let word = self.word(DiffTime::Gpu);
+        Some(format!("added scopes take {share} of the {word} time"))
     }
 
     /// Wall time that grew past the threshold with no verdict to say so.

@@ -1,5 +1,7 @@
 //! The traces of both sides, their common tree of paths, and the samples of each path.
 
+use std::time::Duration;
+
 use rustc_hash::FxHashMap;
 
 use super::{DiffError, DiffOptions, DiffTime, change::ComparedPath, samples::Sample};
@@ -185,6 +187,10 @@ impl<'a> Source<'a> {
 
     pub fn count(&self, row: usize) -> Option<usize> {
         Some(self.summary.row(self.path(row)?).count() as usize)
+    }
+
+    pub fn self_time(&self, row: usize) -> Option<Duration> {
+        self.summary.row(self.path(row)?).self_time()
     }
 
     /// The row's records, earliest first.

@@ -15,6 +15,8 @@ pub(super) struct Context {
     /// Each side's notes. Where its traces differ, the value lists all of theirs.
     pub notes: [BTreeMap<String, String>; 2],
     pub assumptions: BTreeSet<String>,
+    /// For each path, its self time as a part of the new traces' busy time.
+    pub self_shares: Vec<f64>,
 }
 
 impl Context {
@@ -33,6 +35,7 @@ impl Context {
             warnings,
             notes: sources.sides.each_ref().map(|side| notes(side)),
             assumptions: assumptions.cloned().collect(),
+            self_shares: self_shares(&sources.sides[NEW], diff.paths.len()),
         }
     }
 }
@@ -127,6 +130,15 @@ fn findings(diff: &Diff) -> Vec<String> {
         ));
     }
     warnings
+}
+
+fn self_shares(side: &[Source<'_>], rows: usize) -> Vec<f64> {
+    let busy: f64 = side.iter().map(|s| s.whole(DiffTime::Gpu) as f64).sum();
+    let share = |row| {
+        let times = side.iter().filter_map(|source| source.self_time(row));
+        times.map(|time| time.as_nanos() as f64).sum::<f64>() / busy.max(1.0)
+    };
+    (0..rows).map(share).collect()
 }
 
 fn notes(side: &[Source<'_>]) -> BTreeMap<String, String> {
