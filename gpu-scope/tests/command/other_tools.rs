@@ -219,3 +219,20 @@ fn a_guess_is_stated_and_an_option_overrides_it() {
             .contains(r#"contains "cuda"; there are "Render queue""#)
     );
 }
+
+#[test]
+fn kernels_that_overlap_on_a_stream_are_siblings() {
+    let events = [
+        slice("gpu_user_annotation", "graph", [0, 7], 0, 100),
+        slice("kernel", "gemm", [0, 7], 0, 100),
+        slice("kernel", "bias", [0, 7], 10, 50),
+    ];
+    let summary = summarise(&events, &[]);
+    let expected = [
+        "graph x1 gpu 100 cpu -",
+        "graph/gemm x1 gpu 100 cpu -",
+        "graph/bias x1 gpu 50 cpu -",
+    ];
+    assert_eq!(rows(&summary), expected);
+    assert_eq!(summary["rows"][1]["self_ns"], 100_000);
+}

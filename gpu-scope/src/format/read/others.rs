@@ -310,7 +310,11 @@ fn nest(spans: &[Span], records: &mut [Record], slack: u64) {
             around.open.clear();
         }
         let record = &mut records[span.record as usize];
-        record.parent = around.enter(record.id, span.interval());
+        if span.role == Role::Kernel {
+            record.parent = around.holder_of(span.interval());
+        } else {
+            record.parent = around.enter(record.id, span.interval());
+        }
     }
 }
 

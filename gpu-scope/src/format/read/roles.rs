@@ -13,6 +13,8 @@ pub(super) enum Role {
     /// A CPU event that may have a half on the GPU, with the same name.
     CpuHalf,
     Work,
+    /// One kernel or copy. Those of a stream can overlap, but none is a part of another.
+    Kernel,
     /// Work that is named after the CPU event that launched it.
     WorkHalf,
     /// Work on a track that repeats what the streams hold.
@@ -31,7 +33,10 @@ impl Role {
     }
 
     pub fn is_work(self) -> bool {
-        matches!(self, Self::Work | Self::WorkHalf | Self::RepeatedWork)
+        matches!(
+            self,
+            Self::Work | Self::Kernel | Self::WorkHalf | Self::RepeatedWork
+        )
     }
 }
 
@@ -228,7 +233,7 @@ fn by_category(category: &str) -> Option<Role> {
         "user_annotation" => Some(Role::CpuHalf),
         "cuda_sync" => Some(Role::Sync),
         "cpu_op" | "cuda_runtime" | "cuda_driver" | "operator" | "runtime" => Some(Role::Cpu),
-        other => WORK_CATEGORIES.contains(&other).then_some(Role::Work),
+        other => WORK_CATEGORIES.contains(&other).then_some(Role::Kernel),
     }
 }
 
