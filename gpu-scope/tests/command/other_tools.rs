@@ -236,3 +236,15 @@ fn kernels_that_overlap_on_a_stream_are_siblings() {
     assert_eq!(rows(&summary), expected);
     assert_eq!(summary["rows"][1]["self_ns"], 100_000);
 }
+
+#[test]
+fn choosing_the_work_keeps_the_ranges_around_it() {
+    let events = [
+        slice("user_annotation", "step", [9, 9], 0, 10),
+        slice("gpu_user_annotation", "step", [0, 7], 20, 300),
+        slice("kernel", "gemm", [0, 7], 20, 30),
+    ];
+    let chosen = summarise(&events, &["--gpu-events", "kernel"]);
+    let expected = ["step x1 gpu 30 cpu 10", "step/gemm x1 gpu 30 cpu -"];
+    assert_eq!(rows(&chosen), expected);
+}

@@ -117,7 +117,7 @@ impl OtherEvents {
         trace.add_loss(Loss::Unfinished, unpaired);
         if self.spans.is_empty() && self.listed.is_empty() {
             if *choice != GpuEvents::Guess {
-                let text = "--gpu-events has no effect: the trace has no events from other tools";
+                let text = "--gpu-events has no effect on a trace with no events from other tools";
                 trace.assumptions.insert(text.into());
             }
             return Ok(());

@@ -96,7 +96,9 @@ impl<'a> Roles<'a> {
         let (guessed, clue) = guess(category, track);
         let role = match self.chosen(category, track) {
             Some(true) if !guessed.is_on_gpu() => Role::Work,
-            Some(false) if guessed.is_on_gpu() => Role::Cpu,
+            Some(false) if guessed.is_work() => Role::Cpu,
+            // Choosing among the work does not turn the ranges around it into time on the CPU.
+            Some(false) if guessed.is_on_gpu() && *self.choice == GpuEvents::None => Role::Cpu,
             _ => guessed,
         };
         if role.is_work() {
