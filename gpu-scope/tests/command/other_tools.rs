@@ -248,3 +248,15 @@ fn choosing_the_work_keeps_the_ranges_around_it() {
     let expected = ["step x1 gpu 30 cpu 10", "step/gemm x1 gpu 30 cpu -"];
     assert_eq!(rows(&chosen), expected);
 }
+
+#[test]
+fn a_copy_on_two_combined_tracks_counts_once() {
+    let events = [
+        process(1, "/device:GPU:0/stream:all Compute"),
+        process(2, "/device:GPU:0/memcpy Compute"),
+        slice("Op", "MEMCPYHtoD", [1, 0], 10, 30),
+        slice("Op", "MEMCPYHtoD", [2, 0], 10, 30),
+    ];
+    let expected = ["MEMCPYHtoD x1 gpu 30 cpu -"];
+    assert_eq!(rows(&summarise(&events, &[])), expected);
+}

@@ -19,9 +19,16 @@ pub(super) fn take_repeated(spans: &mut Vec<Span>) -> Vec<u64> {
     // The tracks may name the same work differently, so only its time identifies it.
     let on_streams = spans.iter().filter(|span| span.role == Role::WorkHalf);
     let on_streams: FxHashSet<Interval> = on_streams.map(Span::interval).collect();
+    // With no stream to hold it, a copy can still be on both `stream:all` and `memcpy`.
+    let mut first_tracks: FxHashMap<Interval, u32> = FxHashMap::default();
     let mut repeated = Vec::new();
     spans.retain(|span| {
-        let is_repeat = span.role == Role::RepeatedWork && on_streams.contains(&span.interval());
+        if span.role != Role::RepeatedWork {
+            return true;
+        }
+        let track = span.stack.track;
+        let is_repeat = on_streams.contains(&span.interval())
+            || *first_tracks.entry(span.interval()).or_insert(track) != track;
         if is_repeat {
             repeated.push(FIRST_ID + u64::from(span.record));
         }
