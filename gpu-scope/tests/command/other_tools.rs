@@ -260,3 +260,16 @@ fn a_copy_on_two_combined_tracks_counts_once() {
     let expected = ["MEMCPYHtoD x1 gpu 30 cpu -"];
     assert_eq!(rows(&summarise(&events, &[])), expected);
 }
+
+#[test]
+fn an_async_span_can_end_in_another_process_unless_its_id_is_local() {
+    for (key, id, expected) in [
+        ("id", json!(4), "call x1 gpu - cpu 30"),
+        ("id2", json!({"global": "0x4"}), "call x1 gpu - cpu 30"),
+        ("id2", json!({"local": "0x4"}), "call x1 gpu - cpu -"),
+    ] {
+        let edge = |ph, pid, ts| json!({"ph": ph, "name": "call", "pid": pid, "ts": ts, key: id});
+        let events = [edge("b", 1, 0), edge("e", 2, 30)];
+        assert_eq!(rows(&summarise(&events, &[])), [expected]);
+    }
+}

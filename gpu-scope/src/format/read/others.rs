@@ -159,28 +159,35 @@ impl OtherEvents {
     /// Returns the number of edges that have no partner.
     fn pair_edges(&mut self) -> u64 {
         let mut edges = std::mem::take(&mut self.edges);
-        // Asynchronous spans that share an id need not nest, so their names decide first. An end may
-        // also have no name, or another one.
-        for _ in ["by name", "by position"] {
-            edges.sort_unstable_by_key(|edge| (edge.stack, edge.name, edge.at, edge.nth));
-            let mut unpaired = Vec::new();
-            let mut open: Vec<Edge> = Vec::new();
-            for edges in edges.chunk_by(|a, b| a.stack == b.stack && a.name == b.name) {
-                for &edge in edges {
-                    if edge.begins.is_some() {
-                        open.push(edge);
-                    } else if let Some(span) = open.pop().and_then(|begin| begin.begins) {
-                        self.spans[span as usize].end = Some(edge.at);
-                    } else {
-                        unpaired.push(edge);
-                    }
+        // Asynchronous spans that share an id need not nest, so their names decide first.
+        edges = self.pair_by(edges, |edge| (edge.stack, edge.name));
+        // Processes often reuse each other's ids, so only what is left is paired across them.
+        edges = self.pair_by(edges, |edge| {
+            let Stack { track, operation } = edge.stack;
+            ((operation == 0).then_some(track), operation, edge.name)
+        });
+        // An end may also have no name, or another one.
+        self.pair_by(edges, |edge| edge.stack).len() as u64
+    }
+
+    /// Pairs edges that have the same key, and returns the rest.
+    fn pair_by<K: Ord>(&mut self, mut edges: Vec<Edge>, key: fn(&Edge) -> K) -> Vec<Edge> {
+        edges.sort_unstable_by_key(|edge| (key(edge), edge.at, edge.nth));
+        let mut unpaired = Vec::new();
+        let mut open: Vec<Edge> = Vec::new();
+        for edges in edges.chunk_by(|a, b| key(a) == key(b)) {
+            for &edge in edges {
+                if edge.begins.is_some() {
+                    open.push(edge);
+                } else if let Some(span) = open.pop().and_then(|begin| begin.begins) {
+                    self.spans[span as usize].end = Some(edge.at);
+                } else {
+                    unpaired.push(edge);
                 }
-                unpaired.append(&mut open);
             }
-            unpaired.iter_mut().for_each(|edge| edge.name = 0);
-            edges = unpaired;
+            unpaired.append(&mut open);
         }
-        edges.len() as u64
+        unpaired
     }
 
     /// wgpu-profiler lists each parent just before its children. CPU profilers that use the same

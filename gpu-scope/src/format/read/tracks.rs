@@ -13,7 +13,7 @@ pub(super) struct Tracks {
     tracks: Vec<Track>,
     processes: FxHashMap<u64, String>,
     process_labels: FxHashMap<u64, String>,
-    /// Numbers for the hashes of asynchronous operations, from 1.
+    /// Numbers for the hashes of asynchronous operations, from 1. Processes share the global ones.
     operations: FxHashMap<u64, u32>,
     hasher: RandomState,
 }
@@ -75,7 +75,10 @@ impl Tracks {
         let mut operation = 0;
         let mut tid = event.tid;
         if event.is_async() {
-            let id = self.hash(&[event.async_id, event.async_scope]);
+            // Any other id is global, so its span may end in another process.
+            let is_local = event.async_id.0.windows(7).any(|key| key == br#""local""#);
+            let process = if is_local { event.pid } else { Raw(b"") };
+            let id = self.hash(&[event.async_id, event.async_scope, event.category, process]);
             let next = self.operations.len() as u32 + 1;
             operation = *self.operations.entry(id).or_insert(next);
             tid = event.category;
