@@ -117,6 +117,8 @@ impl Summary {
     /// The footnotes that say how to read the figures, and what is missing from them.
     pub(super) fn caveats(&self) -> Vec<String> {
         let mut lines: Vec<String> = self.context.assumptions.iter().cloned().collect();
+        let surprises = self.warm_up_surprises.iter();
+        lines.extend(surprises.map(|surprise| format!("Warm-up: {surprise}")));
         let any_row = |test: fn(&Row<'_>) -> bool| self.rows().any(|row| test(&row));
         if self.gpu_busy().is_none() && self.scopes > 0 {
             lines.push("No scope has a GPU time: the table shows time on the CPU".into());

@@ -42,6 +42,7 @@ pub struct Summary {
     untimed: BTreeMap<Timing, u64>,
     pub(super) scopes: usize,
     pub(super) skipped: usize,
+    pub(super) warm_up_surprises: Vec<String>,
     pub(super) frames: usize,
     /// The device, the clock, the notes, the losses, and the text that the rows refer to.
     pub(super) context: Trace,
@@ -151,6 +152,7 @@ impl Summary {
             untimed,
             scopes,
             skipped: records.len() - scopes,
+            warm_up_surprises: paths.warm_up.surprises.clone(),
             frames: trace.frames().count() - paths.warm_up.frames,
             context,
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{coverage::Coverage, paths::Groups, time_set::TimeSet};
+use super::{coverage::Coverage, paths::Groups, text, time_set::TimeSet};
 use crate::{
     Trace,
     trace::{Forest, Interval, Record, Side},
@@ -27,6 +27,14 @@ pub(super) struct WarmUp {
     inside: Vec<[u64; 2]>,
     /// The number of frames that are warm-up.
     pub frames: usize,
+    /// Where less or more is skipped than a reader would expect, as clauses.
+    pub surprises: Vec<String>,
+}
+
+/// An outermost path that repeats.
+struct Repeating<'a> {
+    name: &'a str,
+    members: &'a [u32],
 }
 
 impl WarmUp {
@@ -43,7 +51,10 @@ impl WarmUp {
             let inside_repeat = path.parent.is_some_and(|parent| repeats[parent as usize]);
             repeats.push(inside_repeat || members.len() > 1);
             if !inside_repeat && members.len() > 1 {
-                outermost.push(members);
+                outermost.push(Repeating {
+                    name: &path.name,
+                    members,
+                });
                 for (nth, &at) in members.iter().enumerate() {
                     parts[at as usize] = if nth < count {
                         Part::Skipped
@@ -68,6 +79,7 @@ impl WarmUp {
         Self {
             inside: times_inside(&trace.records, forest, &parts),
             frames: skipped_frames(trace, &outermost, count),
+            surprises: surprises(trace, &outermost, count),
             parts,
         }
     }
@@ -146,11 +158,10 @@ fn times_inside(records: &[Record], forest: &Forest, parts: &[Part]) -> Vec<[u64
 
 /// Programs mark a frame before, within or after its scopes. So this counts the intervals between
 /// marks that hold only skipped scopes, of the path that comes closest to one for each frame.
-fn skipped_frames(trace: &Trace, repeating: &[&[u32]], count: usize) -> usize {
+fn skipped_frames(trace: &Trace, repeating: &[Repeating<'_>], count: usize) -> usize {
     let mut marks: Vec<u64> = trace.frames().map(|at| at.as_nanos() as u64).collect();
     marks.sort_unstable();
-    let closest = repeating
-        .iter()
+    let closest = (repeating.iter().map(|path| path.members))
         .min_by_key(|members| members.len().abs_diff(marks.len()));
     let Some(members) = closest else { return 0 };
     let frame_of = |&at: &u32| {
@@ -163,4 +174,45 @@ fn skipped_frames(trace: &Trace, repeating: &[&[u32]], count: usize) -> usize {
         frames.remove(&shared);
     }
     frames.len().min(marks.len())
+}
+
+/// Each path loses the same number of scopes, however often it runs in a frame.
+fn surprises(trace: &Trace, repeating: &[Repeating<'_>], count: usize) -> Vec<String> {
+    if repeating.is_empty() {
+        return vec!["nothing is skipped, since no scope repeats".into()];
+    }
+    let mut found = Vec::new();
+    let used_up = repeating.iter().filter(|path| path.members.len() <= count);
+    if let Some(names) = names_of(used_up) {
+        found.push(format!("nothing is left of {names}"));
+    }
+
+    let frames = trace.frames().count();
+    let lasting = repeating.iter().filter(|path| path.members.len() > count);
+    let pace = (lasting.clone()).min_by_key(|path| path.members.len().abs_diff(frames));
+    let Some(pace) = pace else { return found };
+    let start =
+        |path: &Repeating<'_>, nth: usize| trace.records[path.members[nth] as usize].start();
+    let skipped = start(pace, 0)..start(pace, count);
+    let early = lasting.filter(|path| {
+        path.members.len() > pace.members.len() && skipped.contains(&start(path, count))
+    });
+    if let Some(names) = names_of(early) {
+        found.push(format!(
+            "each scope loses only its own first {count}, so the figures include some of {names} \
+             from the warm-up of {}",
+            text::label(pace.name)
+        ));
+    }
+    found
+}
+
+fn names_of<'a>(mut paths: impl Iterator<Item = &'a Repeating<'a>>) -> Option<String> {
+    let first = paths.by_ref().take(3).map(|path| text::label(path.name));
+    let first = Vec::from_iter(first).join(", ");
+    match paths.count() {
+        _ if first.is_empty() => None,
+        0 => Some(first),
+        more => Some(format!("{first} and {more} more")),
+    }
 }

@@ -359,3 +359,12 @@ fn what_no_verdict_covers_is_not_passed_in_silence() {
     let minor = diff(Program { copy: 40, ..BASE }, &["--min-share", "3"]).stdout;
     assert!(minor.contains("of the whole to fail: 1 path"), "{minor}");
 }
+
+#[test]
+fn a_warm_up_of_nothing_or_everything_is_named() {
+    let all = diff(BASE, &["--skip-warmup", "20"]).stderr;
+    assert!(all.ends_with("to compare after the warm-up\n"), "{all}");
+    let once = directory([Program { jobs: 1, ..BASE }; 3]);
+    let none = diff_of(once.path(), once.path(), &["--skip-warmup", "1"]).stdout;
+    assert_eq!(none.matches("nothing is skipped").count(), 1, "{none}");
+}

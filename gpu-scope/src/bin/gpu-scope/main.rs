@@ -15,7 +15,7 @@ use args::{By, Cli, Command};
 use clap::Parser;
 use gpu_scope::{
     Summary,
-    report::{Diff, DiffOptions, HtmlReport, ReadOptions},
+    report::{Diff, DiffError, DiffOptions, HtmlReport, ReadOptions},
 };
 use load::is_dash;
 
@@ -85,8 +85,14 @@ fn diff(args: &args::Diff, reading: &ReadOptions, colored: bool) -> Outcome {
         .grouping(args.paths.grouping().by_name(args.by == By::Name));
     let base = load::runs(&args.base, reading)?;
     let new = load::runs(&args.new, reading)?;
-    let mut diff = Diff::of_runs(&base, &new, options)
-        .map_err(|error| format!("{:?} against {:?}: {error}", args.base, args.new))?;
+    let mut diff = Diff::of_runs(&base, &new, options).map_err(|error| {
+        let has_scopes = base.iter().chain(&new).all(|trace| !trace.is_empty());
+        let hint = match error {
+            DiffError::Empty { .. } if has_scopes => " after the warm-up",
+            _ => "",
+        };
+        format!("{:?} against {:?}: {error}{hint}", args.base, args.new)
+    })?;
     if let Some(text) = &args.filter {
         diff = diff.filter(text);
         // A gate that checks nothing would pass for ever.

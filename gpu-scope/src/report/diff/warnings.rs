@@ -29,6 +29,9 @@ impl Context {
                 warnings.push(format!("a {which} trace has no GPU times"));
             }
         }
+        let surprises = sources.all().flat_map(|s| &s.summary.warm_up_surprises);
+        let surprises = BTreeSet::from_iter(surprises).into_iter();
+        warnings.extend(surprises.map(|surprise| format!("warm-up: {surprise}")));
         warnings.extend(findings(diff));
         let assumptions = sources.all().flat_map(|source| &source.trace.assumptions);
         Self {

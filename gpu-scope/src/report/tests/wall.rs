@@ -149,3 +149,30 @@ fn skipped_frames_are_neither_busy_nor_idle_wherever_they_are_marked() {
         assert_eq!(summary.gpu_idle(), Some(Duration::from_nanos(180 + set_up)));
     }
 }
+
+#[test]
+fn a_warm_up_that_is_not_whole_frames_says_so() {
+    let surprises = |trace: &Trace| {
+        let lines = Summary::new(trace, Grouping::default().skip_warmup(2)).footnotes();
+        Vec::from_iter(lines.into_iter().filter(|line| line.starts_with("Warm-up")))
+    };
+    let expected = ["Warm-up: nothing is skipped, since no scope repeats"];
+    assert_eq!(surprises(&one_job()), expected);
+
+    let mut trace = Trace::default();
+    let add = |trace: &mut Trace, name, starts: &[u64]| {
+        for &start in starts {
+            trace.sketch(start + 1, 0, name).ran(start, start + 5);
+        }
+    };
+    add(&mut trace, "draw", &[10, 110, 210, 310]);
+    add(&mut trace, "cull", &[0, 100, 200, 300]);
+    add(&mut trace, "save", &[400, 410, 420, 430, 440]);
+    assert!(surprises(&trace).is_empty());
+
+    add(&mut trace, "text", &[20, 30, 120, 130, 220, 230, 320, 330]);
+    add(&mut trace, "stream", &[50, 350]);
+    let found = surprises(&trace);
+    assert_eq!(found[0], "Warm-up: nothing is left of stream");
+    assert!(found[1].ends_with("some of text from the warm-up of draw"));
+}
