@@ -60,7 +60,7 @@ fn extent(trace: &Trace, paths: &Paths<'_>) -> Option<Interval> {
     let hull_of = |kept: bool| {
         let records = paths.records.iter().zip(&paths.kept);
         let chosen = records.filter(|record| *record.1 == kept);
-        chosen.filter_map(|r| r.0.extent()).reduce(Interval::hull)
+        chosen.flat_map(|r| r.0.wall_spans()).reduce(Interval::hull)
     };
     let scopes = hull_of(true)?;
     // The marks and calls that come before the first scope that counts belong to its warm-up.

@@ -122,9 +122,9 @@ impl WarmUp {
             let next = later_starts.partition_point(|&start| start < gap.start);
             later_starts.get(next).is_none_or(|&start| start >= gap.end)
         };
-        let skipped = self.time_of(records, Part::Skipped, Record::extent);
+        let skipped = self.time_of(records, Part::Skipped, until_done);
         let pauses = skipped.gaps().filter(is_only_a_pause).collect();
-        let repeats = self.time_of(records, Part::Repeat, Record::extent);
+        let repeats = self.time_of(records, Part::Repeat, until_done);
         // With frames in flight, the last of the warm-up runs while the next frame is recorded.
         let running = self.time_of(records, Part::Skipped, |record| side.solid_span(record));
         skipped.union(&pauses).without(&repeats).union(&running)
@@ -139,6 +139,10 @@ impl WarmUp {
         let of_part = records.iter().zip(&self.parts).filter(|r| *r.1 == part);
         of_part.filter_map(|(record, _)| span(record)).collect()
     }
+}
+
+fn until_done(record: &Record) -> Option<Interval> {
+    record.wall_spans().reduce(Interval::hull)
 }
 
 /// The warm-up inside a scope is what its self time would grow by if the warm-up were not there.

@@ -176,3 +176,17 @@ fn a_warm_up_that_is_not_whole_frames_says_so() {
     assert_eq!(found[0], "Warm-up: nothing is left of stream");
     assert!(found[1].ends_with("some of text from the warm-up of draw"));
 }
+
+#[test]
+fn without_timestamps_the_wall_time_lasts_until_the_work_was_seen_done() {
+    let mut trace = Trace::default();
+    for (id, start) in [(1, 0), (2, 1000)] {
+        let scope = trace.sketch(id, 0, "blur").recorded(start, start + 10);
+        scope.timing = Timing::Unsupported;
+        scope.wall = 900.try_into().ok();
+    }
+    for (skipped, wall) in [(0, 1900), (1, 900)] {
+        let summary = Summary::new(&trace, Grouping::default().skip_warmup(skipped));
+        assert_eq!(summary.wall_time(), Duration::from_nanos(wall));
+    }
+}
