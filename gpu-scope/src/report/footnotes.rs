@@ -8,7 +8,7 @@ use super::{
     idle::{Cause, Charge},
     labels, text,
 };
-use crate::{Timing, trace::HostKind};
+use crate::{Timing, printable::printable, trace::HostKind};
 
 /// Lists in footnotes stop here; the JSON has the rest.
 const MAX_LISTED: usize = 5;
@@ -114,15 +114,31 @@ impl Summary {
         }
     }
 
+    /// What was assumed, and what the figures lack. The table prints these, but CSV and folded
+    /// stacks have no place for them.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let lines = self.premises().into_iter().chain(self.lacks());
+        lines.map(|line| printable(&line).into_owned())
+    }
+
     /// The footnotes that say how to read the figures, and what is missing from them.
     pub(super) fn caveats(&self) -> Vec<String> {
+        [self.premises(), self.legend(), self.lacks()].concat()
+    }
+
+    fn premises(&self) -> Vec<String> {
         let mut lines: Vec<String> = self.context.assumptions.iter().cloned().collect();
         let surprises = self.warm_up_surprises.iter();
         lines.extend(surprises.map(|surprise| format!("Warm-up: {surprise}")));
-        let any_row = |test: fn(&Row<'_>) -> bool| self.rows().any(|row| test(&row));
         if self.gpu_busy().is_none() && self.scopes > 0 {
             lines.push("No scope has a GPU time: the table shows time on the CPU".into());
         }
+        lines
+    }
+
+    fn legend(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        let any_row = |test: fn(&Row<'_>) -> bool| self.rows().any(|row| test(&row));
         if any_row(|row| row.derived_span().is_some()) {
             lines.push("~ derived from the work inside; its span includes the gaps".into());
         }
@@ -139,7 +155,11 @@ impl Summary {
                 "Some work has no scope of its own, so the causes of idle time are estimates";
             lines.push(text.into());
         }
-        lines.extend(self.merged_places());
+        lines
+    }
+
+    fn lacks(&self) -> Vec<String> {
+        let mut lines = self.merged_places();
         for (why, count) in self.untimed().filter(|&(why, _)| is_a_lack(why)) {
             let scopes = text::counted(count, "scope");
             lines.push(format!(

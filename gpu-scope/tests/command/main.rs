@@ -174,3 +174,16 @@ fn bad_input_is_named_and_nothing_is_overwritten() {
     }
     assert_eq!(fs::read_to_string(good).unwrap(), frames(1, 500));
 }
+
+#[test]
+fn summary_formats_without_footnotes_warn_on_standard_error() {
+    let cut_off = r#"[{"ph":"X","cat":"kernel","name":"a","ts":0,"dur":5},{"ph":"X","#;
+    for format in ["--csv", "--folded"] {
+        let told = gpu_scope(&["summary", format], cut_off).stderr;
+        assert!(
+            told.contains("Guessed") && told.contains("Lost 1"),
+            "{told}"
+        );
+        assert_eq!(gpu_scope(&["summary", format], &frames(2, 500)).stderr, "");
+    }
+}

@@ -71,6 +71,9 @@ fn summary(args: &args::Summary, reading: &ReadOptions, colored: bool) -> Outcom
         _ if colored => writeln!(out, "{}", summary.colored()),
         _ => writeln!(out, "{summary}"),
     })?;
+    if args.csv || args.folded {
+        summary.warnings().for_each(tell);
+    }
     Ok(ExitCode::SUCCESS)
 }
 
