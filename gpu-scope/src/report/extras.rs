@@ -83,7 +83,14 @@ impl Extras {
         self.invocations.add(row, sums.invocations);
         self.untimed.add(row, sums.untimed);
         if sums.has_amounts {
-            self.add_throughput(row, records.clone(), sums.derived);
+            // In a recursion, the outer scope's amount includes those inside it.
+            let has_amount = |record: &Record| record.bytes.or(record.items).is_some();
+            let outermost = paths
+                .members(row as usize)
+                .filter(|&at| has_amount(&trace.records[at]))
+                .filter(|&at| !paths.namesakes_above(at).any(has_amount));
+            let outermost = outermost.map(|at| &trace.records[at]);
+            self.add_throughput(row, outermost, sums.derived);
         }
         let places = places(trace, records).into_iter();
         let places = places.map(|(file, line)| texts.add_text(&format!("{file}:{line}")));

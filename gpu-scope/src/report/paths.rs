@@ -208,11 +208,10 @@ impl<'a> Paths<'a> {
         let Some(span) = side.span(record) else {
             return 0;
         };
-        let namesake = |&at: &usize| Some((*self.namesakes.get(at)?)? as usize);
         let mut most = 0;
-        for above in std::iter::successors(namesake(&at), namesake) {
-            if let Some(bounds) = side.span(&self.records[above])
-                && side.can_hold(&self.records[above], record)
+        for above in self.namesakes_above(at) {
+            if let Some(bounds) = side.span(above)
+                && side.can_hold(above, record)
             {
                 most = most.max(span.within(bounds).len());
             }
@@ -221,6 +220,12 @@ impl<'a> Paths<'a> {
             }
         }
         most
+    }
+
+    /// The record's ancestors in the same row, nearest first.
+    pub fn namesakes_above(&self, at: usize) -> impl Iterator<Item = &Record> {
+        let namesake = |&at: &usize| Some((*self.namesakes.get(at)?)? as usize);
+        std::iter::successors(namesake(&at), namesake).map(|above| &self.records[above])
     }
 
     /// Depth first, with siblings in the order in which they first began.

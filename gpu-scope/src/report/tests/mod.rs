@@ -208,3 +208,12 @@ fn long_names_and_paths_never_read_the_same() {
         assert!(table.contains("add") && table.contains('…'), "{table}");
     }
 }
+
+#[test]
+fn by_name_a_recursion_has_the_throughput_of_its_outermost_scope() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "sort").derived(0, 1000, 500).bytes = Some(1000);
+    trace.sketch(2, 1, "sort").ran(0, 500).bytes = Some(500);
+    let table = Summary::new(&trace, Grouping::default().by_name(true)).to_string();
+    assert!(table.contains("~2.00 GB/s GPU, 1.00 GB/s wall"), "{table}");
+}
