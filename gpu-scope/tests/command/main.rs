@@ -187,3 +187,11 @@ fn summary_formats_without_footnotes_warn_on_standard_error() {
         assert_eq!(gpu_scope(&["summary", format], &frames(2, 500)).stderr, "");
     }
 }
+
+#[test]
+fn report_can_have_a_row_for_each_name() {
+    let page = |by| gpu_scope(&["report", "-", "-o", "-", "--by", by], &frames(2, 500)).stdout;
+    let nested_row = r#""depth":1"#;
+    assert!(page("path").contains(nested_row));
+    assert!(page("name").contains(r#"{"name":"blur""#) && !page("name").contains(nested_row));
+}

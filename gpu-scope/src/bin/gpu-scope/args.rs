@@ -44,9 +44,6 @@ pub struct Summary {
     /// The trace, or `-` for standard input
     #[arg(default_value = "-")]
     pub trace: PathBuf,
-    /// What makes a row
-    #[arg(long, value_name = "KEY", default_value = "path")]
-    pub by: By,
     /// List whole paths, largest self time first, in place of the tree
     #[arg(long)]
     pub flat: bool,
@@ -88,9 +85,6 @@ pub struct Diff {
     /// Which time decides the exit code
     #[arg(long, value_name = "TIME", default_value = "gpu")]
     pub time: Time,
-    /// What makes a row
-    #[arg(long, value_name = "KEY", default_value = "path")]
-    pub by: By,
     /// Never fail on a scope that takes less than this share of the time
     #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = share)]
     #[arg(allow_negative_numbers = true)]
@@ -124,6 +118,9 @@ pub struct Report {
 
 #[derive(Args)]
 pub struct Paths {
+    /// What makes a row
+    #[arg(long, value_name = "KEY", default_value = "path")]
+    pub by: By,
     /// Leave out the first N repetitions of each outermost scope that repeats
     #[arg(long, value_name = "N", default_value = "0")]
     skip_warmup: usize,
@@ -135,6 +132,7 @@ pub struct Paths {
 impl Paths {
     pub fn grouping(&self) -> Grouping {
         Grouping::default()
+            .by_name(self.by == By::Name)
             .skip_warmup(self.skip_warmup)
             .merge_numbers(self.merge_numbers)
     }

@@ -43,10 +43,10 @@ fn main() -> ExitCode {
 }
 
 fn summary(args: &args::Summary, reading: &ReadOptions, colored: bool) -> Outcome {
-    if args.by == By::Name && args.depth.is_some() {
+    if args.paths.by == By::Name && args.depth.is_some() {
         return Err("--depth needs the tree, which --by name does not have".into());
     }
-    let grouping = args.paths.grouping().by_name(args.by == By::Name);
+    let grouping = args.paths.grouping();
     let mut summary = Summary::new(&load::trace(&args.trace, reading)?, grouping);
     if args.flat {
         summary = summary.flat();
@@ -85,7 +85,7 @@ fn diff(args: &args::Diff, reading: &ReadOptions, colored: bool) -> Outcome {
         .threshold(args.threshold)
         .min_share(args.min_share)
         .time(args.time.into())
-        .grouping(args.paths.grouping().by_name(args.by == By::Name));
+        .grouping(args.paths.grouping());
     let base = load::runs(&args.base, reading)?;
     let new = load::runs(&args.new, reading)?;
     let mut diff = Diff::of_runs(&base, &new, options).map_err(|error| {
