@@ -76,10 +76,6 @@ impl Summary {
         }
 
         lines.push("While the GPU was idle, the CPU was:".into());
-        let item = |nanos: u64, what: &str| {
-            let time = text::duration(Duration::from_nanos(nanos));
-            format!("  {time:>7}  {:>5}  {what}", share(nanos))
-        };
         let matters = |charge: &&Charge| u128::from(charge.nanos) * 100 >= idle.as_nanos();
         let mut listed = charges
             .iter()
@@ -94,12 +90,21 @@ impl Summary {
         let (first, others) = charges.split_at(listed);
         let causes: Vec<_> = first.iter().map(|c| self.describe(c.cause)).collect();
         let causes: Vec<_> = causes.iter().map(|cause| (&**cause, CAUSE_WIDTH)).collect();
-        for (charge, cause) in first.iter().zip(labels::cut(&causes)) {
-            lines.push(item(charge.nanos, &cause));
-        }
+        let times = first.iter().map(|charge| charge.nanos);
+        let mut items: Vec<(u64, String)> = times.zip(labels::cut(&causes)).collect();
         if !others.is_empty() {
             let nanos = others.iter().map(|charge| charge.nanos).sum();
-            lines.push(item(nanos, &format!("in {} other places", others.len())));
+            items.push((nanos, format!("in {} other places", others.len())));
+        }
+        let time = |nanos| text::duration(Duration::from_nanos(nanos));
+        let widths = items.iter().map(|item| time(item.0).chars().count());
+        let width = widths.fold(7, usize::max);
+        for (nanos, what) in items {
+            lines.push(format!(
+                "  {:>width$}  {:>5}  {what}",
+                time(nanos),
+                share(nanos)
+            ));
         }
         lines
     }

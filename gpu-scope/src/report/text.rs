@@ -49,8 +49,17 @@ pub(super) fn signed(percent: f64) -> String {
     }
 }
 
+/// The same as `duration` in the report's text.js.
 pub(super) fn duration(time: Duration) -> String {
-    scaled(time.as_nanos() as f64, &[" ns", " µs", " ms", " s"])
+    let seconds = time.saturating_add(Duration::from_millis(500)).as_secs();
+    match seconds {
+        ..100 => scaled(time.as_nanos() as f64, &[" ns", " µs", " ms", " s"]),
+        100..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        _ => {
+            let minutes = seconds.saturating_add(30) / 60;
+            format!("{} h {} min", minutes / 60, minutes % 60)
+        }
+    }
 }
 
 #[cfg(feature = "report")]
@@ -112,21 +121,20 @@ mod tests {
 
     #[test]
     fn numbers_keep_three_digits_across_the_edges_of_their_units() {
-        let times = [
-            0,
-            999,
-            1000,
-            9996,
-            99_960,
-            999_499,
-            999_500,
-            4_000_000_000_000,
-        ];
+        let times = [0, 999, 1000, 9996, 99_960, 999_499, 999_500];
         let shown = times.map(|nanos| duration(Duration::from_nanos(nanos)));
         assert_eq!(
             shown.join(", "),
-            "0 ns, 999 ns, 1.00 µs, 10.0 µs, 100 µs, 999 µs, 1.00 ms, 4000 s"
+            "0 ns, 999 ns, 1.00 µs, 10.0 µs, 100 µs, 999 µs, 1.00 ms"
         );
         assert_eq!([amount(0.05), percent(0.0)], ["0.05", "0.0%"]);
+    }
+
+    #[test]
+    fn long_times_are_in_minutes_and_hours() {
+        let times = [99_400, 99_500, 3_599_400, 3_599_500, 7_190_000];
+        let shown = times.map(|millis| duration(Duration::from_millis(millis)));
+        let expected = "99.4 s, 1 min 40 s, 59 min 59 s, 1 h 0 min, 2 h 0 min";
+        assert_eq!(shown.join(", "), expected);
     }
 }
