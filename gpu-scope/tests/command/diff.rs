@@ -368,3 +368,15 @@ fn a_warm_up_of_nothing_or_everything_is_named() {
     let none = diff_of(once.path(), once.path(), &["--skip-warmup", "1"]).stdout;
     assert_eq!(none.matches("nothing is skipped").count(), 1, "{none}");
 }
+
+#[test]
+fn a_note_that_only_some_runs_have_says_so() {
+    let [base, new] = [directory([BASE]), directory([BASE])];
+    let without_commit = BASE.trace().replace("commit", "branch");
+    fs::write(new.path().join("stray.json"), without_commit).unwrap();
+    let table = diff_of(base.path(), new.path(), &[]).stdout;
+    assert!(
+        table.contains("commit = old before, old, (none) now"),
+        "{table}"
+    );
+}

@@ -152,6 +152,12 @@ fn notes(side: &[Source<'_>]) -> BTreeMap<String, String> {
             known.push(value);
         }
     }
+    for (key, known) in &mut values {
+        let lacks_it = |source: &Source<'_>| source.trace.notes().all(|note| note.0 != *key);
+        if side.iter().any(lacks_it) {
+            known.push("(none)");
+        }
+    }
     let joined = values
         .into_iter()
         .map(|(key, all)| (key.into(), all.join(", ")));
