@@ -273,3 +273,16 @@ fn an_async_span_can_end_in_another_process_unless_its_id_is_local() {
         assert_eq!(rows(&summarise(&events, &[])), [expected]);
     }
 }
+
+#[test]
+fn work_at_the_same_time_on_another_device_is_no_repeat() {
+    let events = [
+        process(1, "/device:GPU:0/stream:all Compute"),
+        process(2, "/device:GPU:0/stream:13 Compute"),
+        process(3, "/device:GPU:1/stream:all Compute"),
+        slice("Op", "Conv", [1, 0], 10, 30),
+        slice("Op", "Conv", [2, 0], 10, 30),
+        slice("Op", "Conv", [3, 0], 10, 30),
+    ];
+    assert_eq!(rows(&summarise(&events, &[])), ["Conv x2 gpu 60 cpu -"]);
+}

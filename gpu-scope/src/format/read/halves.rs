@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     others::{FIRST_ID, Span},
     roles::Role,
+    tracks::Tracks,
 };
 use crate::{
     Timing, Trace,
@@ -15,20 +16,28 @@ use crate::{
 };
 
 /// Takes out the work that a stream holds too, and returns the ids of its records.
-pub(super) fn take_repeated(spans: &mut Vec<Span>) -> Vec<u64> {
-    // The tracks may name the same work differently, so only its time identifies it.
+pub(super) fn take_repeated(spans: &mut Vec<Span>, tracks: &Tracks) -> Vec<u64> {
+    if spans.iter().all(|span| span.role != Role::RepeatedWork) {
+        return Vec::new();
+    }
+    // The tracks may name the same work differently, so only its device and its time identify it.
+    let work = |span: &Span| {
+        let process = tracks.names(span.stack.track).process;
+        let device = process.rsplit_once('/').map_or("", |parts| parts.0);
+        (device, span.interval())
+    };
     let on_streams = spans.iter().filter(|span| span.role == Role::WorkHalf);
-    let on_streams: FxHashSet<Interval> = on_streams.map(Span::interval).collect();
+    let on_streams: FxHashSet<_> = on_streams.map(work).collect();
     // With no stream to hold it, a copy can still be on both `stream:all` and `memcpy`.
-    let mut first_tracks: FxHashMap<Interval, u32> = FxHashMap::default();
+    let mut first_tracks = FxHashMap::default();
     let mut repeated = Vec::new();
     spans.retain(|span| {
         if span.role != Role::RepeatedWork {
             return true;
         }
         let track = span.stack.track;
-        let is_repeat = on_streams.contains(&span.interval())
-            || *first_tracks.entry(span.interval()).or_insert(track) != track;
+        let is_repeat = on_streams.contains(&work(span))
+            || *first_tracks.entry(work(span)).or_insert(track) != track;
         if is_repeat {
             repeated.push(FIRST_ID + u64::from(span.record));
         }

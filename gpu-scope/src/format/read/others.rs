@@ -136,7 +136,7 @@ impl OtherEvents {
         }
         trace.assumptions.extend(roles.assumptions()?);
 
-        let mut surplus = halves::take_repeated(&mut self.spans);
+        let mut surplus = halves::take_repeated(&mut self.spans, tracks);
         if !surplus.is_empty() {
             let text = "Work that is listed both on its stream and on a combined track counts once";
             trace.assumptions.insert(text.into());
