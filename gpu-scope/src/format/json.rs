@@ -94,7 +94,28 @@ impl Json {
         self.raw("}")
     }
 
-    /// Further members for an object: the trace's device, clock and losses.
+    pub fn texts<'a>(&mut self, before: &str, all: impl IntoIterator<Item = &'a str>) -> &mut Self {
+        self.raw(before).raw("[");
+        for (nth, text) in all.into_iter().enumerate() {
+            self.text(if nth == 0 { "" } else { "," }, text);
+        }
+        self.raw("]")
+    }
+
+    pub fn text_members<'a>(
+        &mut self,
+        before: &str,
+        members: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> &mut Self {
+        self.raw(before).raw("{");
+        for (nth, (key, value)) in members.enumerate() {
+            self.text(if nth == 0 { "" } else { "," }, key)
+                .text(":", value);
+        }
+        self.raw("}")
+    }
+
+    /// Further members for an object: the trace's device, clock, notes, assumptions and losses.
     pub fn context(&mut self, trace: &crate::Trace) -> &mut Self {
         if let Some(device) = trace.device() {
             self.text(r#","adapter":"#, &device.adapter)
@@ -105,6 +126,13 @@ impl Json {
             let error = u64::try_from(clock.error.as_nanos()).unwrap_or(u64::MAX);
             self.text(r#","clock":"#, clock.method.as_str())
                 .int(r#","clock_error_ns":"#, error);
+        }
+        if trace.notes().next().is_some() {
+            self.text_members(r#","notes":"#, trace.notes());
+        }
+        if !trace.assumptions.is_empty() {
+            let assumptions = trace.assumptions.iter().map(String::as_str);
+            self.texts(r#","assumptions":"#, assumptions);
         }
         let losses = trace.losses().map(|(loss, count)| (loss.as_str(), count));
         self.counts(r#","losses":"#, losses)
@@ -120,14 +148,6 @@ impl Json {
 
 #[cfg(feature = "report")]
 impl Json {
-    pub fn texts<'a>(&mut self, before: &str, all: impl IntoIterator<Item = &'a str>) -> &mut Self {
-        self.raw(before).raw("[");
-        for (nth, text) in all.into_iter().enumerate() {
-            self.text(if nth == 0 { "" } else { "," }, text);
-        }
-        self.raw("]")
-    }
-
     pub fn drain_to(&mut self, mut writer: impl std::io::Write) -> std::io::Result<()> {
         writer.write_all(self.0.drain(..).as_slice())
     }

@@ -93,7 +93,7 @@ impl Lanes {
                 let nested = nest(at as usize, track, span, forest, &mut seats, &lanes);
                 let (rank, lane) = nested.unwrap_or_else(|| {
                     let free = lanes.iter().position(|lane| lane.is_free(span));
-                    let rank = free.unwrap_or_else(|| self.open(key, &mut lanes));
+                    let rank = free.unwrap_or_else(|| self.open(side, track, &mut lanes));
                     if span.len() > 0 {
                         let parent = records[at as usize].parent;
                         lanes[rank].fresh.push(Block { span, parent });
@@ -118,7 +118,7 @@ impl Lanes {
         let key = (Side::Cpu, thread);
         let mut lanes = std::mem::take(&mut self.track(key).lanes);
         if lanes.is_empty() {
-            self.open(key, &mut lanes);
+            self.open(Side::Cpu, thread, &mut lanes);
         }
         let id = lanes[0].id;
         self.track(key).lanes = lanes;
@@ -137,11 +137,12 @@ impl Lanes {
         track
     }
 
-    fn open(&mut self, (side, track): (Side, u32), lanes: &mut Vec<Lane>) -> usize {
+    fn open(&mut self, side: Side, track: u32, lanes: &mut Vec<Lane>) -> usize {
         if lanes.len() == MAX_LANES {
             lanes.truncate(MAX_LANES / 2);
         }
-        let (id, rank) = (self.next_id, lanes.len());
+        let id = self.next_id;
+        let rank = lanes.len();
         self.next_id = id.wrapping_add(1);
         lanes.push(Lane {
             id,
@@ -167,12 +168,14 @@ fn nest(
     seats: &mut [Option<Seat>],
     lanes: &[Lane],
 ) -> Option<(u32, u32)> {
-    let ancestors = std::iter::successors(forest.parent(at), |&at| forest.parent(at));
-    for ancestor in ancestors.take(MAX_CLIMB) {
+    for ancestor in forest.ancestors(at).take(MAX_CLIMB) {
         let Some(seat) = seats[ancestor].as_mut().filter(|seat| seat.track == track) else {
             continue;
         };
-        let Some(lane) = (lanes.get(seat.rank as usize)).filter(|lane| lane.id == seat.lane) else {
+        let Some(lane) = lanes
+            .get(seat.rank as usize)
+            .filter(|lane| lane.id == seat.lane)
+        else {
             continue;
         };
         if span.end > seat.room.end {
@@ -192,14 +195,19 @@ fn nest(
 impl Lane {
     /// Whole blocks may lie inside the span: that is how a late parent lands above its children.
     fn is_free(&self, span: Interval) -> bool {
-        let after_fresh = (self.fresh.last()).is_none_or(|last| last.span.end <= span.start);
+        let after_fresh = self
+            .fresh
+            .last()
+            .is_none_or(|last| last.span.end <= span.start);
         span.len() == 0 || (after_fresh && !self.cuts_a_block(span))
     }
 
     fn cuts_a_block(&self, span: Interval) -> bool {
         [span.start, span.end].into_iter().any(|point| {
             let next = self.blocks.partition_point(|block| block.span.end <= point);
-            (self.blocks.get(next)).is_some_and(|block| block.span.start < point)
+            self.blocks
+                .get(next)
+                .is_some_and(|block| block.span.start < point)
         })
     }
 
@@ -224,7 +232,8 @@ impl Lane {
 fn close_gaps(blocks: &mut Vec<Block>) {
     let recent = blocks.len() - MAX_BLOCKS / 4;
     let worth = |at: usize| {
-        let (before, after) = (blocks[at - 1], blocks[at]);
+        let before = blocks[at - 1];
+        let after = blocks[at];
         let width = after.span.start - before.span.end;
         (at >= recent, before.parent != after.parent, width, at)
     };

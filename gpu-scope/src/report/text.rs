@@ -2,8 +2,6 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
 use crate::printable::printable;
 
 /// Three significant digits, in the largest of the units, a thousand apart, that leaves at least 1.
@@ -40,8 +38,28 @@ pub(super) fn percent(fraction: f64) -> String {
     fixed(fraction * 100.0, 1, "%")
 }
 
+/// A change in percent. Past a hundredfold it is a factor, which stays short.
+#[cfg(feature = "report")]
+pub(super) fn signed(percent: f64) -> String {
+    match percent {
+        1e14.. => "+∞".into(),
+        9900.0.. => format!("×{}", amount(1.0 + percent / 100.0)),
+        // Adding zero turns a negative zero into a plain one.
+        _ => format!("{:+.1}%", (percent * 10.0).round() / 10.0 + 0.0),
+    }
+}
+
+/// The same as `duration` in the report's text.js.
 pub(super) fn duration(time: Duration) -> String {
-    scaled(time.as_nanos() as f64, &[" ns", " µs", " ms", " s"])
+    let seconds = time.saturating_add(Duration::from_millis(500)).as_secs();
+    match seconds {
+        ..100 => scaled(time.as_nanos() as f64, &[" ns", " µs", " ms", " s"]),
+        100..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        _ => {
+            let minutes = seconds.saturating_add(30) / 60;
+            format!("{} h {} min", minutes / 60, minutes % 60)
+        }
+    }
 }
 
 #[cfg(feature = "report")]
@@ -51,7 +69,7 @@ pub(super) fn nanos(time: Duration) -> u64 {
 
 /// Whether the column under this heading holds words, which line up on the left.
 pub(super) fn is_prose(heading: &str) -> bool {
-    matches!(heading, "no time" | "verdict")
+    matches!(heading, "no time" | "merges" | "verdict")
 }
 
 pub(super) fn byte_rate(per_second: f64) -> String {
@@ -67,22 +85,17 @@ pub(super) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Leaves out the middle of what is too wide for so many terminal columns.
-pub(super) fn shortened(text: &str, columns: usize) -> Cow<'_, str> {
-    fn fitting(chars: impl Iterator<Item = char>, columns: usize) -> usize {
-        let mut used = 0;
-        let fits = chars.take_while(|c| {
-            used += c.width().unwrap_or(0);
-            used <= columns
-        });
-        fits.map(char::len_utf8).sum()
+pub(super) fn path(names: &[&str]) -> String {
+    let labels: Vec<_> = names.iter().map(|name| label(name)).collect();
+    labels.join(" > ")
+}
+
+/// A note of the program's own. `note` is the key of text that was given without one.
+pub(super) fn note(key: &str, value: &str) -> String {
+    match key {
+        "note" => value.to_owned(),
+        key => format!("{key} = {value}"),
     }
-    if text.len() <= columns || text.width() <= columns {
-        return Cow::Borrowed(text);
-    }
-    let head = fitting(text.chars(), columns / 2);
-    let tail = fitting(text[head..].chars().rev(), (columns - 1) / 2);
-    format!("{}…{}", &text[..head], &text[text.len() - tail..]).into()
 }
 
 /// A name as it stands in a table.
@@ -108,21 +121,20 @@ mod tests {
 
     #[test]
     fn numbers_keep_three_digits_across_the_edges_of_their_units() {
-        let times = [
-            0,
-            999,
-            1000,
-            9996,
-            99_960,
-            999_499,
-            999_500,
-            4_000_000_000_000,
-        ];
+        let times = [0, 999, 1000, 9996, 99_960, 999_499, 999_500];
         let shown = times.map(|nanos| duration(Duration::from_nanos(nanos)));
         assert_eq!(
             shown.join(", "),
-            "0 ns, 999 ns, 1.00 µs, 10.0 µs, 100 µs, 999 µs, 1.00 ms, 4000 s"
+            "0 ns, 999 ns, 1.00 µs, 10.0 µs, 100 µs, 999 µs, 1.00 ms"
         );
         assert_eq!([amount(0.05), percent(0.0)], ["0.05", "0.0%"]);
+    }
+
+    #[test]
+    fn long_times_are_in_minutes_and_hours() {
+        let times = [99_400, 99_500, 3_599_400, 3_599_500, 7_190_000];
+        let shown = times.map(|millis| duration(Duration::from_millis(millis)));
+        let expected = "99.4 s, 1 min 40 s, 59 min 59 s, 1 h 0 min, 2 h 0 min";
+        assert_eq!(shown.join(", "), expected);
     }
 }

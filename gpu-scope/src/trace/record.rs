@@ -13,7 +13,7 @@ pub(crate) struct Text {
 }
 
 /// Nanoseconds since the trace's origin; `start <= end`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Interval {
     pub start: u64,
     pub end: u64,
@@ -22,6 +22,34 @@ pub(crate) struct Interval {
 impl Interval {
     pub fn len(self) -> u64 {
         self.end - self.start
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
+    /// From the earlier start to the later end.
+    pub fn hull(self, other: Self) -> Self {
+        Self {
+            start: self.start.min(other.start),
+            end: self.end.max(other.end),
+        }
+    }
+
+    /// The part that lies within the bounds, which may be empty.
+    pub fn within(self, bounds: Self) -> Self {
+        Self {
+            start: self.start.clamp(bounds.start, bounds.end),
+            end: self.end.clamp(bounds.start, bounds.end),
+        }
+    }
+
+    /// The length of the part after `counted_until`, which moves on to the end. Over intervals in the
+    /// order of their starts, these lengths add up to that of the union.
+    pub fn count_after(self, counted_until: &mut u64) -> u64 {
+        let new = self.end.saturating_sub(self.start.max(*counted_until));
+        *counted_until = self.end.max(*counted_until);
+        new
     }
 
     fn to_range(self) -> Range<Duration> {
@@ -79,6 +107,31 @@ impl Record {
             items: None,
             invocations: None,
         }
+    }
+
+    /// When its recording began, or else its execution.
+    pub fn start(&self) -> Option<u64> {
+        self.cpu.or(self.gpu).map(|span| span.start)
+    }
+
+    /// From the first of its spans to the last.
+    pub fn extent(&self) -> Option<Interval> {
+        self.cpu.into_iter().chain(self.gpu).reduce(Interval::hull)
+    }
+
+    /// Whether it was never meant to have a GPU time.
+    pub fn is_host_only(&self) -> bool {
+        self.cpu.is_some() && matches!(self.timing, Timing::NothingTimed | Timing::Unknown)
+    }
+
+    /// Its wall time is the union of these: when it was open, and when its work was under way. The
+    /// wait in between is left out, since that depends on the work before it.
+    pub fn wall_spans(&self) -> impl Iterator<Item = Interval> + use<> {
+        let until_done = self.cpu.zip(self.wall).map(|(cpu, wall)| Interval {
+            start: cpu.start,
+            end: cpu.start.saturating_add(wall.get()),
+        });
+        [self.cpu, self.gpu, until_done].into_iter().flatten()
     }
 }
 

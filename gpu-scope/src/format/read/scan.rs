@@ -8,7 +8,8 @@ use std::borrow::Cow;
 pub(super) const MAX_NESTING: usize = 128;
 
 const IN_NUMBER: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
+    let mut table = [false; 256];
+    let mut byte = 0;
     while byte < 256 {
         table[byte] = matches!(byte as u8, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E');
         byte += 1;
@@ -56,10 +57,10 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     pub fn expect(&mut self, byte: u8, what: &'static str) -> Result<(), Stop> {
-        match self.eat(byte)? {
-            true => Ok(()),
-            false => Err(Stop::Expected(self.at, what)),
+        if !self.eat(byte)? {
+            return Err(Stop::Expected(self.at, what));
         }
+        Ok(())
     }
 
     /// Moves to the next element of an array or object, or past its `close`.
@@ -150,8 +151,10 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     fn scalar(&mut self) -> Result<(), Stop> {
         let rest = &self.bytes[self.at..];
-        let mut len =
-            (rest.iter().position(|&byte| !IN_NUMBER[usize::from(byte)])).ok_or(Stop::End)?;
+        let mut len = rest
+            .iter()
+            .position(|&byte| !IN_NUMBER[usize::from(byte)])
+            .ok_or(Stop::End)?;
         if len == 0 || !rest[len - 1].is_ascii_digit() {
             let in_word = |byte: &u8| byte.is_ascii_alphabetic() || *byte == b'-';
             len = rest.iter().position(|b| !in_word(b)).ok_or(Stop::End)?;
@@ -242,35 +245,28 @@ impl<'a> Raw<'a> {
         }
     }
 
-    /// A string's text. Broken escapes stay as they are, and broken UTF-8 is replaced.
+    /// Anything but an array has none.
+    pub fn elements(self) -> Vec<Raw<'a>> {
+        let mut scanner = Scanner {
+            bytes: self.0,
+            at: 1,
+        };
+        let mut elements = Vec::new();
+        while self.0.starts_with(b"[")
+            && let Ok(true) = scanner.has_element(elements.is_empty(), b']')
+            && let Ok(element) = scanner.value()
+        {
+            elements.push(element);
+        }
+        elements
+    }
+
+    /// A string's text.
     pub fn text(self) -> Cow<'a, str> {
-        let text = String::from_utf8_lossy(if self.is_absent() {
-            b""
-        } else {
-            self.unquoted()
-        });
-        if !text.contains('\\') {
-            return text;
+        if self.is_absent() {
+            return Cow::Borrowed("");
         }
-        let mut units: Vec<u16> = Vec::with_capacity(text.len());
-        let mut rest = &*text;
-        while let Some((before, after)) = rest.split_once('\\') {
-            let code = || u16::from_str_radix(after.get(1..5)?, 16).ok();
-            let (unit, len) = match after.as_bytes().first() {
-                Some(&same @ (b'"' | b'\\' | b'/')) => (same.into(), 1),
-                Some(b'b') => (8, 1),
-                Some(b't') => (9, 1),
-                Some(b'n') => (10, 1),
-                Some(b'f') => (12, 1),
-                Some(b'r') => (13, 1),
-                Some(b'u') => code().map_or((b'\\'.into(), 0), |unit| (unit, 5)),
-                _ => (b'\\'.into(), 0),
-            };
-            units.extend(before.encode_utf16().chain([unit]));
-            rest = &after[len..];
-        }
-        units.extend(rest.encode_utf16());
-        Cow::Owned(String::from_utf16_lossy(&units))
+        unescape(self.unquoted())
     }
 
     #[inline(always)]
@@ -293,6 +289,33 @@ impl<'a> Raw<'a> {
         };
         nanos.or_else(|| decimal(text, 3))?.try_into().ok()
     }
+}
+
+/// The text between a string's quotes. Broken escapes stay as they are, and broken UTF-8 is replaced.
+pub(super) fn unescape(bytes: &[u8]) -> Cow<'_, str> {
+    let text = String::from_utf8_lossy(bytes);
+    if !text.contains('\\') {
+        return text;
+    }
+    let mut units: Vec<u16> = Vec::with_capacity(text.len());
+    let mut rest = &*text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        let code = || u16::from_str_radix(after.get(1..5)?, 16).ok();
+        let (unit, len) = match after.as_bytes().first() {
+            Some(&same @ (b'"' | b'\\' | b'/')) => (same.into(), 1),
+            Some(b'b') => (8, 1),
+            Some(b't') => (9, 1),
+            Some(b'n') => (10, 1),
+            Some(b'f') => (12, 1),
+            Some(b'r') => (13, 1),
+            Some(b'u') => code().map_or((b'\\'.into(), 0), |unit| (unit, 5)),
+            _ => (b'\\'.into(), 0),
+        };
+        units.extend(before.encode_utf16().chain([unit]));
+        rest = &after[len..];
+    }
+    units.extend(rest.encode_utf16());
+    Cow::Owned(String::from_utf16_lossy(&units))
 }
 
 #[inline(always)]
@@ -319,7 +342,9 @@ fn decimal(text: &[u8], shift: i64) -> Option<i128> {
     }
     // One digit more than is kept, to round by.
     let wanted = whole.len() as i64 + i64::from(exponent.parse::<i16>().ok()?) + shift + 1;
-    let mut kept = (all.chain(std::iter::repeat(b'0'))).take(wanted.max(0) as usize);
+    let mut kept = all
+        .chain(std::iter::repeat(b'0'))
+        .take(wanted.max(0) as usize);
     let tenths = kept.try_fold(0i128, |value, byte| {
         value.checked_mul(10)?.checked_add((byte - b'0').into())
     })?;

@@ -10,8 +10,9 @@ use proptest::{
 
 use crate::{
     Timing, Trace,
-    report::{Diff, DiffOptions, HtmlReport},
-    trace::Loss,
+    report::{Diff, DiffOptions, DiffTime, Grouping, HtmlReport, Summary},
+    sink::{Sink, TraceFile},
+    trace::{HostKind, Interval, Loss},
 };
 
 const SAVED: &str = include_str!("../../../tests/fixtures/v1-saved.json");
@@ -48,6 +49,52 @@ fn what_is_read_and_written_again_is_the_same_trace() {
     let again = read(trace.to_json());
     assert_eq!(again.to_json(), trace.to_json());
     assert_eq!(again.summary().to_string(), trace.summary().to_string());
+}
+
+#[test]
+fn notes_are_joined_saved_and_streamed() {
+    let noted = |key: &str, value: &str| {
+        let mut trace = Trace::default();
+        trace.set_note(key, value);
+        trace
+    };
+    let batches = [
+        noted("commit", "old"),
+        noted("null", "null"),
+        noted("\"\n\\", "😀\\"),
+        noted("commit", "new"),
+    ];
+    let expected = [("\"\n\\", "😀\\"), ("commit", "new"), ("null", "null")];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut stream = TraceFile::create(&file).unwrap();
+    for batch in &batches {
+        assert!(!batch.is_blank());
+        stream.write(batch).unwrap();
+    }
+    assert!(Trace::load(&file).unwrap().notes().eq(expected));
+    let joined: Trace = batches.into_iter().collect();
+    assert!(read(joined.to_json()).notes().eq(expected));
+}
+
+#[test]
+fn host_events_come_back_on_their_thread_and_are_no_scopes() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "frame").recorded(0, 100);
+    let mut later = Trace::default();
+    let spans = [(10, 20), (30, 40), (90, 110)].map(|(start, end)| Interval { start, end });
+    for (kind, span) in HostKind::ALL.into_iter().zip(spans) {
+        later.add_host_event(kind, kind.description(), 0, span);
+    }
+    trace.append(later);
+
+    let file: serde_json::Value = serde_json::from_slice(&trace.to_json()).unwrap();
+    let events = file["traceEvents"].as_array().unwrap();
+    let on_the_thread = events.iter().filter(|event| event["tid"] == 3);
+    let phases = on_the_thread.map(|event| &event["ph"]);
+    assert!(phases.eq(&["M", "X", "R", "R", "R"]));
+    let again = read(trace.to_json());
+    assert_eq!((again.len(), again.markers().count()), (1, 0));
+    assert_eq!(again.to_json(), trace.to_json());
 }
 
 #[test]
@@ -133,6 +180,16 @@ fn other_tools_events_nest_by_time_on_each_thread() {
     assert_eq!(trace.losses().collect::<Vec<_>>(), [(Loss::Unfinished, 2)]);
     assert_eq!(trace.summary().gpu_busy(), None);
 }
+
+const GPU_TRACKS: &str = r#"[
+{"ph":"X","cat":"user_annotation","pid":9,"tid":9,"ts":0,"dur":5,"name":"step"},
+{"ph":"X","cat":"gpu_user_annotation","pid":0,"tid":7,"ts":2,"dur":90,"name":"step"},
+{"ph":"B","cat":"gpu_user_annotation","pid":0,"tid":7,"ts":3,"name":"step"},
+{"ph":"X","cat":"kernel","pid":0,"tid":7,"ts":4,"dur":10,"name":"fill"},
+{"ph":"E","pid":0,"tid":7,"ts":30},
+{"ph":"X","pid":"/gpu:0/stream:all","ts":50,"dur":10,"name":"step"},
+{"ph":"X","pid":"/gpu:0/stream:1","ts":50,"dur":10,"name":"step"},
+{"ph":"X","pid":"GPU 0","tid":"Steps","ts":40,"dur":30,"name":"0"}]"#;
 
 const WGPU_PROFILER: &str = r#"{
 "traceEvents": [
@@ -226,6 +283,19 @@ fn use_in_every_way(trace: &Trace) {
     let mut json = Vec::new();
     trace.summary().write_json(&mut json).unwrap();
     serde_json::from_slice::<serde_json::Value>(&json).unwrap();
+    let grouping = Grouping::default().by_name(true).skip_warmup(1);
+    let by_name = Summary::new(trace, grouping);
+    assert!(by_name.gpu_busy() <= Some(by_name.wall_time()));
+    let runs = [trace.clone(), trace.clone()];
+    let by_wall = DiffOptions::default()
+        .grouping(grouping)
+        .time(DiffTime::Wall);
+    if let Ok(diff) = Diff::of_runs(&runs, &runs, by_wall) {
+        assert!(!diff.to_string().contains("Regression"));
+        let mut json = Vec::new();
+        diff.write_json(&mut json).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&json).unwrap();
+    }
     HtmlReport::new(trace).write(std::io::sink()).unwrap();
     match Trace::read(&trace.to_json()[..]) {
         Ok(again) => assert_eq!(again.len(), trace.len()),
@@ -269,13 +339,14 @@ proptest! {
 
     #[test]
     fn no_damage_to_the_bytes_causes_a_panic(
-        file in select(&[SAVED, OTHER_TOOLS, WGPU_PROFILER][..]),
+        file in select(&[SAVED, OTHER_TOOLS, GPU_TRACKS, WGPU_PROFILER][..]),
         packed in any::<bool>(),
         edits in vec(any::<(Index, Index, u8)>(), 1..4),
     ) {
         let mut bytes = if packed { gzipped(file.as_bytes()) } else { file.into() };
         for (at, from, byte) in edits {
-            let (at, from) = (at.index(bytes.len()), from.index(bytes.len()));
+            let at = at.index(bytes.len());
+            let from = from.index(bytes.len());
             match byte % 4 {
                 0 => bytes[at] = byte,
                 1 => bytes[at] = bytes[from],

@@ -1,4 +1,4 @@
-use super::{Diff, DiffError, DiffOptions, Verdict};
+use super::{Diff, DiffError, DiffOptions, DiffTime, Verdict};
 use crate::{Timing, Trace, trace::DeviceInfo};
 
 /// A simulated GPU with the faults of real ones.
@@ -22,16 +22,21 @@ impl Gpu {
     fn run(&mut self, repeats: u64, cost: impl Fn(usize) -> f64) -> Trace {
         let clock = 1.0 + 0.03 * self.random();
         let placement = STAGES.map(|_| 1.0 + 0.01 * self.random());
-        let (mut trace, mut now, mut id, mut wander) = (Trace::default(), 0, 0, 0.0);
+        let mut trace = Trace::default();
+        let mut now = 0;
+        let mut id = 0;
+        let mut wander = 0.0;
         let mut next_id = || {
             id += 1;
             id
         };
         for repeat in 0..repeats {
-            let (root, root_start) = (next_id(), now);
+            let root = next_id();
+            let root_start = now;
             let cold = if repeat == 0 { 3.0 } else { 1.0 };
             for bytes in [1000, 1000, 170] {
-                let (block, block_start) = (next_id(), now);
+                let block = next_id();
+                let block_start = now;
                 wander = 0.9 * wander + 0.008 * self.random();
                 for (nth, nanos) in STAGES.into_iter().enumerate() {
                     let preempted = if self.random() > 0.98 { 2.0 } else { 1.0 };
@@ -78,7 +83,8 @@ fn unchanged_runs_rarely_raise_an_alarm_and_a_slower_stage_is_named() {
     // With 4 repeats the samples are blocks, of two sizes.
     for repeats in [4, 20] {
         let mut gpu = Gpu(repeats);
-        let (mut false_alarms, mut found) = (0, 0);
+        let mut false_alarms = 0;
+        let mut found = 0;
         for pair in 0..60 {
             let base = gpu.run(repeats, |_| 1.0);
             false_alarms += named(&compare(&base, &gpu.run(repeats, |_| 1.0)))
@@ -96,11 +102,81 @@ fn unchanged_runs_rarely_raise_an_alarm_and_a_slower_stage_is_named() {
 #[test]
 fn a_slowdown_of_everything_is_not_put_down_to_the_clock() {
     let mut gpu = Gpu(1);
-    let (base, new) = (gpu.run(20, |_| 1.0), gpu.run(20, |_| 1.2));
+    let base = gpu.run(20, |_| 1.0);
+    let new = gpu.run(20, |_| 1.2);
     assert!(named(&compare(&base, &new)).len() >= 8);
     assert!(named(&compare(&new, &base)).is_empty());
     let lenient = Diff::new(&base, &new, DiffOptions::default().threshold(40.0));
     assert!(named(&lenient.unwrap()).is_empty());
+}
+
+#[test]
+fn a_common_shift_is_given_in_full() {
+    let mut gpu = Gpu(1);
+    let diff = compare(&gpu.run(20, |_| 1.0), &gpu.run(20, |_| 2.3));
+    let warning = diff.warnings().find(|w| w.contains("not be comparable"));
+    let percent = warning.unwrap().split(['+', '%']).nth(1).unwrap();
+    assert!((115.0..145.0).contains(&percent.parse::<f64>().unwrap()));
+    assert!(
+        !diff.to_string().contains("put down to the clock"),
+        "{diff}"
+    );
+}
+
+/// Jobs of four host stages and a kernel. Each host stage has a speed of its own for the whole run,
+/// within `between_runs` of the usual, and varies by a quarter of that within the run.
+fn host_run(gpu: &mut Gpu, jobs: u64, between_runs: f64, first_stage: f64) -> Trace {
+    let costs = [2e6 * first_stage, 1e6, 2e5, 3e4];
+    let costs = costs.map(|cost| cost * (1.0 + between_runs * gpu.random()));
+    let mut trace = Trace::default();
+    let mut now = 0;
+    for job in (1..=jobs).map(|nth| nth * 10) {
+        let began = now;
+        for (nth, cost) in (1..).zip(costs) {
+            let end = now + (cost * (1.0 + between_runs / 4.0 * gpu.random())) as u64;
+            let stage = trace.sketch(job + nth, job, &format!("host {nth}"));
+            stage.recorded(now, end).timing = Timing::NothingTimed;
+            now = end;
+        }
+        let done = now + 500_000;
+        trace
+            .sketch(job + 5, job, "kernel")
+            .recorded(now, now)
+            .ran(now, done);
+        trace
+            .sketch(job, 0, "job")
+            .recorded(began, done)
+            .derived(now, done, 500_000);
+        now = done;
+    }
+    trace
+}
+
+#[test]
+fn noise_between_runs_rarely_raises_an_alarm_on_wall_time() {
+    for (runs, jobs, noise, slowdown) in [
+        (1, 30, 0.01, 1.15),
+        (1, 30, 0.08, 1.5),
+        (3, 1, 0.08, 2.0),
+        (10, 1, 0.05, 1.15),
+    ] {
+        let mut gpu = Gpu(runs);
+        let mut side =
+            |cost| Vec::from_iter((0..runs).map(|_| host_run(&mut gpu, jobs, noise, cost)));
+        let options = DiffOptions::default().time(DiffTime::Wall);
+        let mut false_alarms = 0;
+        let mut found = 0;
+        for _ in 0..40 {
+            let base = side(1.0);
+            let against = |new: Vec<Trace>| Diff::of_runs(&base, &new, options).unwrap();
+            false_alarms += named(&against(side(1.0))).len().min(1);
+            found += usize::from(named(&against(side(slowdown))).contains(&"host 1"));
+        }
+        assert!(
+            false_alarms <= 2 && found >= 38,
+            "{runs} runs, {noise}: {false_alarms}, {found}"
+        );
+    }
 }
 
 #[test]
@@ -161,14 +237,25 @@ fn other_scopes_and_other_devices_are_pointed_out() {
     let expected = [Verdict::Removed, Verdict::NoTime, Verdict::Added];
     assert_eq!(verdicts(&base, &new), expected);
     let diff = compare(&base, &new);
-    assert!(
-        diff.warnings()
-            .eq(["the driver differs: old before, new now"])
-    );
+    let warnings = Vec::from_iter(diff.warnings());
+    assert_eq!(warnings.len(), 2, "{diff}");
+    assert_eq!(warnings[0], "the driver differs: old before, new now");
+    assert!(warnings[1].starts_with("no time for 1 scope of the new trace"));
 
     let mut labels = Trace::default();
     let refusal = |new: &Trace| Diff::new(&base, new, DiffOptions::default()).unwrap_err();
     assert_eq!(refusal(&labels), DiffError::Empty { base: false });
     labels.sketch(1, 0, "old").recorded(0, 9);
     assert_eq!(refusal(&labels), DiffError::NoGpuTimes { base: false });
+    let by_wall = Diff::new(&base, &labels, DiffOptions::default().time(DiffTime::Wall)).unwrap();
+    assert_eq!(
+        by_wall
+            .changes()
+            .next()
+            .unwrap()
+            .after()
+            .unwrap()
+            .as_nanos(),
+        9
+    );
 }
