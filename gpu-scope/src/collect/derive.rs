@@ -15,10 +15,8 @@ pub(super) struct Derivation {
     folded: u64,
     queue: u32,
     seen_done: u64,
-    /// Why work inside has no time: the first reason that makes the sum incomplete, if any does.
+    /// Why some work inside has no time.
     failure: Option<Timing>,
-    /// Some work inside ran untimed.
-    is_incomplete: bool,
 }
 
 impl Derivation {
@@ -33,13 +31,13 @@ impl Derivation {
                 self.add_interval(span);
             }
         } else if !is_covered && inner.timing != Timing::NothingTimed {
-            // Work that never ran is not missing from the sum, nor is work that this device can
-            // never time.
-            let is_missing = !matches!(inner.timing, Timing::NotSubmitted | Timing::Unsupported);
-            if self.failure.is_none() || is_missing && !self.is_incomplete {
-                self.failure = Some(inner.timing);
-            }
-            self.is_incomplete |= is_missing;
+            // By rank, so that the reason does not depend on which scope finishes first.
+            let rank = |&reason: &Timing| (!is_missing(reason), reason);
+            self.failure = self
+                .failure
+                .into_iter()
+                .chain([inner.timing])
+                .min_by_key(rank);
         }
     }
 
@@ -65,7 +63,7 @@ impl Derivation {
         let (Plan::Derive(_), Some(span)) = (plan, self.span) else {
             return time;
         };
-        if self.is_incomplete {
+        if self.failure.is_some_and(is_missing) {
             time.timing = Timing::Incomplete;
             return time;
         }
@@ -111,6 +109,11 @@ impl Derivation {
             joins
         });
     }
+}
+
+/// Work that never ran is not missing from a sum, nor is work that this device can never time.
+fn is_missing(reason: Timing) -> bool {
+    !matches!(reason, Timing::NotSubmitted | Timing::Unsupported)
 }
 
 fn total_len(intervals: &[Interval]) -> u64 {

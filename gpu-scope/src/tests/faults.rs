@@ -230,3 +230,39 @@ fn a_guard_may_end_on_another_thread() {
     assert_eq!(count(&trace, Timing::Measured), 9, "{}", trace.summary());
     assert!(trace.scopes().all(|scope| scope.parent().is_none()));
 }
+
+#[test]
+fn untimed_work_makes_a_sum_incomplete_even_beside_work_that_never_ran() {
+    let (profiler, gpu) = start(Config::default(), |_| {});
+    let _active = profiler.enter();
+    let outer = Scope::new("outer").begin_group();
+    let timed = siblings("timed", 1);
+    let inner = Scope::new("inner").begin_group();
+    drop(siblings("dropped", 1));
+    let mut untimed = Encoder::new();
+    untimed.obstacle = Some(Timing::Multiview);
+    Scope::new("untimed").begin(&mut untimed).end();
+    drop((inner, outer));
+    gpu.lock().queue.extend([timed, untimed]);
+    let trace = profiler.flush().unwrap();
+    assert_eq!(named(&trace, "inner").timing(), Timing::Multiview);
+    assert_eq!(named(&trace, "outer").timing(), Timing::Incomplete);
+}
+
+#[test]
+fn a_scope_arrives_though_the_one_around_it_ends_on_another_thread() {
+    let (profiler, gpu) = start(Config::default(), |_| {});
+    let _active = profiler.enter();
+    let mut encoder = Encoder::new();
+    let mut outer = Scope::new("outer").begin(&mut encoder);
+    Scope::new("inner")
+        .profiler(&profiler)
+        .begin(&mut outer)
+        .end();
+    let finish = || outer.end();
+    std::thread::scope(|threads| drop(threads.spawn(finish)));
+    gpu.lock().queue.push_back(encoder);
+    let flush = || profiler.flush().unwrap();
+    let trace = std::thread::scope(|threads| threads.spawn(flush).join().unwrap());
+    assert_eq!(count(&trace, Timing::Measured), 2);
+}
