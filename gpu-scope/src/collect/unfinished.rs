@@ -190,18 +190,22 @@ impl Unfinished {
 
     /// Gives up on every run, as when the device is lost. Grouping scopes stay open.
     pub fn fail_runs(&mut self, reason: Timing, results: &mut Results) {
+        let mut last_stretches = Vec::new();
         for (run, _) in self.by_run.runs() {
             let mut scopes = self.take_run(run);
             let last = scopes.taped.pop();
             self.fail(scopes, reason, results);
-            // The run's thread may write more scopes to the last stretch.
             if let Some(mut taped) = last {
                 let count = self.fail_stretch(&taped, reason, results);
                 taped.stretch.skip(count);
-                taped.ties.derives_into = None;
-                self.by_run.add_taped(run, taped);
+                last_stretches.push((run, taped));
             }
         }
+        // Their threads may write more scopes to these.
+        for (run, taped) in last_stretches {
+            self.add_taped(run, taped);
+        }
+        self.connect(results);
     }
 
     /// Ends everything that is left, as when the profiler goes.

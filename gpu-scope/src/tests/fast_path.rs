@@ -238,6 +238,8 @@ impl Program {
         program.groups.clear();
         for profiler in &program.profilers {
             program.traces.push(profiler.flush().unwrap());
+            // What a lost device has left undone, which the other profiler would wait for.
+            program.gpu.lock().queue.clear();
         }
         program
     }
