@@ -216,6 +216,14 @@ fn options_choose_the_rows_and_what_can_fail() {
         (0, vec!["job", "filter", "blur"])
     );
     assert_eq!(diff(slower, &["--filter", "bloom"]).code, 2);
+
+    let on_host = diff(slower, &["--filter", "load"]);
+    assert_eq!(on_host.code, 2);
+    assert!(on_host.stderr.contains("--time wall"), "{}", on_host.stderr);
+    assert_eq!(
+        diff(slower, &["--filter", "load", "--time", "wall"]).code,
+        0
+    );
 }
 
 #[test]

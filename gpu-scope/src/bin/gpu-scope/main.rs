@@ -11,7 +11,7 @@ use std::{
 };
 
 use anstream::{AutoStream, ColorChoice};
-use args::{By, Cli, Command};
+use args::{By, Cli, Command, Time};
 use clap::Parser;
 use gpu_scope::{
     Summary,
@@ -92,6 +92,13 @@ fn diff(args: &args::Diff, reading: &ReadOptions, colored: bool) -> Outcome {
         // A gate that checks nothing would pass for ever.
         if diff.changes().len() == 0 {
             return Err(format!("no scope with a time has a name that contains {text:?}").into());
+        }
+        if !diff.has_paths_to_check() {
+            let lack = match args.time {
+                Time::Gpu => "a GPU time; --time wall checks time on the host",
+                Time::Wall => "a wall time",
+            };
+            return Err(format!("no scope whose name contains {text:?} has {lack}").into());
         }
     }
     if args.hide_unchanged {

@@ -40,6 +40,9 @@ pub(super) fn blame(
                 continue;
             }
             let mut growths = vec![Growth::default(); fractions.len()];
+            // Compared by repetition, the whole trace leaves out its set-up.
+            let whole_time = whole.time(time).totals[side] as f64;
+            growths[paths.len()].own = whole_time * fractions[paths.len()].unwrap_or(0.0);
             for source in &sources.sides[side] {
                 add_growths(source, time, &fractions, &mut growths);
             }
@@ -84,7 +87,6 @@ fn add_growths(
     growths: &mut [Growth],
 ) {
     let whole = growths.len() - 1;
-    growths[whole].own += source.whole(time) as f64 * fractions[whole].unwrap_or(0.0);
     // For each record, the nearest row that changed, among its own and its ancestors'.
     let mut changed_rows = vec![whole; source.trace.len()];
     for at in source.kept() {

@@ -61,6 +61,8 @@ pub(super) struct Comparison {
     pub verdict: Verdict,
     /// Whether it is too small a part of the whole to be a regression, or to explain one.
     pub is_minor: bool,
+    /// Whether it is minor by the user's own limit. Only then may the closing line pass over it.
+    pub is_under_min_share: bool,
     pub is_cause: bool,
 }
 
@@ -76,6 +78,7 @@ impl Default for Comparison {
             resized: false,
             verdict: Verdict::NoTime,
             is_minor: false,
+            is_under_min_share: false,
             is_cause: false,
         }
     }
@@ -94,6 +97,12 @@ impl Comparison {
             _ => None,
         }
     }
+
+    /// The nanoseconds by which a typical sample grew.
+    pub fn growth(&self) -> f64 {
+        let base = self.medians[BASE].unwrap_or(0).max(1);
+        base as f64 * self.log_change().map_or(0.0, f64::exp_m1)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -108,6 +117,9 @@ pub(super) struct ComparedPath {
     pub is_host_only: bool,
     /// Whether no scope directly inside it has a time.
     pub is_innermost: bool,
+    pub is_repetition: bool,
+    /// Whether it is a repetition, or inside one.
+    pub repeats: bool,
     /// Whether it passes the filter.
     pub is_picked: bool,
 }
@@ -122,6 +134,8 @@ impl ComparedPath {
             places: 0,
             is_host_only: true,
             is_innermost: true,
+            is_repetition: false,
+            repeats: false,
             is_picked: true,
         }
     }
@@ -134,12 +148,15 @@ impl ComparedPath {
         self.times.iter().any(|time| time.samples != [0, 0])
     }
 
-    /// Whether the time that decides is unchanged, or not there, and the other has no change to show.
+    /// Whether the time that decides is unchanged, and the other has no change to show. A path that
+    /// lacks the first goes by the second.
     pub fn is_unchanged(&self, deciding: DiffTime) -> bool {
         let own = self.time(deciding);
         let other = self.time(deciding.other());
-        let is_absent = own.verdict == Verdict::NoTime && own.samples == [0, 0];
-        (is_absent || own.verdict == Verdict::Unchanged) && (other.is_minor || !other.has_changed())
+        if own.samples == [0, 0] {
+            return other.verdict == Verdict::Unchanged;
+        }
+        own.verdict == Verdict::Unchanged && !other.has_changed()
     }
 }
 

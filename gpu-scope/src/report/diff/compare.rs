@@ -19,7 +19,7 @@ pub(super) type Series = [Vec<Vec<Sample>>; 2];
 
 pub(super) struct Method {
     pub within_trace: ShiftTest,
-    /// With more than two traces, each is reduced to one sample.
+    /// With several traces a side, each is reduced to one sample.
     between_traces: Option<TestOfRuns>,
 }
 
@@ -91,7 +91,9 @@ impl Method {
             let nanos = side.iter().flatten().map(|sample| sample.nanos);
             nanos.fold(0, u64::saturating_add)
         });
-        let mut counts = series.each_ref().map(|side| side[0].len());
+        let mut counts = series
+            .each_ref()
+            .map(|side| side.iter().map(Vec::len).sum());
         samples::keep_comparable(&mut series, self.within_trace.needed);
         let mut sides = series.each_ref().map(|side| side.concat());
         if self.between_traces.is_some() {

@@ -71,9 +71,10 @@ impl Diff {
     }
 
     fn what_a_sample_is(&self) -> String {
-        let sample = match self.traces {
-            [1, 1] => "a path's total in one repetition of the outermost repeated scope",
-            _ => "one trace: a path's total in it, or its median over the repetitions",
+        let sample = if self.has_several_runs {
+            "one trace: a path's total in it, or its median over the repetitions"
+        } else {
+            "a path's total in one repetition of the outermost repeated scope"
         };
         let time = self.word(self.options.time);
         format!("Median {time} time per sample; a sample is {sample}")
@@ -94,7 +95,7 @@ impl Diff {
     fn undecided(&self) -> Vec<String> {
         let time = self.options.time;
         let count = |verdict| self.picked(time).filter(|c| c.verdict() == verdict).count() as u64;
-        let is_one_pair = self.traces == [1, 1];
+        let is_one_pair = !self.has_several_runs;
         let mut lines = Vec::new();
         if let paths @ 1.. = count(Verdict::TooFewSamples) {
             let paths = text::counted(paths, "path");
@@ -154,10 +155,7 @@ impl Diff {
             .any(is_compared);
         if self.regressions_in(time.other()).next().is_some() {
             let other = self.word(time.other());
-            let flag = match time {
-                DiffTime::Gpu => "wall",
-                DiffTime::Wall => "gpu",
-            };
+            let flag = time.other().flag();
             return format!(
                 "Nothing fails on {word} time, but the {other} time grew: --time {flag} fails on that"
             );
@@ -192,17 +190,17 @@ impl Diff {
             };
             return Some(format!("the wall time grew by {growth:.1}%{remark}"));
         }
-        let roots = self
-            .picked(DiffTime::Wall)
-            .filter(|c| c.path.parent.is_none());
-        let mut candidates = roots.chain([whole]).filter(|c| !c.comparison().is_minor);
-        let grown = candidates.find(|change| {
-            change.verdict() != Verdict::Unchanged
+        let all = self.picked(DiffTime::Wall).chain([whole]);
+        let grown = all.filter(|change| {
+            !change.comparison().is_under_min_share
+                && change.verdict() != Verdict::Unchanged
                 && change.percent().is_some_and(|p| p > threshold)
-        })?;
+        });
+        let growth = |change: &Change<'_>| change.comparison().growth();
+        let most = grown.max_by(|a, b| growth(a).total_cmp(&growth(b)))?;
         Some(format!(
             "in wall time {}, which may be noise",
-            slowdown(grown)
+            slowdown(most)
         ))
     }
 }

@@ -32,7 +32,8 @@ pub(super) struct CommonShift {
 }
 
 impl CommonShift {
-    fn of(paths: &[ComparedPath], limit: f64) -> Self {
+    /// `most` is the logarithm of what may be forgiven.
+    fn of(paths: &[ComparedPath], most: f64) -> Self {
         let innermost = paths.iter().filter(|path| path.is_innermost);
         let on_gpu = innermost.map(|path| path.time(DiffTime::Gpu));
         let mut moves: Vec<f64> = on_gpu
@@ -41,7 +42,6 @@ impl CommonShift {
             .collect();
         // With fewer, a change in the code could pass for a change in the clocks.
         if moves.len() >= 5 {
-            let most = limit.min(MAX_DRIFT.ln_1p());
             let found = median(&mut moves);
             let forgiven = found.clamp(-most, most);
             return Self { found, forgiven };
@@ -69,21 +69,29 @@ pub(super) fn judge(
     options: DiffOptions,
 ) -> CommonShift {
     let limit = (options.threshold / 100.0).ln_1p();
-    let common = CommonShift::of(paths, limit);
-    let total = |side: &Vec<Source<'_>>, time| side.iter().map(|s| s.whole(time) as f64).sum();
+    let sees_runs = sources.has_several_runs();
+    // Between several runs, the clock's drift is part of the noise that the intervals take in.
+    let most_drift = if sees_runs { 0.0 } else { MAX_DRIFT.ln_1p() };
+    let common = CommonShift::of(paths, most_drift.min(limit));
+    let totals = |time: fn(&Source<'_>) -> u64| {
+        let sides = sources.sides.each_ref();
+        sides.map(|side| side.iter().map(|source| time(source) as f64).sum())
+    };
     let judge = Judge {
         options,
         limit,
         drift: common.forgiven,
         tick: samples::timer_tick(sources),
-        sees_runs: sources.has_several_runs(),
-        wholes: DiffTime::BOTH.map(|time| sources.sides.each_ref().map(|side| total(side, time))),
+        sees_runs,
+        busy: totals(|source| source.whole(DiffTime::Gpu)),
+        wall: totals(|source| source.whole(DiffTime::Wall)),
+        in_repetitions: totals(|source| source.time_in_repetitions()),
     };
-    for path in paths.iter_mut().chain([whole]) {
-        let [gpu, wall] = &mut path.times;
-        judge.gpu(gpu);
-        judge.wall(wall, gpu);
+    for path in paths {
+        judge.give_verdicts(path);
+        judge.mark_minor(path);
     }
+    judge.give_verdicts(whole);
     common
 }
 
@@ -95,8 +103,10 @@ struct Judge {
     tick: u64,
     /// Whether the intervals take in the noise between runs.
     sees_runs: bool,
-    /// By kind of time and by side: what shares are of.
-    wholes: [[f64; 2]; 2],
+    /// What shares are of, by side.
+    busy: [f64; 2],
+    wall: [f64; 2],
+    in_repetitions: [f64; 2],
 }
 
 /// How far a time has to move.
@@ -109,7 +119,8 @@ struct Bar {
 }
 
 impl Judge {
-    fn gpu(&self, gpu: &mut Comparison) {
+    fn give_verdicts(&self, path: &mut ComparedPath) {
+        let [gpu, wall] = &mut path.times;
         let per_call = gpu.calls[BASE] * FLOOR_NANOS_PER_CALL;
         let bar = Bar {
             drift: self.drift,
@@ -117,10 +128,7 @@ impl Judge {
             floor_nanos: per_call.max(FLOOR_NANOS).max(self.tick),
         };
         gpu.verdict = self.verdict(gpu, &bar);
-        gpu.is_minor = self.is_under_least_share(gpu, DiffTime::Gpu);
-    }
 
-    fn wall(&self, wall: &mut Comparison, gpu: &Comparison) {
         let per_call = wall.calls[BASE] * FLOOR_NANOS_PER_CALL;
         let mut bar = Bar {
             drift: 0.0,
@@ -128,21 +136,40 @@ impl Judge {
             floor_nanos: per_call.max(WALL_FLOOR_NANOS).max(self.tick),
         };
         wall.verdict = self.verdict(wall, &bar);
-        wall.is_minor = self.is_under_least_share(wall, DiffTime::Wall);
-        // GPU times hardly differ between runs, so they vouch for a like change in wall time.
-        if self.sees_runs || (wall.has_changed() && wall.verdict == gpu.verdict) {
-            return;
+        if self.may_be_host_noise(wall, gpu) {
+            bar.noise = host_noise(wall, gpu).ln_1p();
+            wall.verdict = self.verdict(wall, &bar);
+        }
+    }
+
+    /// GPU times hardly differ between runs, so they vouch for a change that they make up half of.
+    fn may_be_host_noise(&self, wall: &Comparison, gpu: &Comparison) -> bool {
+        let is_vouched_for = wall.has_changed()
+            && wall.verdict == gpu.verdict
+            && gpu.growth().abs() >= wall.growth().abs() / 2.0;
+        !self.sees_runs && !is_vouched_for
+    }
+
+    fn mark_minor(&self, path: &mut ComparedPath) {
+        // A long set-up must not make all that comes after it look small.
+        let whole_wall = if path.repeats {
+            self.in_repetitions
+        } else {
+            self.wall
+        };
+        for (comparison, whole) in path.times.iter_mut().zip([self.busy, whole_wall]) {
+            let is_under = |side| share(comparison, whole, side) < self.options.min_share;
+            comparison.is_under_min_share = is_under(BASE) && is_under(NEW);
+            comparison.is_minor = comparison.is_under_min_share;
         }
 
-        let on_gpu = gpu.totals[BASE] as f64 / wall.totals[BASE].max(1) as f64;
-        let least = (HOST_NOISE * (1.0 - on_gpu)).max(MAX_DRIFT);
-        let noise = MAX_HOST_NOISE.min(least + HOST_NOISE_PER_SPREAD * wall.spread);
-        bar.noise = noise.ln_1p();
-        wall.verdict = self.verdict(wall, &bar);
         // Among many small host scopes, some are always slower for a whole run.
-        let base_share = self.share(wall, DiffTime::Wall, BASE);
-        let change = wall.log_change().map_or(0.0, f64::exp_m1);
-        wall.is_minor |= base_share * change.abs() * 100.0 < self.options.threshold / 2.0;
+        let [gpu, wall] = &mut path.times;
+        if !path.is_repetition && self.may_be_host_noise(wall, gpu) {
+            let change = wall.log_change().map_or(0.0, f64::exp_m1);
+            let added = share(wall, whole_wall, BASE) * change.abs();
+            wall.is_minor |= added < self.options.threshold / 2.0;
+        }
     }
 
     fn verdict(&self, comparison: &Comparison, bar: &Bar) -> Verdict {
@@ -169,15 +196,16 @@ impl Judge {
         }
         Verdict::TooNoisy
     }
+}
 
-    fn is_under_least_share(&self, comparison: &Comparison, time: DiffTime) -> bool {
-        let shares = [BASE, NEW].map(|side| self.share(comparison, time, side));
-        shares
-            .iter()
-            .all(|share| share * 100.0 < self.options.min_share)
-    }
+/// The fraction by which the wall time may differ between two runs of the same code.
+fn host_noise(wall: &Comparison, gpu: &Comparison) -> f64 {
+    let on_gpu = gpu.totals[BASE] as f64 / wall.totals[BASE].max(1) as f64;
+    let least = (HOST_NOISE * (1.0 - on_gpu)).max(MAX_DRIFT);
+    MAX_HOST_NOISE.min(least + HOST_NOISE_PER_SPREAD * wall.spread)
+}
 
-    fn share(&self, comparison: &Comparison, time: DiffTime, side: usize) -> f64 {
-        comparison.totals[side] as f64 / self.wholes[time as usize][side].max(1.0)
-    }
+/// In percent.
+fn share(comparison: &Comparison, whole: [f64; 2], side: usize) -> f64 {
+    100.0 * comparison.totals[side] as f64 / whole[side].max(1.0)
 }

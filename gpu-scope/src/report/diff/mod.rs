@@ -60,6 +60,8 @@ pub struct Diff {
     /// The samples that each side needs.
     needed: usize,
     traces: [usize; 2],
+    /// Whether each trace is one sample.
+    has_several_runs: bool,
     on_gpu: bool,
 }
 
@@ -78,7 +80,8 @@ impl Diff {
     }
 
     /// Compares several runs of a program, a trace for each, with several others. Each trace is then
-    /// one sample, so the noise between runs counts, and a run need not repeat its work.
+    /// one sample, so the noise between runs counts, and a run need not repeat its work. That takes
+    /// two traces a side; with fewer, the samples are repetitions, as for [`new`](Self::new).
     ///
     /// # Errors
     ///
@@ -87,7 +90,7 @@ impl Diff {
         options.check()?;
         let (mut sources, mut paths) = Sources::new([base, new], options)?;
         let method = Method::new(&sources, paths.len());
-        sources.mark_repetitions(paths.len(), method.within_trace.needed);
+        sources.mark_repetitions(&mut paths, method.within_trace.needed);
         for (at, path) in paths.iter_mut().enumerate() {
             path.times = DiffTime::BOTH.map(|time| method.compare_path(&sources, at, time));
         }
@@ -110,6 +113,7 @@ impl Diff {
             options,
             needed: method.needed(),
             traces: [base.len(), new.len()],
+            has_several_runs: sources.has_several_runs(),
             on_gpu: sources.on_gpu,
         };
         diff.context = Context::new(&diff, &sources);
@@ -136,8 +140,8 @@ impl Diff {
         self
     }
 
-    /// Leaves out the unchanged paths, unless there is another kind inside them. The regressions
-    /// stay as they are.
+    /// Leaves the unchanged paths out of [`changes`](Self::changes) and of every output, unless there
+    /// is another kind inside them. The regressions stay as they are.
     #[must_use]
     pub fn without_unchanged(mut self) -> Self {
         let time = self.options.time;
@@ -146,7 +150,15 @@ impl Diff {
         self
     }
 
-    /// Every path that has a time on either side, depth first.
+    /// Whether any path that passes the [filter](Self::filter) has the time that decides. If not, no
+    /// change in the program could make a path a regression.
+    pub fn has_paths_to_check(&self) -> bool {
+        let mut picked = self.picked(self.options.time);
+        picked.any(|change| change.comparison().samples != [0, 0])
+    }
+
+    /// The rows of the table, depth first: the paths that have a time on either side, less those that
+    /// [`filter`](Self::filter) and [`without_unchanged`](Self::without_unchanged) left out.
     pub fn changes(&self) -> impl ExactSizeIterator<Item = Change<'_>> + Clone {
         let time = self.options.time;
         self.shown.iter().map(move |&at| self.change(at, time))

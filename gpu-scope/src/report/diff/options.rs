@@ -16,6 +16,14 @@ pub enum DiffTime {
 impl DiffTime {
     pub(super) const BOTH: [Self; 2] = [Self::Gpu, Self::Wall];
 
+    /// What `--time` calls it.
+    pub(super) fn flag(self) -> &'static str {
+        match self {
+            Self::Gpu => "gpu",
+            Self::Wall => "wall",
+        }
+    }
+
     pub(super) fn other(self) -> Self {
         match self {
             Self::Gpu => Self::Wall,
@@ -53,7 +61,8 @@ impl DiffOptions {
     }
 
     /// A scope that takes less than this many percent of the time, before and after, is never a
-    /// regression. The default is 0.
+    /// regression. The wall time of a scope that repeats is held against that of all repetitions, so
+    /// set-up does not count. The default is 0.
     pub fn min_share(mut self, percent: f64) -> Self {
         self.min_share = percent;
         self

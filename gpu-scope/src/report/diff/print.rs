@@ -42,7 +42,8 @@ impl Diff {
     }
 
     /// Writes one JSON object with `regressed`, `warnings` and a `changes` array. Each change has the
-    /// figures of the time that decides, and those of both times under `gpu` and `wall`.
+    /// figures of the time that decides, and those of both times under `gpu` and `wall`. If
+    /// `has_gpu_times` is false, CPU time stands in for GPU time.
     ///
     /// # Errors
     ///
@@ -76,7 +77,8 @@ impl Diff {
             percent(self.common.forgiven),
             percent(self.common.found),
         ));
-        json.text(r#","time":"#, &self.word(self.options.time).to_lowercase())
+        json.text(r#","time":"#, self.options.time.flag())
+            .raw(&format!(r#","has_gpu_times":{}"#, self.on_gpu))
             .int(r#","samples_needed":"#, self.needed);
         for (side, name) in [(BASE, "base"), (NEW, "new")] {
             let notes = self.context.notes[side].iter();
@@ -170,13 +172,10 @@ impl Diff {
             words += &format!(" ({base} to {new} calls)");
         }
         let other = change.in_time(change.time.other());
-        if other.comparison().has_changed()
-            && !other.comparison().is_minor
-            && other.verdict() != change.verdict()
-        {
+        if other.comparison().has_changed() && other.verdict() != change.verdict() {
             let (other_words, _) = verdict_words(other);
             words += &format!("; {} {}", self.word(other.time), other_words.to_lowercase());
-            if other.verdict() == Verdict::Slower {
+            if other.verdict() == Verdict::Slower && !other.comparison().is_minor {
                 color = ORANGE;
             }
         }

@@ -77,8 +77,9 @@ impl<'a> Sources<'a> {
         self.sides.iter().flatten()
     }
 
+    /// Whether both sides show how much their runs differ.
     pub fn has_several_runs(&self) -> bool {
-        self.all().count() > 2
+        self.sides.iter().all(|side| side.len() > 1)
     }
 
     /// The fewest scopes that a trace with the row has. `None` unless both sides have it.
@@ -88,9 +89,9 @@ impl<'a> Sources<'a> {
     }
 
     /// Makes a repetition of each scope whose row has so many on both sides, unless it is inside one.
-    pub fn mark_repetitions(&mut self, rows: usize, needed: usize) {
+    pub fn mark_repetitions(&mut self, rows: &mut [ComparedPath], needed: usize) {
         let repeats = |&row: &usize| self.fewest_scopes(row).is_some_and(|count| count >= needed);
-        let repeating: Vec<usize> = (0..rows).filter(repeats).collect();
+        let repeating: Vec<usize> = (0..rows.len()).filter(repeats).collect();
         for source in self.sides.iter_mut().flatten() {
             let mut repetitions = vec![None; source.trace.len()];
             for at in repeating.iter().flat_map(|&row| source.members(row)) {
@@ -105,6 +106,11 @@ impl<'a> Sources<'a> {
                 repetitions[at] = outer.or(repetitions[at]);
             }
             source.repetitions = repetitions;
+            for at in source.kept() {
+                let row = &mut rows[source.row_of(at)];
+                row.is_repetition |= source.is_repetition(at);
+                row.repeats |= source.repetitions[at].is_some();
+            }
         }
     }
 
@@ -197,7 +203,14 @@ impl<'a> Source<'a> {
         self.repetitions[at] == Some(at as u32)
     }
 
-    /// What shares of this time are of: the busy time, or the trace's wall time.
+    /// The wall time during which anything in a repetition was open or under way.
+    pub fn time_in_repetitions(&self) -> u64 {
+        let inside = self.kept().filter(|&at| self.repetitions[at].is_some());
+        let spans = inside.flat_map(|at| self.trace.records[at].wall_spans());
+        Stretches::from_iter(spans).total()
+    }
+
+    /// The busy time, or the trace's wall time.
     pub fn whole(&self, time: DiffTime) -> u64 {
         match time {
             DiffTime::Gpu => self.summary.wall.busy,

@@ -9,6 +9,8 @@ use super::shift::Shift;
 
 /// More degrees of freedom than this are taken as this many, which errs on the safe side.
 const MAX_FREEDOM: usize = 60;
+/// A few runs can agree by chance, or through a coarse timer. None are taken to be steadier than this.
+const MIN_DEVIATION: f64 = 0.005;
 
 pub(super) struct StudentTest {
     /// By degrees of freedom, from 1.
@@ -24,14 +26,15 @@ impl StudentTest {
         }
     }
 
-    /// `None` if a side is empty, or there are too few values to show any noise.
+    /// `None` if a side has too few values to show its noise.
     pub fn shift(&self, base: &[u64], new: &[u64]) -> Option<Shift> {
-        if base.is_empty() || new.is_empty() || base.len() + new.len() < 3 {
+        if base.len() < 2 || new.len() < 2 {
             return None;
         }
         let freedom = base.len() + new.len() - 2;
         let [before, after] = [base, new].map(Moments::of_logs);
         let variance = (before.squares + after.squares) / freedom as f64;
+        let variance = variance.max(MIN_DEVIATION.powi(2));
         let error = (variance / base.len() as f64 + variance / new.len() as f64).sqrt();
         let margin = error * self.critical[freedom.min(self.critical.len()) - 1];
         let estimate = after.mean - before.mean;
@@ -94,6 +97,14 @@ fn chance_within(angle: f64, freedom: usize) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_few_equal_values_give_no_exact_interval() {
+        let test = super::StudentTest::new(0.004, 4);
+        assert!(test.shift(&[1000], &[1060, 1060]).is_none());
+        let shift = test.shift(&[1000, 1000], &[1052, 1052]).unwrap();
+        assert!(shift.low < 0.0 && shift.high > 0.1, "{shift:?}");
+    }
+
     #[test]
     fn critical_values_match_the_published_tables() {
         for (level, freedom, expected) in [

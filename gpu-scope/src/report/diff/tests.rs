@@ -259,3 +259,113 @@ fn other_scopes_and_other_devices_are_pointed_out() {
         9
     );
 }
+
+const MS: u64 = 1_000_000;
+
+/// A set-up, and then 30 frames: the `stages` on the host, and a kernel.
+fn frames_after(set_up: u64, stages: [u64; 2], kernel: u64) -> Trace {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "set up").recorded(0, set_up).timing = Timing::NothingTimed;
+    let mut now = set_up;
+    for frame in (1..=30).map(|nth| nth * 10) {
+        let began = now;
+        for (nth, nanos) in (1..).zip(stages) {
+            let stage = trace.sketch(frame + nth, frame, &format!("host {nth}"));
+            stage.recorded(now, now + nanos).timing = Timing::NothingTimed;
+            now += nanos;
+        }
+        let done = now + kernel;
+        let work = trace.sketch(frame + 3, frame, "kernel");
+        work.recorded(now, now).ran(now, done);
+        let frame = trace.sketch(frame, 0, "frame");
+        frame.recorded(began, done).derived(now, done, kernel);
+        now = done;
+    }
+    trace
+}
+
+fn by_wall() -> DiffOptions {
+    DiffOptions::default().time(DiffTime::Wall)
+}
+
+#[test]
+fn a_long_set_up_does_not_make_the_frames_minor() {
+    let [base, new] = [4, 11].map(|host| frames_after(10_000 * MS, [host * MS, MS], MS));
+    for options in [by_wall(), by_wall().min_share(20.0)] {
+        assert_eq!(named(&Diff::new(&base, &new, options).unwrap()), ["host 1"]);
+    }
+}
+
+#[test]
+fn a_minor_row_is_neither_passed_over_nor_called_unchanged() {
+    let [base, new] = [100_000, 200_000].map(|small| frames_after(MS, [9 * MS, small], MS));
+    let table = compare(&base, &new).without_unchanged().to_string();
+    assert!(table.contains("host; wall slower, but minor"), "{table}");
+    assert!(table.contains("host 2 is 100.0% slower"), "{table}");
+    let lenient = Diff::new(&base, &new, by_wall().min_share(3.0)).unwrap();
+    assert!(lenient.to_string().ends_with("No regression above 5%"));
+}
+
+#[test]
+fn a_small_change_on_the_gpu_does_not_vouch_for_a_large_one_on_the_host() {
+    let base = frames_after(MS, [500 * MS, MS], MS);
+    let new = frames_after(MS, [540 * MS, MS], MS * 6 / 5);
+    let diff = Diff::new(&base, &new, by_wall()).unwrap();
+    assert_eq!(named(&diff), ["kernel"]);
+}
+
+/// Ten runs of a job whose root scopes are `count` of each kernel.
+fn runs_of(kernels: u64, count: u64, nanos: u64) -> Vec<Trace> {
+    let run = |nth: u64| {
+        let nanos = nanos + nth * 500;
+        let mut trace = Trace::default();
+        for id in 1..=kernels * count {
+            let kernel = trace.sketch(id, 0, &format!("kernel {}", id % kernels));
+            kernel.ran(id * nanos, (id + 1) * nanos);
+        }
+        trace
+    };
+    (0..10).map(run).collect()
+}
+
+#[test]
+fn no_drift_is_forgiven_between_several_runs() {
+    let [base, new] = [MS, MS * 108 / 100].map(|nanos| runs_of(6, 1, nanos));
+    let diff = Diff::of_runs(&base, &new, DiffOptions::default()).unwrap();
+    assert_eq!(named(&diff).len(), 6);
+    assert!(diff.warnings().any(|w| w.contains("moved together")));
+}
+
+#[test]
+fn a_job_that_always_repeats_more_often_is_slower() {
+    let [base, mut new] = [10, 20].map(|count| runs_of(1, count, MS));
+    let diff = Diff::of_runs(&base, &new, by_wall()).unwrap();
+    assert_eq!(named(&diff), ["(whole trace)"]);
+    assert!(
+        diff.warnings()
+            .any(|w| w.contains("20 repetitions against 10"))
+    );
+
+    new.extend(runs_of(1, 21, MS));
+    assert!(named(&Diff::of_runs(&base, &new, by_wall()).unwrap()).is_empty());
+}
+
+#[test]
+fn one_run_against_several_is_judged_by_its_repetitions() {
+    for (count, expected) in [(1, Verdict::TooFewSamples), (30, Verdict::Slower)] {
+        let [base, new] = [MS, 2 * MS].map(|nanos| runs_of(1, count, nanos));
+        let diff = Diff::of_runs(&base[..1], &new[..2], DiffOptions::default()).unwrap();
+        assert!(diff.changes().map(|c| c.verdict()).eq([expected]));
+        assert!(diff.warnings().any(|w| w.contains("a single trace")));
+    }
+}
+
+#[test]
+fn the_json_names_the_time_as_the_flag_does() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "parse").recorded(0, MS);
+    let mut json = Vec::new();
+    compare(&trace, &trace).write_json(&mut json).unwrap();
+    let json = String::from_utf8(json).unwrap();
+    assert!(json.contains(r#""time":"gpu","has_gpu_times":false"#));
+}

@@ -90,6 +90,16 @@ fn findings(diff: &Diff) -> Vec<String> {
             "the work differs: {path} states other bytes or items than before"
         ));
     }
+    if diff.whole.has_other_count {
+        let [base, new] = diff.whole.repetitions;
+        warnings.push(format!(
+            "the work differs: each run has {new} repetitions against {base} before, which only the \
+             wall time of the whole trace takes in"
+        ));
+    }
+    if !diff.has_several_runs && diff.traces != [1, 1] {
+        warnings.push("one side has a single trace, so the noise between runs is not known".into());
+    }
     let mut verdicts = diff
         .paths
         .iter()

@@ -19,6 +19,8 @@ pub(super) struct WholeTrace {
     pub repetitions: [u64; 2],
     /// What `path` compares: the time from one repetition to the next, or else that of a trace.
     pub is_per_repetition: bool,
+    /// Whether all runs of a side repeat equally often, but not as often as those of the other.
+    pub has_other_count: bool,
     /// It has only a wall time.
     pub path: ComparedPath,
 }
@@ -38,10 +40,12 @@ impl WholeTrace {
         };
 
         let counts: Vec<usize> = sources.all().map(|source| starts(source).len()).collect();
-        // Whole traces hold set-up too, but can only be compared if they do the same.
-        let is_same_job = counts.iter().all(|&count| count == counts[0]);
-        let is_per_repetition = counts.iter().all(|&count| count > needed)
-            && !(sources.has_several_runs() && is_same_job);
+        let (base, new) = counts.split_at(sources.sides[BASE].len());
+        // A count that varies between runs says how long each was left running. One that does not is
+        // part of the job, so whole traces can be compared, with their set-up.
+        let is_constant = |counts: &[usize]| counts.iter().all(|&count| count == counts[0]);
+        let is_fixed_job = sources.has_several_runs() && is_constant(base) && is_constant(new);
+        let is_per_repetition = !is_fixed_job && counts.iter().all(|&count| count > needed);
         let samples = |source: &Source<'_>| {
             if !is_per_repetition {
                 return vec![Sample::of(source.whole(DiffTime::Wall))];
@@ -67,6 +71,7 @@ impl WholeTrace {
             walls: medians(&|source| source.whole(DiffTime::Wall)),
             repetitions: medians(&|source| starts(source).len() as u64),
             is_per_repetition,
+            has_other_count: is_fixed_job && base[0] != new[0],
             path,
         }
     }
