@@ -3,19 +3,21 @@
 
 use std::collections::BTreeSet;
 
-use super::{Times, paths::Paths, stretches::Stretches};
+use super::{Times, paths::Paths, row::Distribution, stretches::Stretches};
 use crate::{
     Timing, Trace,
-    trace::{Invocations, Percentiles, Record, Side, Text},
+    trace::{Invocations, Record, Side, Text},
 };
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Extras {
     /// What the rows' `PackedTimes` refer to.
-    pub percentiles: Vec<Percentiles>,
+    pub distributions: Vec<Distribution>,
     pub wall: ByRow<Times>,
     pub derived_span: ByRow<u64>,
     pub throughput: ByRow<Throughput>,
+    /// Of rows with none on the GPU: the throughput of the scopes that only run on the host.
+    pub cpu_throughput: ByRow<Throughput>,
     /// Of derived rows: the throughput over their wall time.
     pub wall_throughput: ByRow<Throughput>,
     pub invocations: ByRow<Invocations>,
@@ -107,9 +109,12 @@ impl Extras {
             self.wall_throughput
                 .add(row, Throughput::over(Basis::Wall, timed));
         }
-        let on_host = records.filter(|record| record.is_host_only());
-        let throughput = on_gpu.or_else(|| Throughput::over(Basis::Cpu, on_host));
-        self.throughput.add(row, throughput);
+        self.throughput.add(row, on_gpu);
+        if on_gpu.is_none() {
+            let on_host = records.filter(|record| record.is_host_only());
+            self.cpu_throughput
+                .add(row, Throughput::over(Basis::Cpu, on_host));
+        }
     }
 
     pub fn all_untimed(&self) -> impl Iterator<Item = (Timing, u32)> {

@@ -14,6 +14,30 @@ use crate::{Timing, trace::HostKind};
 const MAX_LISTED: usize = 5;
 const CAUSE_WIDTH: usize = 100;
 
+/// An item of the list of what the CPU was in while the GPU was idle.
+pub(super) struct IdlePart {
+    pub nanos: u64,
+    pub cause: Cause,
+    /// The cause's row, if it has one, is named after these.
+    pub words: String,
+}
+
+impl IdlePart {
+    fn of(&Charge { cause, nanos }: &Charge) -> Self {
+        let words = match (cause.call.map(HostKind::description), cause.row) {
+            (Some(call), Some(_)) => format!("{call}, in "),
+            (Some(call), None) => call.into(),
+            (None, Some(_)) => "in ".into(),
+            (None, None) => "outside every scope: nothing is known".into(),
+        };
+        Self {
+            nanos,
+            cause,
+            words,
+        }
+    }
+}
+
 impl Summary {
     /// A line that starts with spaces is an item of a list under the line before it.
     pub(super) fn footnotes(&self) -> Vec<String> {
@@ -64,54 +88,61 @@ impl Summary {
             return vec![format!("Wall time {wall}")];
         };
         let share = |nanos: u64| text::percent(nanos as f64 / self.wall.total as f64);
+        let [busy_word, idle_word] = self.busy_and_idle_words();
         let mut lines = vec![format!(
-            "GPU busy {} ({}), idle {}, in {wall} of wall time",
+            "GPU {busy_word} {} ({}), {idle_word} {}, in {wall} of wall time",
             text::duration(busy),
             share(self.wall.busy),
             text::duration(idle),
         )];
-        let charges = &self.wall.idle;
-        if charges.iter().all(|c| c.cause == Cause::default()) {
+        if self.wall.idle.iter().all(|c| c.cause == Cause::default()) {
             return lines;
         }
 
-        lines.push("While the GPU was idle, the CPU was:".into());
-        let item = |nanos: u64, what: &str| {
-            let time = text::duration(Duration::from_nanos(nanos));
-            format!("  {time:>7}  {:>5}  {what}", share(nanos))
+        lines.push(format!("While the GPU was {idle_word}, the CPU was:"));
+        let parts = self.idle_parts();
+        let describe = |part: &IdlePart| match part.cause.row {
+            Some(row) => format!("{}{}", part.words, text::path(&self.row(row).path())),
+            None => part.words.clone(),
         };
-        let matters = |charge: &&Charge| u128::from(charge.nanos) * 100 >= idle.as_nanos();
-        let mut listed = charges
-            .iter()
-            .take(MAX_LISTED)
-            .take_while(matters)
-            .count()
-            .max(1);
-        // One more line is better spent on the last cause than on saying that there is one.
-        if charges.len() == listed + 1 {
-            listed += 1;
-        }
-        let (first, others) = charges.split_at(listed);
-        let causes: Vec<_> = first.iter().map(|c| self.describe(c.cause)).collect();
+        let causes: Vec<_> = parts.iter().map(describe).collect();
         let causes: Vec<_> = causes.iter().map(|cause| (&**cause, CAUSE_WIDTH)).collect();
-        for (charge, cause) in first.iter().zip(labels::cut(&causes)) {
-            lines.push(item(charge.nanos, &cause));
-        }
-        if !others.is_empty() {
-            let nanos = others.iter().map(|charge| charge.nanos).sum();
-            lines.push(item(nanos, &format!("in {} other places", others.len())));
+        for (part, cause) in parts.iter().zip(labels::cut(&causes)) {
+            let time = text::duration(Duration::from_nanos(part.nanos));
+            lines.push(format!("  {time:>7}  {:>5}  {cause}", share(part.nanos)));
         }
         lines
     }
 
-    fn describe(&self, cause: Cause) -> String {
-        let path = cause.row.map(|row| text::path(&self.row(row).path()));
-        match (cause.call.map(HostKind::description), path) {
-            (Some(call), Some(path)) => format!("{call}, in {path}"),
-            (Some(call), None) => call.into(),
-            (None, Some(path)) => format!("in {path}"),
-            (None, None) => "outside every scope: nothing is known".into(),
+    pub(super) fn busy_and_idle_words(&self) -> [&'static str; 2] {
+        if self.has_untimed_work() {
+            ["busy at least", "idle or untimed"]
+        } else {
+            ["busy", "idle"]
         }
+    }
+
+    /// The causes of idle time that are worth a line, and then the rest as one.
+    pub(super) fn idle_parts(&self) -> Vec<IdlePart> {
+        let charges = &self.wall.idle;
+        let idle = self.wall.total - self.wall.busy;
+        let matters = |charge: &&Charge| charge.nanos >= idle.div_ceil(100);
+        let largest = charges.iter().take(MAX_LISTED).take_while(matters);
+        let mut listed = largest.count().max(1);
+        // One more line is better spent on the last cause than on saying that there is one.
+        if charges.len() <= listed + 1 {
+            listed = charges.len();
+        }
+        let (first, others) = charges.split_at(listed);
+        let mut parts: Vec<_> = first.iter().map(IdlePart::of).collect();
+        if !others.is_empty() {
+            parts.push(IdlePart {
+                nanos: others.iter().map(|charge| charge.nanos).sum(),
+                cause: Cause::default(),
+                words: format!("in {} other places", others.len()),
+            });
+        }
+        parts
     }
 
     /// The footnotes that say how to read the figures, and what is missing from them.

@@ -5,13 +5,12 @@ use std::{
     time::Duration,
 };
 
-use super::{Row, Summary, Times, extras::Basis, grid::Line, text};
+use super::{Row, Summary, Times, grid::Line, text};
 use crate::{format::json::Json, printable::printable};
 
 enum Value {
     Whole(Option<u64>),
     Real(Option<f64>),
-    Word(Option<&'static str>),
 }
 
 type Field = (&'static str, fn(&Row<'_>) -> Value);
@@ -22,15 +21,6 @@ fn nanos(time: Option<Duration>) -> Value {
 
 fn stat(times: Option<Times>, pick: fn(&Times) -> Duration) -> Value {
     nanos(times.as_ref().map(pick))
-}
-
-fn basis_word(basis: Basis) -> &'static str {
-    match basis {
-        Basis::Measured => "measured",
-        Basis::Derived => "derived",
-        Basis::Cpu => "cpu",
-        Basis::Wall => "wall",
-    }
 }
 
 /// Formatted names can make a million causes of idle time.
@@ -65,17 +55,17 @@ const FIELDS: [Field; 25] = [
         Value::Whole(r.invocations().map(|n| n.compute))
     }),
     ("cpu_self_ns", |r| nanos(r.cpu_self_time())),
-    ("throughput_over", |r| {
-        Value::Word(r.throughput_basis().map(basis_word))
+    ("cpu_bytes_per_second", |r| {
+        Value::Real(r.cpu_throughput().and_then(|t| t.bytes))
+    }),
+    ("cpu_items_per_second", |r| {
+        Value::Real(r.cpu_throughput().and_then(|t| t.items))
     }),
     ("wall_bytes_per_second", |r| {
         Value::Real(r.wall_throughput().and_then(|t| t.bytes))
     }),
     ("wall_items_per_second", |r| {
         Value::Real(r.wall_throughput().and_then(|t| t.items))
-    }),
-    ("merged_places", |r| {
-        Value::Whole(Some(r.places().count() as u64).filter(|&n| n > 0))
     }),
 ];
 
@@ -84,8 +74,6 @@ impl Value {
         match *self {
             Self::Whole(value) => value.map(|value| value.to_string()),
             Self::Real(value) => value.map(|value| value.to_string()),
-            // JSON needs the quotes, and CSV allows them.
-            Self::Word(word) => word.map(|word| format!("\"{word}\"")),
         }
     }
 }
@@ -128,6 +116,8 @@ impl Summary {
                 self.untimed().map(|(t, n)| (t.as_str(), n)),
             );
         if self.gpu_busy().is_some() {
+            let is_lower_bound = self.has_untimed_work();
+            json.raw(&format!(r#","gpu_busy_is_lower_bound":{is_lower_bound}"#));
             self.idle_causes(&mut json);
         }
         json.raw(r#","rows":["#);
@@ -184,14 +174,20 @@ impl Summary {
     /// formula gets an apostrophe in front.
     pub fn write_csv(&self, mut writer: impl Write) -> io::Result<()> {
         let keys = FIELDS.map(|field| field.0).join(",");
-        writeln!(writer, "path,name,untimed,{keys}")?;
+        writeln!(writer, "path,name,untimed,{keys},places")?;
         for row in self.rows() {
             let [path, name] = [&row.path().join(" > "), row.name()].map(csv_text);
             let untimed: Vec<_> = row.untimed().map(|(why, n)| format!("{n} {why}")).collect();
             let numbers = FIELDS.map(|field| field.1(&row).text().unwrap_or_default());
+            let places = Vec::from_iter(row.places()).join(" / ");
+            let places = if places.is_empty() {
+                places
+            } else {
+                csv_text(&places)
+            };
             writeln!(
                 writer,
-                "{path},{name},{},{}",
+                "{path},{name},{},{},{places}",
                 untimed.join(" / "),
                 numbers.join(",")
             )?;

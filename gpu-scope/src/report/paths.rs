@@ -257,7 +257,7 @@ fn start_of(trace: &Trace, at: usize) -> u64 {
     trace.records[at].start().unwrap_or(u64::MAX)
 }
 
-fn without_numbers(name: &str) -> String {
+pub(super) fn without_numbers(name: &str) -> String {
     let mut merged = String::with_capacity(name.len());
     for c in name.chars() {
         if !c.is_ascii_digit() || merged.ends_with(char::is_alphanumeric) {

@@ -16,16 +16,28 @@ use crate::{
 pub struct Times {
     count: std::num::NonZeroU64,
     total: u64,
+    distribution: Distribution,
+}
+
+/// Of the single durations, whether or not they lie within each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Distribution {
+    mean: u64,
     percentiles: Percentiles,
 }
 
 impl Times {
     /// Reorders the nanoseconds.
     pub(super) fn of(nanos: &mut [u64]) -> Option<Self> {
+        let count = std::num::NonZeroU64::new(nanos.len() as u64)?;
+        let total = nanos.iter().copied().fold(0, u64::saturating_add);
         Some(Self {
-            count: std::num::NonZeroU64::new(nanos.len() as u64)?,
-            percentiles: Percentiles::of(nanos)?,
-            total: nanos.iter().copied().fold(0, u64::saturating_add),
+            count,
+            total,
+            distribution: Distribution {
+                mean: total / count,
+                percentiles: Percentiles::of(nanos)?,
+            },
         })
     }
 
@@ -44,67 +56,70 @@ impl Times {
         Duration::from_nanos(self.total)
     }
 
-    /// The total over the count.
+    /// Their mean.
     pub fn mean(&self) -> Duration {
-        Duration::from_nanos(self.total / self.count)
+        Duration::from_nanos(self.distribution.mean)
     }
 
     /// Their median.
     pub fn median(&self) -> Duration {
-        Duration::from_nanos(self.percentiles.median)
+        Duration::from_nanos(self.distribution.percentiles.median)
     }
 
     /// The shortest that at least 95% of them do not exceed.
     pub fn p95(&self) -> Duration {
-        Duration::from_nanos(self.percentiles.p95)
+        Duration::from_nanos(self.distribution.percentiles.p95)
     }
 
     /// The longest.
     pub fn max(&self) -> Duration {
-        Duration::from_nanos(self.percentiles.max)
+        Duration::from_nanos(self.distribution.percentiles.max)
     }
 }
 
 /// An `Option<Times>` in less than half the room. Formatted names can make a million rows of one
-/// scope each, and those need no percentiles.
+/// scope each, and those need no distribution.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct PackedTimes {
     total: u64,
     count: u32,
     /// With a count above 1, a position in the list that was given to `new`.
-    percentiles: u32,
+    distribution: u32,
 }
 
 impl PackedTimes {
-    pub fn new(times: Option<Times>, percentiles: &mut Vec<Percentiles>) -> Self {
+    pub fn new(times: Option<Times>, distributions: &mut Vec<Distribution>) -> Self {
         let Some(times) = times else {
             return Self::default();
         };
         let packed = Self {
             total: times.total,
             count: times.count() as u32,
-            percentiles: percentiles.len() as u32,
+            distribution: distributions.len() as u32,
         };
         if packed.count > 1 {
-            percentiles.push(times.percentiles);
+            distributions.push(times.distribution);
         }
         packed
     }
 
-    fn unpack(self, percentiles: &[Percentiles]) -> Option<Times> {
-        let percentiles = match self.count {
+    fn unpack(self, distributions: &[Distribution]) -> Option<Times> {
+        let distribution = match self.count {
             0 => return None,
-            1 => Percentiles {
-                median: self.total,
-                p95: self.total,
-                max: self.total,
+            1 => Distribution {
+                mean: self.total,
+                percentiles: Percentiles {
+                    median: self.total,
+                    p95: self.total,
+                    max: self.total,
+                },
             },
-            _ => percentiles[self.percentiles as usize],
+            _ => distributions[self.distribution as usize],
         };
         Some(Times {
             count: std::num::NonZeroU64::new(self.count.into())?,
             total: self.total,
-            percentiles,
+            distribution,
         })
     }
 }
@@ -173,12 +188,12 @@ impl<'a> Row<'a> {
 
     /// The GPU times of those that have one. Derived times leave out their gaps.
     pub fn gpu(&self) -> Option<Times> {
-        self.data.gpu.unpack(&self.summary.extras.percentiles)
+        self.data.gpu.unpack(&self.summary.extras.distributions)
     }
 
     /// The times that recording took.
     pub fn cpu(&self) -> Option<Times> {
-        self.data.cpu.unpack(&self.summary.extras.percentiles)
+        self.data.cpu.unpack(&self.summary.extras.distributions)
     }
 
     /// The [wall-clock times](crate::trace::TracedScope::wall_time), which are no GPU times.
@@ -213,8 +228,8 @@ impl<'a> Row<'a> {
         span.map(Duration::from_nanos)
     }
 
-    /// The `bytes` option per second of GPU time; for a scope that only runs on the host, of CPU
-    /// time. Where the GPU time is derived, the scope as a whole may be much slower than this.
+    /// The `bytes` option per second of GPU time. Where that is derived, the scope as a whole may be
+    /// much slower than this.
     pub fn bytes_per_second(&self) -> Option<f64> {
         self.throughput()?.bytes
     }
@@ -230,6 +245,10 @@ impl<'a> Row<'a> {
 
     pub(super) fn throughput_basis(&self) -> Option<Basis> {
         self.throughput().map(|throughput| throughput.basis)
+    }
+
+    pub(super) fn cpu_throughput(&self) -> Option<Throughput> {
+        self.summary.extras.cpu_throughput.get(self.at)
     }
 
     pub(super) fn wall_throughput(&self) -> Option<Throughput> {

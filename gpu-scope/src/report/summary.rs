@@ -6,7 +6,7 @@ use super::{
     Grouping, Row, Times,
     coverage::Coverage,
     extras::Extras,
-    filter,
+    filter::{self, CallTree},
     paths::Paths,
     row::{PackedTimes, RowData},
     wall::WallTime,
@@ -35,6 +35,7 @@ pub struct Summary {
     pub(super) flat: bool,
     #[cfg_attr(not(feature = "report"), allow(dead_code))]
     pub(super) by_name: bool,
+    calls: CallTree,
     pub(super) levels: usize,
     pub(super) side: Side,
     pub(super) wall: WallTime,
@@ -115,7 +116,7 @@ impl Summary {
             };
             let [cpu, gpu] = [Side::Cpu, Side::Gpu].map(|side| {
                 let times = times_of(paths, nth, side, &mut nanos);
-                PackedTimes::new(times, &mut extras.percentiles)
+                PackedTimes::new(times, &mut extras.distributions)
             });
             data.push(RowData {
                 name: context.add_text(&path.name),
@@ -138,12 +139,15 @@ impl Summary {
             .filter_map(|record| Some(record.gpu?.start.saturating_sub(record.cpu?.end)))
             .collect();
         let scopes = paths.kept.iter().filter(|&&kept| kept).count();
+        let mut calls = CallTree::default();
+        calls.add(paths, |at| paths.path_of(at));
         Self {
             data,
             extras,
             shown,
             flat: false,
             by_name: paths.by_name,
+            calls,
             levels: usize::MAX,
             side,
             wall,
@@ -167,13 +171,14 @@ impl Summary {
             .find(|row| Some(&row.name()) == path.last() && row.path() == path)
     }
 
-    /// The time during which any timed scope was running. `None` if no scope has a GPU time.
+    /// The time during which any timed scope was running. `None` if no scope has a GPU time. If
+    /// scopes ran [without a time](Self::untimed), the GPU was busy for at least this long.
     pub fn gpu_busy(&self) -> Option<Duration> {
         (self.side == Side::Gpu).then(|| Duration::from_nanos(self.wall.busy))
     }
 
-    /// The rest of the [wall time](Self::wall_time). Work outside scopes, and that of other
-    /// programs, counts as idle.
+    /// The rest of the [wall time](Self::wall_time). Untimed work, work outside scopes, and that of
+    /// other programs count as idle.
     pub fn gpu_idle(&self) -> Option<Duration> {
         Some(self.wall_time() - self.gpu_busy()?)
     }
@@ -194,6 +199,12 @@ impl Summary {
         self.untimed.iter().map(|(&timing, &count)| (timing, count))
     }
 
+    /// Whether a scope may have kept the GPU busy at a time that is not known.
+    pub(super) fn has_untimed_work(&self) -> bool {
+        let mut reasons = self.untimed.keys();
+        reasons.any(|why| !matches!(why, Timing::NothingTimed | Timing::NotSubmitted))
+    }
+
     /// Keeps the top `levels` of the tree. The figures stay as they are.
     pub fn max_depth(mut self, levels: usize) -> Self {
         self.levels = self.levels.min(levels);
@@ -204,13 +215,15 @@ impl Summary {
     }
 
     /// Keeps the scopes whose name contains the text, in any case, and what is inside them. Unless
-    /// the summary is [flat](Self::flat), their ancestors stay too.
+    /// the summary is [flat](Self::flat), their ancestors stay too. A row
+    /// [by name](Grouping::by_name) stays whole if any of its scopes is kept.
     pub fn filter(mut self, text: &str) -> Self {
         let names = self
             .data
             .iter()
             .map(|row| (self.context.text(row.name), row.parent));
         let mut keep = filter::matching(names, text);
+        self.calls.add_what_is_inside(&mut keep);
         if !self.flat {
             filter::add_ancestors(&mut keep, |at| self.data[at].parent);
         }

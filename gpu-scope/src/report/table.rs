@@ -117,8 +117,15 @@ fn throughput(row: &Row<'_>) -> Option<String> {
             Basis::Wall => rates + " wall",
         }
     };
-    let all = row.throughput().into_iter().chain(row.wall_throughput());
-    all.map(text).reduce(|a, b| a + ", " + &b)
+    let all = [
+        row.throughput(),
+        row.cpu_throughput(),
+        row.wall_throughput(),
+    ];
+    all.into_iter()
+        .flatten()
+        .map(text)
+        .reduce(|a, b| a + ", " + &b)
 }
 
 /// Other tools' traces have no colours, so theirs go by depth.

@@ -116,7 +116,7 @@ impl Record {
 
     /// From the first of its spans to the last.
     pub fn extent(&self) -> Option<Interval> {
-        self.cpu.into_iter().chain(self.gpu).reduce(Interval::hull)
+        self.wall_spans().reduce(Interval::hull)
     }
 
     /// Whether it was never meant to have a GPU time.

@@ -192,7 +192,7 @@ fn by_name_compares_across_a_refactoring() {
     assert_eq!(regressions(&diff(moved, &["--by", "name"])), ["blur"]);
     assert_eq!(
         regressions(&diff(moved, &["--by", "name", "--filter", "job"])),
-        ["job"]
+        ["blur"]
     );
 }
 

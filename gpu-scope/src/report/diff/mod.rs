@@ -29,7 +29,10 @@ use source::Sources;
 use warnings::Context;
 use whole::WholeTrace;
 
-use super::{filter, paths::depth_first};
+use super::{
+    filter::{self, CallTree},
+    paths::depth_first,
+};
 use crate::Trace;
 
 /// The change in each scope path between two traces, or two sets of them, told apart from noise. It
@@ -53,6 +56,7 @@ pub struct Diff {
     shown: Vec<u32>,
     /// How many paths have no time at all.
     timeless: usize,
+    calls: CallTree,
     whole: WholeTrace,
     common: CommonShift,
     context: Context,
@@ -102,11 +106,16 @@ impl Diff {
         filter::add_ancestors(&mut has_time, |at| paths[at].parent);
         let timed = (0..paths.len() as u32).filter(|&at| has_time[at as usize]);
         let order = depth_first(timed.collect(), |at| paths[at as usize].parent);
+        let mut calls = CallTree::default();
+        for source in sources.all() {
+            calls.add(&source.paths, |at| source.row_of(at) as u32);
+        }
         let mut diff = Self {
             timeless: paths.len() - order.len(),
             paths,
             shown: order.clone(),
             order,
+            calls,
             whole,
             common,
             context: Context::default(),
@@ -125,13 +134,14 @@ impl Diff {
     #[must_use]
     pub fn filter(mut self, text: &str) -> Self {
         let names = self.paths.iter().map(|path| (&*path.name, path.parent));
-        let matching = filter::matching(names, text);
+        let mut matching = filter::matching(names, text);
+        self.calls.add_what_is_inside(&mut matching);
         for (path, matches) in self.paths.iter_mut().zip(matching) {
             path.is_picked &= matches;
         }
         self.whole.path.is_picked = false;
         if self.options.grouping.by_name {
-            // With no tree, the scope inside that was to blame may be gone.
+            // Names that contain each other may have passed the blame around.
             blame::ensure_a_cause(&mut self.paths);
         }
         let keep = self.with_ancestors(|path| path.is_picked);

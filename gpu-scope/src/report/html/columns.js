@@ -46,8 +46,8 @@ const rateColumns = (heading, key, show) => [
   {
     heading,
     meaning: 'Per second of GPU time, or of CPU time where it says so',
-    value: row => row[key],
-    show: (rate, row) => qualified(show(rate), row.throughput_over),
+    value: row => row[key] ?? row['cpu_' + key],
+    show: (rate, row) => qualified(show(rate), key in row ? row.derived_span_ns && 'derived' : 'cpu'),
   },
 ];
 
@@ -83,7 +83,7 @@ const allColumns = [
   {
     heading: 'merges',
     meaning: 'Places in the source that share this row',
-    value: row => row.merged_places,
+    value: row => row.places?.length,
     show: count => counted(count, 'place'),
   },
   {

@@ -11,7 +11,12 @@ use super::HtmlReport;
 use crate::{
     Color, Timing, Trace,
     format::{json::Json, lanes::Lanes},
-    report::{Summary, paths::Paths, table::shown_color, text},
+    report::{
+        Summary,
+        paths::{Paths, without_numbers},
+        table::shown_color,
+        text,
+    },
     trace::{HostKind, Interval, MarkKind, Record, Side, Text},
 };
 
@@ -19,7 +24,6 @@ use crate::{
 const MARKER: i64 = -1;
 const HOST_EVENT: i64 = -2;
 
-const MAX_IDLE_CAUSES: usize = 4;
 const MARKER_COLOR: Color = Color::rgb(0x8a, 0x93, 0xa3);
 
 pub(super) fn write(report: &HtmlReport<'_>, mut writer: impl Write) -> io::Result<()> {
@@ -36,12 +40,16 @@ pub(super) fn write(report: &HtmlReport<'_>, mut writer: impl Write) -> io::Resu
         .texts(r#","reasons":"#, reasons)
         .texts(r#","notes":"#, notes.iter().map(|note| &**note))
         .int(r#","by_name":"#, u8::from(summary.by_name));
-    write_idle_causes(&mut json, &summary);
+    write_wall_time(&mut json, &summary);
     json.raw(r#","summary":"#).drain_to(&mut writer)?;
     summary.write_json_with(&mut writer, |json, row| {
         let cpu_max = row.cpu().map(|times| text::nanos(times.max()));
         json.color(r#","swatch":"#, shown_color(row.color(), row.depth()))
             .some_int(r#","cpu_max_ns":"#, cpu_max);
+        let merged = without_numbers(row.name());
+        if merged != row.name() {
+            json.text(r#","without_numbers":"#, &merged);
+        }
     })?;
 
     let mut timeline = Timeline::new(trace, writer);
@@ -53,19 +61,20 @@ pub(super) fn write(report: &HtmlReport<'_>, mut writer: impl Write) -> io::Resu
     timeline.finish()
 }
 
-/// The summary's largest causes of idle time, with the positions of their rows.
-fn write_idle_causes(json: &mut Json, summary: &Summary) {
-    let charges = &summary.wall.idle;
-    json.int(r#","idle_cause_count":"#, charges.len())
-        .raw(r#","idle_causes":["#);
-    for (nth, charge) in charges.iter().take(MAX_IDLE_CAUSES).enumerate() {
+/// What the summary prints about the wall time, with the positions of the rows that it names.
+fn write_wall_time(json: &mut Json, summary: &Summary) {
+    let [busy, idle] = summary.busy_and_idle_words();
+    json.text(r#","busy_word":"#, busy)
+        .text(r#","idle_word":"#, idle)
+        .raw(r#","idle_parts":["#);
+    for (nth, part) in summary.idle_parts().iter().enumerate() {
         json.raw(if nth == 0 { "" } else { "," })
-            .int(r#"{"ns":"#, charge.nanos);
-        if let Some(call) = charge.cause.call {
-            json.text(r#","call":"#, call.description())
-                .color(r#","color":"#, host_color(call));
+            .int(r#"{"ns":"#, part.nanos)
+            .text(r#","words":"#, &part.words);
+        if let Some(call) = part.cause.call {
+            json.color(r#","color":"#, host_color(call));
         }
-        let is_its_row = |&path: &u32| Some(path) == charge.cause.row;
+        let is_its_row = |&path: &u32| Some(path) == part.cause.row;
         if let Some(row) = summary.shown.iter().position(is_its_row) {
             json.int(r#","row":"#, row);
         }

@@ -18,8 +18,8 @@ function showHeader() {
 
   const { wall_ns: wall, gpu_busy_ns: busy, gpu_idle_ns: idle } = summary;
   addFigure('Wall time', wall || undefined, duration);
-  addFigure('GPU busy', busy, duration, busy && percent(busy / wall));
-  addFigure('GPU idle', idle, duration);
+  addFigure(`GPU ${data.busy_word}`, busy, duration, busy && percent(busy / wall));
+  addFigure(`GPU ${data.idle_word}`, idle, duration);
   addFigure('Scopes', summary.scopes, counted, summary.skipped && `after ${counted(summary.skipped)} of warm-up`);
   addFigure('Frames', summary.frames || undefined, counted);
   addFigure('Delay to execution', summary.delay_median_ns, duration, 'median');
@@ -62,17 +62,12 @@ function showWallTime() {
   /** @type {(color: string) => string} */
   const striped = color =>
     `repeating-linear-gradient(135deg, ${color} 0 3px, color-mix(in srgb, ${color} 45%, transparent) 0 5px)`;
-  addPartOfWallTime(summary.gpu_busy_ns, 'var(--accent)', 'GPU busy');
-  let rest = summary.gpu_idle_ns;
-  const causes = data.idle_causes.filter((cause, nth) => nth === 0 || cause.ns >= summary.wall_ns / 200);
-  for (const { ns, call, color, row: at } of causes) {
+  addPartOfWallTime(summary.gpu_busy_ns, 'var(--accent)', `GPU ${data.busy_word}`);
+  for (const { ns, words, color, row: at } of data.idle_parts) {
     const row = rows[at];
-    const what = row ? [call ? `${call}, in ` : 'in ', linkToRow(row)] : [call ?? 'outside every scope'];
-    addPartOfWallTime(ns, striped(color ?? row?.swatch ?? 'var(--faint)'), 'idle: CPU ', ...what);
-    rest -= ns;
+    const fill = striped(color ?? row?.swatch ?? 'var(--faint)');
+    addPartOfWallTime(ns, fill, `${data.idle_word}: CPU ${words}`, row ? linkToRow(row) : '');
   }
-  const others = data.idle_cause_count - causes.length;
-  if (others > 0) addPartOfWallTime(rest, striped('var(--muted)'), `idle: ${counted(others, 'other cause')}`);
 }
 
 /** @type {() => void} */

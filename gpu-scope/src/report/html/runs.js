@@ -51,16 +51,13 @@ function framesOfTrace() {
 function numberedRows() {
   const outermost = roots.length === 1 && roots[0].count === 1 ? roots[0].children : roots;
   const sets = new Map();
-  for (const row of outermost.filter(row => row.count === 1)) {
-    const name = withoutNumbers(row.name);
+  for (const row of outermost.filter(row => row.count === 1 && row.without_numbers)) {
+    const name = row.without_numbers;
     if (!sets.has(name)) sets.set(name, []);
     sets.get(name).push(row);
   }
   return [...sets.values()].reduce((a, b) => (b.length > a.length ? b : a), []);
 }
-
-/** @type {(name: string) => string} */
-const withoutNumbers = name => name.replace(/\b\d+/g, '#');
 
 /** @type {() => Runs} */
 function runsOfTrace() {
@@ -76,7 +73,7 @@ function runsOfTrace() {
     .filter(scope => has(scope, side))
     .map(scope => ({ scope, start: startOf(scope, side), end: endOf(scope, side), time: timeOf(scope, side) }))
     .sort((a, b) => a.start - b.start);
-  const name = useNumbered ? withoutNumbers(numbered[0].name) : row?.name ?? '';
+  const name = useNumbered ? numbered[0].without_numbers : row?.name ?? '';
   const title = `${sideName(side)} time of each “${fitted(name, 120, FONT)}”`;
   return { noun: 'run', title, list, row: useNumbered ? undefined : row };
 }

@@ -66,6 +66,7 @@ fn wall_clock_times_are_not_gpu_times() {
     scope.wall = 9000.try_into().ok();
     let summary = trace.summary();
     assert_eq!(summary.gpu_busy(), None);
+    assert_eq!(summary.wall_time(), Duration::from_nanos(9000));
     assert_eq!(summary.get(&["blur"]).unwrap().gpu(), None);
     let table = summary.to_string();
     assert!(table.contains("CPU total") && table.contains("wall median"));
@@ -159,7 +160,9 @@ fn by_name_a_scope_is_one_row_and_recursion_counts_once() {
     let scan = summary.get(&["scan"]).unwrap();
     assert_eq!(scan.count(), 3);
     assert_eq!(scan.gpu().unwrap().total(), Duration::from_nanos(90));
+    assert_eq!(scan.gpu().unwrap().mean(), Duration::from_nanos(110 / 3));
     assert_eq!(scan.self_time(), Some(Duration::from_nanos(70)));
+    assert_eq!(names(&summary.filter("level")), ["scan", "level"]);
 }
 
 #[test]
@@ -207,4 +210,15 @@ fn long_names_and_paths_never_read_the_same() {
         assert_eq!(labels.len(), distinct, "{table}");
         assert!(table.contains("add") && table.contains('…'), "{table}");
     }
+}
+
+#[test]
+fn by_name_a_filter_keeps_only_what_ran_inside_a_match() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "shadows").ran(0, 30);
+    trace.sketch(2, 1, "draw").ran(0, 20);
+    trace.sketch(3, 0, "draw").ran(40, 50);
+    trace.sketch(4, 3, "sky").ran(40, 50);
+    let summary = Summary::new(&trace, Grouping::default().by_name(true));
+    assert_eq!(names(&summary.filter("shadows")), ["draw", "shadows"]);
 }

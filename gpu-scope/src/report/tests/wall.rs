@@ -149,3 +149,29 @@ fn skipped_frames_are_neither_busy_nor_idle_wherever_they_are_marked() {
         assert_eq!(summary.gpu_idle(), Some(Duration::from_nanos(180 + set_up)));
     }
 }
+
+#[test]
+fn work_that_ran_untimed_does_not_pass_for_idle_time() {
+    let mut trace = one_job();
+    trace.sketch(5, 1, "blur").recorded(0, 9).timing = Timing::OutOfQueries;
+    let table = trace.summary().to_string();
+    let expected = "GPU busy at least 2.00 ms (0.3%), idle or untimed 598 ms";
+    assert!(table.contains(expected), "{table}");
+}
+
+#[test]
+fn a_rate_on_the_host_is_not_given_as_one_on_the_gpu() {
+    let summary = one_job().summary();
+    assert_eq!(
+        summary.get(&["job", "load"]).unwrap().bytes_per_second(),
+        None
+    );
+    #[cfg(feature = "report")]
+    {
+        let mut json = Vec::new();
+        summary.write_json(&mut json).unwrap();
+        let json = String::from_utf8(json).unwrap();
+        assert!(json.contains(r#""cpu_bytes_per_second":20000000,"#));
+        assert_eq!(json.matches(r#""bytes_per_second""#).count(), 1);
+    }
+}

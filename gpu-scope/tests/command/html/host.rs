@@ -77,3 +77,19 @@ fn by_name_a_scope_inside_its_namesake_counts_once_in_the_chart() {
     page.hover(first_frame);
     page.assert_says("#details", "scan: 500 µs on the GPU");
 }
+
+#[test]
+fn work_that_ran_untimed_does_not_pass_for_idle_time() {
+    let mut events = Events::new();
+    events.scope(None, "timed", 0..0, Some(0..1000));
+    events.reason = "out-of-queries";
+    events.scope(None, "untimed", 1000..4000, None);
+    let mut page = Page::wide();
+    page.open(&events.finish(), &[]);
+    let parts = [
+        "1.00 ms 25.0% GPU busy at least",
+        "3.00 ms 75.0% idle or untimed: CPU in untimed",
+    ];
+    assert_eq!(page.texts("#wall li"), parts);
+    page.assert_says("#figures", "GPU idle or untimed 3.00 ms");
+}

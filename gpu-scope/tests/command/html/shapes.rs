@@ -114,12 +114,12 @@ fn a_trace_says_that_it_is_empty_or_an_hour_long_or_only_on_the_cpu() {
     // Its times count from 1970, which is more nanoseconds than JavaScript can tell apart.
     let step = |nth: u64| {
         let ts = 1_700_000_000_000_001 + nth * 10;
-        json!({"ph": "X", "name": format!("step {nth}"), "ts": ts, "dur": nth + 1})
+        json!({"ph": "X", "name": format!("step_{nth}"), "ts": ts, "dur": nth + 1})
     };
     page.open(&json!([step(0), step(1), step(2)]).to_string(), &[]);
     assert_eq!(page.column("max"), ["1.00 µs", "2.00 µs", "3.00 µs"]);
     assert_eq!(page.eval("extent.end - extent.start"), 23_000);
-    page.assert_says("#runs", "CPU time of each “step #” · 3 runs");
+    page.assert_says("#runs", "CPU time of each “step_#” · 3 runs");
     page.click("#rows tr");
     page.assert_says("#picked", "CPU 1.00 µs");
     assert_eq!(page.text("#jumps, #source-line, .badge"), "");
