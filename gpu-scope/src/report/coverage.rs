@@ -7,7 +7,7 @@
 //! busy. What its scopes do not explain of that is *loose* work, such as unlabelled passes: its
 //! amount is known, but not its place.
 
-use crate::trace::{Forest, Interval, Record, Side};
+use crate::trace::{Forest, Interval, Record, Side, enclosed_work};
 
 pub(super) struct Coverage {
     /// For each record.
@@ -29,13 +29,25 @@ impl Coverage {
         side: Side,
         counts: impl Fn(usize) -> bool,
     ) -> Self {
-        let tree = TimedTree::new(records, forest, side);
         let own_time = |record| side.time(record).unwrap_or(0);
         let mut coverage = Self {
             self_times: records.iter().map(own_time).collect(),
             loose: Vec::new(),
         };
+        let takes_all = |at: usize| side.takes_in_all_tracks(&records[at]);
+        let tree = TimedTree::new(records, forest, side, |at| !takes_all(at));
         coverage.take_off_solid_work(&tree, &counts);
+        // Only GPU times are derived, or have gaps.
+        if side == Side::Cpu {
+            return coverage;
+        }
+
+        let bounds = |at: usize| side.span(&records[at]).filter(|_| takes_all(at));
+        let work = |at: usize| side.solid_span(&records[at]).filter(|_| counts(at));
+        for (at, covered) in enclosed_work(forest, bounds, work) {
+            coverage.self_times[at] = coverage.self_times[at].saturating_sub(covered);
+        }
+        let tree = TimedTree::new(records, forest, side, |_| true);
         for at in forest.parents_first().rev().filter(|&at| counts(at)) {
             if let Some(span) = side.span(&records[at])
                 && side.solid_span(&records[at]).is_none()
@@ -46,6 +58,7 @@ impl Coverage {
         coverage
     }
 
+    /// For the scopes that hold one track. The nearest usually stands for all that is inside it.
     fn take_off_solid_work(&mut self, tree: &TimedTree<'_>, counts: impl Fn(usize) -> bool) {
         let TimedTree { records, side, .. } = *tree;
         let mut solids: Vec<(Interval, usize)> = Vec::new();
@@ -61,8 +74,7 @@ impl Coverage {
                 self.self_times[holder] = self.self_times[holder].saturating_sub(covered);
                 let holder_stands_for_it = bounds.contains(span)
                     && counts(holder)
-                    && side.solid_span(&records[holder]).is_some()
-                    && side.track(&records[holder]) == side.track(&records[at]);
+                    && side.solid_span(&records[holder]).is_some();
                 if holder_stands_for_it {
                     break;
                 }
@@ -99,19 +111,18 @@ impl Coverage {
 struct TimedTree<'a> {
     records: &'a [Record],
     side: Side,
-    /// For each record, the nearest ancestor with a span.
+    /// For each record, the nearest ancestor in the tree.
     holders: Vec<Option<u32>>,
 }
 
 impl<'a> TimedTree<'a> {
-    fn new(records: &'a [Record], forest: &Forest, side: Side) -> Self {
-        let mut holders = vec![None; records.len()];
-        for at in forest.parents_first() {
-            if let Some(parent) = forest.parent(at) {
-                let has_span = side.span(&records[parent]).is_some();
-                holders[at] = has_span.then_some(parent as u32).or(holders[parent]);
-            }
-        }
+    fn new(
+        records: &'a [Record],
+        forest: &Forest,
+        side: Side,
+        keep: impl Fn(usize) -> bool,
+    ) -> Self {
+        let holders = forest.nearest_ancestors(|at| side.span(&records[at]).is_some() && keep(at));
         Self {
             records,
             side,

@@ -33,7 +33,7 @@ pub use row::{Row, Times};
 pub use summary::{Column, Summary};
 #[cfg(feature = "report")]
 pub use {
-    crate::format::read::{GpuEvents, ReadError, ReadOptions},
+    crate::format::read::{ReadError, ReadOptions},
     diff::{Change, Diff, DiffError, DiffOptions, DiffTime, Verdict},
     html::HtmlReport,
 };

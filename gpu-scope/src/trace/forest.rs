@@ -64,6 +64,17 @@ impl Forest {
         std::iter::successors(self.parent(at), |&at| self.parent(at))
     }
 
+    /// For each record, the nearest ancestor that passes the test.
+    pub fn nearest_ancestors(&self, test: impl Fn(usize) -> bool) -> Vec<Option<u32>> {
+        let mut nearest = vec![None; self.parents.len()];
+        for at in self.parents_first() {
+            if let Some(parent) = self.parent(at) {
+                nearest[at] = test(parent).then_some(parent as u32).or(nearest[parent]);
+            }
+        }
+        nearest
+    }
+
     pub fn parents_first(&self) -> impl DoubleEndedIterator<Item = usize> {
         self.order.iter().map(|&at| at as usize)
     }

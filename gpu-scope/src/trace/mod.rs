@@ -1,6 +1,7 @@
 //! Finished scopes: the data that profilers produce and that sinks and reports consume.
 
 mod device;
+mod enclosed;
 mod forest;
 mod host;
 mod percentiles;
@@ -19,6 +20,7 @@ use std::{
 };
 
 pub use device::{ClockInfo, ClockMethod, DeviceInfo};
+pub(crate) use enclosed::enclosed_work;
 pub(crate) use forest::Forest;
 pub(crate) use host::{HostEvent, HostKind};
 pub(crate) use percentiles::Percentiles;

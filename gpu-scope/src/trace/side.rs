@@ -30,11 +30,14 @@ impl Side {
             .filter(|span| self == Self::Cpu || span.len() == record.busy)
     }
 
-    /// Whether the outer record's time includes the inner one's, where their spans overlap. A
-    /// measured time is that of one queue or thread, but a derived time takes in all queues.
+    /// A measured time is that of one queue or thread, but a derived time takes in all queues.
+    pub fn takes_in_all_tracks(self, record: &Record) -> bool {
+        self == Self::Gpu && record.timing == Timing::Derived
+    }
+
+    /// Whether the outer record's time includes the inner one's, where their spans overlap.
     pub fn can_hold(self, outer: &Record, inner: &Record) -> bool {
-        (self == Self::Gpu && outer.timing == Timing::Derived)
-            || self.track(outer) == self.track(inner)
+        self.takes_in_all_tracks(outer) || self.track(outer) == self.track(inner)
     }
 
     pub fn lane_name(self, trace: &Trace, track: u32, rank: usize) -> String {

@@ -219,3 +219,56 @@ fn a_guess_is_stated_and_an_option_overrides_it() {
             .contains(r#"contains "cuda"; there are "Render queue""#)
     );
 }
+
+#[test]
+fn the_option_can_make_work_of_an_annotation() {
+    let events = [
+        thread([0, 7], "stream 7"),
+        slice("gpu_user_annotation", "step", [0, 7], 0, 30),
+    ];
+    for (which, busy) in [
+        ("auto", 0),
+        ("stream", 0),
+        ("all", 30_000),
+        ("annotation", 30_000),
+    ] {
+        let summary = summarise(&events, &["--gpu-events", which]);
+        assert_eq!(summary["gpu_busy_ns"], busy, "{which}");
+    }
+}
+
+#[test]
+fn another_tools_event_among_ours_casts_no_doubt_on_them() {
+    let mut events: Vec<Value> = serde_json::from_str(&super::frames(2, 500)).unwrap();
+    events.push(slice("io", "read", [9, 9], 0, 5));
+    let summary = summarise(&events, &[]);
+    let assumption = summary["assumptions"][0].as_str().unwrap();
+    assert!(
+        assumption.starts_with("No event from another tool"),
+        "{assumption}"
+    );
+}
+
+#[test]
+fn deep_annotations_around_many_kernels_take_no_longer_than_others() {
+    let count = 10_000;
+    let seconds = |is_nested: bool| {
+        let mut events = Vec::new();
+        for nth in 0..count {
+            let length = if is_nested { 4 * (count - nth) } else { 3 };
+            events.push(slice(
+                "gpu_user_annotation",
+                "range",
+                [0, 7],
+                4 * nth,
+                length,
+            ));
+            events.push(slice("kernel", "gemm", [0, 7], 4 * nth + 1, 1));
+        }
+        let began = std::time::Instant::now();
+        let summary = summarise(&events, &["--depth", "1"]);
+        assert_eq!(summary["rows"][0]["gpu_total_ns"], count * 1000);
+        began.elapsed().as_secs_f64()
+    };
+    assert!(seconds(true) < 10.0 * seconds(false));
+}

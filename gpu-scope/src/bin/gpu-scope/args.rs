@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
-use gpu_scope::report::{Column, DiffTime, GpuEvents, Grouping, ReadOptions};
+use gpu_scope::report::{Column, DiffTime, Grouping, ReadOptions};
 
 /// Summarises, compares and draws GPU traces.
 ///
@@ -20,12 +20,12 @@ pub struct Cli {
     /// Which of another tool's events are GPU time: `auto`, `all`, `none`, or texts that their
     /// category, process or thread contains
     #[arg(long, global = true, value_name = "WHICH,...", value_parser = gpu_events)]
-    gpu_events: Option<GpuEvents>,
+    gpu_events: Option<ReadOptions>,
 }
 
 impl Cli {
     pub fn read_options(&self) -> ReadOptions {
-        ReadOptions::default().gpu_events(self.gpu_events.clone().unwrap_or_default())
+        self.gpu_events.clone().unwrap_or_default()
     }
 }
 
@@ -205,13 +205,14 @@ fn share(text: &str) -> Result<f64, &'static str> {
     share.ok_or("expected a number of percent, from 0 to 100")
 }
 
-fn gpu_events(text: &str) -> Result<GpuEvents, &'static str> {
-    let texts: Vec<String> = text.split(',').map(|text| text.trim().into()).collect();
+fn gpu_events(text: &str) -> Result<ReadOptions, &'static str> {
+    let texts: Vec<&str> = text.split(',').map(str::trim).collect();
+    let options = ReadOptions::default();
     match text {
-        "auto" => Ok(GpuEvents::Guess),
-        "all" => Ok(GpuEvents::All),
-        "none" => Ok(GpuEvents::None),
-        _ if texts.iter().any(String::is_empty) => Err("a text to look for is empty"),
-        _ => Ok(GpuEvents::Matching(texts)),
+        "auto" => Ok(options),
+        "all" => Ok(options.all_gpu_events()),
+        "none" => Ok(options.gpu_events(&[])),
+        _ if texts.contains(&"") => Err("a text to look for is empty"),
+        _ => Ok(options.gpu_events(&texts)),
     }
 }

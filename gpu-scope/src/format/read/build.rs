@@ -5,7 +5,7 @@ use std::{num::NonZeroU64, sync::Arc, time::Duration};
 use rustc_hash::FxHashMap;
 
 use super::{
-    GpuEvents, MAX_DEPTH, MAX_SCOPES, ZERO,
+    GpuEvents, MAX_SCOPES, ZERO, check_depth,
     event::Event,
     others::{FIRST_ID, OtherEvents, Span},
     roles::Role,
@@ -348,11 +348,7 @@ impl Builder {
         }
         trace.marks.iter_mut().for_each(|mark| mark.at -= origin);
 
-        if Forest::new(&trace.records).depths.contains(&MAX_DEPTH) {
-            return Err(format!(
-                "scopes are nested over {MAX_DEPTH} deep, the limit"
-            ));
-        }
+        check_depth(&Forest::new(&trace.records))?;
         Ok(trace)
     }
 }

@@ -6,12 +6,13 @@ use std::num::NonZeroU64;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
+    check_depth,
     others::{FIRST_ID, Span},
     roles::Role,
 };
 use crate::{
     Timing, Trace,
-    trace::{Forest, Interval, Record},
+    trace::{Forest, Interval, Record, enclosed_work},
 };
 
 /// Takes out the work that a stream holds too, and returns the ids of its records.
@@ -32,7 +33,7 @@ pub(super) fn take_repeated(spans: &mut Vec<Span>) -> Vec<u64> {
 
 /// Joins GPU events to the CPU events that they are named after, and derives the annotations' times.
 /// Returns the ids of the records that are left over.
-pub(super) fn join(spans: &[Span], trace: &mut Trace) -> Vec<u64> {
+pub(super) fn join(spans: &[Span], trace: &mut Trace) -> Result<Vec<u64>, String> {
     let mut joined_to = FxHashMap::default();
     for launch in launches(spans, trace) {
         join_one(&launch, &mut trace.records, &mut joined_to);
@@ -44,8 +45,8 @@ pub(super) fn join(spans: &[Span], trace: &mut Trace) -> Vec<u64> {
         }
     }
     let left_over = joined_to.keys().map(|id| id.get()).collect();
-    derive_times(&mut trace.records, &left_over);
-    left_over.into_iter().collect()
+    derive_times(&mut trace.records, &left_over)?;
+    Ok(left_over.into_iter().collect())
 }
 
 /// A CPU event, and the GPU events that it caused.
@@ -127,27 +128,19 @@ fn join_one(
 }
 
 /// A derived time is the union of the work under it.
-fn derive_times(records: &mut [Record], left_over: &FxHashSet<u64>) {
+fn derive_times(records: &mut [Record], left_over: &FxHashSet<u64>) -> Result<(), String> {
     let is_derived = |record: &Record| record.id >= FIRST_ID && record.timing == Timing::Derived;
     if !records.iter().any(is_derived) {
-        return;
+        return Ok(());
     }
-    let mut work: Vec<(Interval, usize)> = Vec::new();
-    for (at, record) in records.iter().enumerate() {
-        if record.timing == Timing::Measured && !left_over.contains(&record.id) {
-            work.extend(record.gpu.map(|span| (span, at)));
-        }
-    }
-    work.sort_unstable();
-
     let forest = Forest::new(records);
-    let mut counted_until = vec![0; records.len()];
-    for (span, at) in work {
-        for above in forest.ancestors(at) {
-            let record = &mut records[above];
-            if let Some(bounds) = record.gpu.filter(|_| is_derived(record)) {
-                record.busy += span.within(bounds).count_after(&mut counted_until[above]);
-            }
-        }
+    check_depth(&forest)?;
+    let is_work =
+        |record: &Record| record.timing == Timing::Measured && !left_over.contains(&record.id);
+    let bounds = |at: usize| records[at].gpu.filter(|_| is_derived(&records[at]));
+    let work = |at: usize| records[at].gpu.filter(|_| is_work(&records[at]));
+    for (at, busy) in enclosed_work(&forest, bounds, work) {
+        records[at].busy += busy;
     }
+    Ok(())
 }

@@ -21,10 +21,11 @@ use std::{
 use build::Builder;
 use event::Event;
 use input::Input;
-pub use options::{GpuEvents, ReadOptions};
+use options::GpuEvents;
+pub use options::ReadOptions;
 use scan::Stop;
 
-use crate::{Trace, printable::printable};
+use crate::{Trace, printable::printable, trace::Forest};
 
 const MAX_BYTES: u64 = 8 << 30;
 const MAX_SCOPES: usize = 25_000_000;
@@ -125,6 +126,15 @@ impl Trace {
     pub fn read(reader: impl Read) -> Result<Self, ReadError> {
         ReadOptions::default().read(reader)
     }
+}
+
+fn check_depth(forest: &Forest) -> Result<(), String> {
+    if forest.depths.contains(&MAX_DEPTH) {
+        return Err(format!(
+            "scopes are nested over {MAX_DEPTH} deep, the limit"
+        ));
+    }
+    Ok(())
 }
 
 fn read_document(mut input: Input<'_>, gpu_events: &GpuEvents) -> Result<Trace, ReadError> {

@@ -5,28 +5,28 @@ use std::{fs::File, io::Read, path::Path};
 use super::{MAX_BYTES, ReadError, input::Input, read_document};
 use crate::Trace;
 
-/// Which of another tool's events are GPU time. gpu-scope's own events say what they are.
+/// Which of another tool's events are GPU time.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum GpuEvents {
-    /// Those that known tools mark as such. Summaries and diffs say what was assumed.
+pub(super) enum GpuEvents {
+    /// Those that known tools mark as such.
     #[default]
     Guess,
     /// Every event.
     All,
-    /// No event.
-    None,
     /// Those whose category, process name or thread name contains one of the texts, in any case.
     Matching(Vec<String>),
 }
 
 /// Reads traces as [`Trace::load`] and [`Trace::read`] do, with options.
 ///
+/// By default, which of another tool's events are GPU time is guessed from the habits of known tools,
+/// and summaries and diffs say what was assumed. gpu-scope's own events say what they are.
+///
 /// ```
-/// use gpu_scope::report::{GpuEvents, ReadOptions};
+/// use gpu_scope::report::ReadOptions;
 ///
 /// let json = r#"[{"ph": "X", "name": "blur", "ts": 0, "dur": 250}]"#;
-/// let trace = ReadOptions::default().gpu_events(GpuEvents::All).read(json.as_bytes())?;
+/// let trace = ReadOptions::default().all_gpu_events().read(json.as_bytes())?;
 /// assert!(trace.summary().gpu_busy().is_some());
 /// # Ok::<(), gpu_scope::report::ReadError>(())
 /// ```
@@ -37,9 +37,16 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// Sets which events are GPU time.
-    pub fn gpu_events(mut self, events: GpuEvents) -> Self {
-        self.gpu_events = events;
+    /// Takes as GPU time just those of another tool's events whose category, process name or thread
+    /// name contains one of the texts, in any case. With no texts, none is.
+    pub fn gpu_events(mut self, texts: &[&str]) -> Self {
+        self.gpu_events = GpuEvents::Matching(texts.iter().map(|&text| text.into()).collect());
+        self
+    }
+
+    /// Takes all of another tool's events as GPU work, annotations too.
+    pub fn all_gpu_events(mut self) -> Self {
+        self.gpu_events = GpuEvents::All;
         self
     }
 
@@ -47,7 +54,7 @@ impl ReadOptions {
     ///
     /// # Errors
     ///
-    /// As for [`Trace::load`]; or a text of [`GpuEvents::Matching`] matches no event.
+    /// As for [`Trace::load`]; or a text of [`gpu_events`](Self::gpu_events) matches no event.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Trace, ReadError> {
         let load = |path| {
             let file = File::open(path)?;

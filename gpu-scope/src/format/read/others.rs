@@ -134,7 +134,9 @@ impl OtherEvents {
                 (span.stack, span.role.is_on_gpu(), span.start, end)
             });
         }
-        trace.assumptions.extend(roles.assumptions()?);
+        // So far, only gpu-scope's own scopes have their times.
+        let has_own_work = trace.records.iter().any(|record| record.gpu.is_some());
+        trace.assumptions.extend(roles.assumptions(has_own_work)?);
 
         let mut surplus = halves::take_repeated(&mut self.spans);
         if !surplus.is_empty() {
@@ -147,7 +149,7 @@ impl OtherEvents {
         }
         nest(&self.spans, &mut trace.records, slack);
         nest_in_annotations(&self.spans, tracks, &mut trace.records, slack);
-        surplus.extend(halves::join(&self.spans, trace));
+        surplus.extend(halves::join(&self.spans, trace)?);
 
         surplus.sort_unstable();
         trace

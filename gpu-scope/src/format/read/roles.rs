@@ -91,6 +91,9 @@ impl<'a> Roles<'a> {
         let (guessed, clue) = guess(category, track);
         let role = match self.chosen(category, track) {
             Some(true) if !guessed.is_on_gpu() => Role::Work,
+            Some(true) if !guessed.is_work() && self.overrules(guessed, category, track) => {
+                Role::WorkHalf
+            }
             Some(false) if guessed.is_on_gpu() => Role::Cpu,
             _ => guessed,
         };
@@ -99,6 +102,19 @@ impl<'a> Roles<'a> {
         }
         self.has_annotations |= role.is_on_gpu() && !role.is_work();
         role
+    }
+
+    /// Whether the user makes work of an annotation or a wait. Choosing its whole device or stream does
+    /// not: the text has to be in the name that gave it away.
+    fn overrules(&self, guessed: Role, category: &str, track: &TrackNames<'_>) -> bool {
+        let GpuEvents::Matching(texts) = self.choice else {
+            return true;
+        };
+        let name = match guessed {
+            Role::DeviceAnnotation => track.thread.to_lowercase(),
+            _ => category.to_lowercase(),
+        };
+        texts.iter().any(|text| name.contains(&text.to_lowercase()))
     }
 
     /// Whether the events of a file that has only wgpu-profiler's keys are GPU time.
@@ -116,7 +132,6 @@ impl<'a> Roles<'a> {
         let texts = match self.choice {
             GpuEvents::Guess => return None,
             GpuEvents::All => return Some(true),
-            GpuEvents::None => return Some(false),
             GpuEvents::Matching(texts) => texts,
         };
         let mut is_chosen = false;
@@ -136,9 +151,12 @@ impl<'a> Roles<'a> {
     }
 
     /// What the user should know about how the events were read.
-    pub fn assumptions(self) -> Result<Vec<String>, String> {
+    pub fn assumptions(self, has_own_work: bool) -> Result<Vec<String>, String> {
         let mut assumptions = Vec::new();
         match self.choice {
+            GpuEvents::Guess if self.clues.is_empty() && has_own_work => assumptions.push(format!(
+                "No event from another tool is taken as GPU work; {OVERRIDE}"
+            )),
             GpuEvents::Guess if self.clues.is_empty() => assumptions.push(format!(
                 "No event is known to be GPU work, so none counts as such; {OVERRIDE}"
             )),
@@ -154,7 +172,7 @@ impl<'a> Roles<'a> {
                     ));
                 }
             }
-            GpuEvents::All | GpuEvents::None => {}
+            GpuEvents::All => {}
         }
         if self.has_annotations {
             assumptions.push("Annotations and waits on GPU tracks are not counted as work".into());
