@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Times, paths::Paths, row::Distribution, stretches::Stretches};
+use super::{Times, paths::Paths, row::Distribution, time_set::TimeSet};
 use crate::{
     Timing, Trace,
     trace::{Invocations, Record, Side, Text},
@@ -85,7 +85,14 @@ impl Extras {
         self.invocations.add(row, sums.invocations);
         self.untimed.add(row, sums.untimed);
         if sums.has_amounts {
-            self.add_throughput(row, records.clone(), sums.derived);
+            // In a recursion, the outer scope's amount includes those inside it.
+            let has_amount = |record: &Record| record.bytes.or(record.items).is_some();
+            let outermost = paths
+                .members(row as usize)
+                .filter(|&at| has_amount(&trace.records[at]))
+                .filter(|&at| !paths.namesakes_above(at).any(has_amount));
+            let outermost = outermost.map(|at| &trace.records[at]);
+            self.add_throughput(row, outermost, sums.derived);
         }
         let places = places(trace, records).into_iter();
         let places = places.map(|(file, line)| texts.add_text(&format!("{file}:{line}")));
@@ -184,7 +191,7 @@ fn per_second<'a>(
     let nanos: f64 = match basis {
         Basis::Measured | Basis::Derived => sum_of(Side::Gpu),
         Basis::Cpu => sum_of(Side::Cpu),
-        Basis::Wall => Stretches::from_iter(stating.flat_map(Record::wall_spans)).total() as f64,
+        Basis::Wall => TimeSet::from_iter(stating.flat_map(Record::wall_spans)).total() as f64,
     };
     (nanos > 0.0).then(|| total * 1e9 / nanos)
 }

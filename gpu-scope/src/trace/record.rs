@@ -114,7 +114,7 @@ impl Record {
         self.cpu.or(self.gpu).map(|span| span.start)
     }
 
-    /// From the first of its spans to the last.
+    /// From the first of its [wall spans](Self::wall_spans) to the last.
     pub fn extent(&self) -> Option<Interval> {
         self.wall_spans().reduce(Interval::hull)
     }

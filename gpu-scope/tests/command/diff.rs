@@ -319,3 +319,72 @@ fn notes_are_shown_and_stay_text() {
         assert!(markdown.contains("&lt;/script>") && !markdown.contains('<'));
     }
 }
+
+/// Compares with `BASE`, after `change` has had each event of the new trace.
+fn diff_with_events(change: impl Fn(&mut Value), options: &[&str]) -> Output {
+    let mut events: Vec<Value> = serde_json::from_str(&BASE.trace()).unwrap();
+    events.iter_mut().for_each(change);
+    events.retain(|event| !event.is_null());
+    let new = directory([]);
+    fs::write(new.path().join("0.json"), Value::from(events).to_string()).unwrap();
+    diff_of(directory([BASE]).path(), new.path(), options)
+}
+
+#[test]
+fn a_scope_that_lost_its_time_is_warned_of() {
+    assert!(!diff(BASE, &[]).stdout.contains("Warning"));
+    let drop_copy = |event: &mut Value| {
+        if event["name"] == "copy" && event["cat"] == "gpu" {
+            event.take();
+        } else if event["name"] == "copy" {
+            event["args"]["timing"] = json!("not-submitted");
+        }
+    };
+    let table = diff_with_events(drop_copy, &[]).stdout;
+    let expected = "Warning: no time for 20 scopes of the new trace (not-submitted)";
+    assert!(table.contains(expected), "{table}");
+}
+
+#[test]
+fn what_no_verdict_covers_is_not_passed_in_silence() {
+    // It runs while the host loads, so the wall time stays as it was.
+    let add_root = |event: &mut Value| {
+        if event["name"] == "dropped" {
+            let args = json!({"id": event["args"]["id"], "timing": "measured"});
+            let ts = event["ts"].as_u64().unwrap() - 600;
+            *event =
+                json!({"ph": "X", "cat": "gpu", "name": "fog", "ts": ts, "dur": 505, "args": args});
+        }
+    };
+    for by in ["path", "name"] {
+        let table = diff_with_events(add_root, &["--by", by]).stdout;
+        let expected = "but added scopes take 20.0% of the GPU time\n";
+        assert!(table.ends_with(expected), "{table}");
+    }
+    let filtered = diff_with_events(add_root, &["--filter", "blur"]).stdout;
+    assert!(filtered.ends_with("No regression above 5%\n"), "{filtered}");
+
+    let minor = diff(Program { copy: 40, ..BASE }, &["--min-share", "3"]).stdout;
+    assert!(minor.contains("of the whole to fail: 1 path"), "{minor}");
+}
+
+#[test]
+fn a_warm_up_of_nothing_or_everything_is_named() {
+    let all = diff(BASE, &["--skip-warmup", "20"]).stderr;
+    assert!(all.ends_with("to compare after the warm-up\n"), "{all}");
+    let once = directory([Program { jobs: 1, ..BASE }; 3]);
+    let none = diff_of(once.path(), once.path(), &["--skip-warmup", "1"]).stdout;
+    assert_eq!(none.matches("nothing is skipped").count(), 1, "{none}");
+}
+
+#[test]
+fn a_note_that_only_some_runs_have_says_so() {
+    let [base, new] = [directory([BASE]), directory([BASE])];
+    let without_commit = BASE.trace().replace("commit", "branch");
+    fs::write(new.path().join("stray.json"), without_commit).unwrap();
+    let table = diff_of(base.path(), new.path(), &[]).stdout;
+    assert!(
+        table.contains("commit = old before, old, (none) now"),
+        "{table}"
+    );
+}

@@ -238,6 +238,60 @@ fn the_option_can_make_work_of_an_annotation() {
 }
 
 #[test]
+fn kernels_that_overlap_on_a_stream_are_siblings() {
+    let events = [
+        slice("gpu_user_annotation", "graph", [0, 7], 0, 100),
+        slice("kernel", "gemm", [0, 7], 0, 100),
+        slice("kernel", "bias", [0, 7], 10, 50),
+    ];
+    let summary = summarise(&events, &[]);
+    let expected = [
+        "graph x1 gpu 100 cpu -",
+        "graph/gemm x1 gpu 100 cpu -",
+        "graph/bias x1 gpu 50 cpu -",
+    ];
+    assert_eq!(rows(&summary), expected);
+    assert_eq!(summary["rows"][1]["self_ns"], 100_000);
+}
+
+#[test]
+fn choosing_the_work_keeps_the_ranges_around_it() {
+    let events = [
+        slice("user_annotation", "step", [9, 9], 0, 10),
+        slice("gpu_user_annotation", "step", [0, 7], 20, 300),
+        slice("kernel", "gemm", [0, 7], 20, 30),
+    ];
+    let chosen = summarise(&events, &["--gpu-events", "kernel"]);
+    let expected = ["step x1 gpu 30 cpu 10", "step/gemm x1 gpu 30 cpu -"];
+    assert_eq!(rows(&chosen), expected);
+}
+
+#[test]
+fn a_copy_on_two_combined_tracks_counts_once() {
+    let events = [
+        process(1, "/device:GPU:0/stream:all Compute"),
+        process(2, "/device:GPU:0/memcpy Compute"),
+        slice("Op", "MEMCPYHtoD", [1, 0], 10, 30),
+        slice("Op", "MEMCPYHtoD", [2, 0], 10, 30),
+    ];
+    let expected = ["MEMCPYHtoD x1 gpu 30 cpu -"];
+    assert_eq!(rows(&summarise(&events, &[])), expected);
+}
+
+#[test]
+fn an_async_span_can_end_in_another_process_unless_its_id_is_local() {
+    for (key, id, expected) in [
+        ("id", json!(4), "call x1 gpu - cpu 30"),
+        ("id2", json!({"global": "0x4"}), "call x1 gpu - cpu 30"),
+        ("id2", json!({"local": "0x4"}), "call x1 gpu - cpu -"),
+    ] {
+        let edge = |ph, pid, ts| json!({"ph": ph, "name": "call", "pid": pid, "ts": ts, key: id});
+        let events = [edge("b", 1, 0), edge("e", 2, 30)];
+        assert_eq!(rows(&summarise(&events, &[])), [expected]);
+    }
+}
+
+#[test]
 fn another_tools_event_among_ours_casts_no_doubt_on_them() {
     let mut events: Vec<Value> = serde_json::from_str(&super::frames(2, 500)).unwrap();
     events.push(slice("io", "read", [9, 9], 0, 5));
@@ -271,4 +325,17 @@ fn deep_annotations_around_many_kernels_take_no_longer_than_others() {
         began.elapsed().as_secs_f64()
     };
     assert!(seconds(true) < 10.0 * seconds(false));
+}
+
+#[test]
+fn work_at_the_same_time_on_another_device_is_no_repeat() {
+    let events = [
+        process(1, "/device:GPU:0/stream:all Compute"),
+        process(2, "/device:GPU:0/stream:13 Compute"),
+        process(3, "/device:GPU:1/stream:all Compute"),
+        slice("Op", "Conv", [1, 0], 10, 30),
+        slice("Op", "Conv", [2, 0], 10, 30),
+        slice("Op", "Conv", [3, 0], 10, 30),
+    ];
+    assert_eq!(rows(&summarise(&events, &[])), ["Conv x2 gpu 60 cpu -"]);
 }

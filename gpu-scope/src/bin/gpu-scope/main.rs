@@ -15,7 +15,7 @@ use args::{By, Cli, Command, Time};
 use clap::Parser;
 use gpu_scope::{
     Summary,
-    report::{Diff, DiffOptions, HtmlReport, ReadOptions},
+    report::{Diff, DiffError, DiffOptions, HtmlReport, ReadOptions},
 };
 use load::is_dash;
 
@@ -43,10 +43,10 @@ fn main() -> ExitCode {
 }
 
 fn summary(args: &args::Summary, reading: &ReadOptions, colored: bool) -> Outcome {
-    if args.by == By::Name && args.depth.is_some() {
+    if args.paths.by == By::Name && args.depth.is_some() {
         return Err("--depth needs the tree, which --by name does not have".into());
     }
-    let grouping = args.paths.grouping().by_name(args.by == By::Name);
+    let grouping = args.paths.grouping();
     let mut summary = Summary::new(&load::trace(&args.trace, reading)?, grouping);
     if args.flat {
         summary = summary.flat();
@@ -71,6 +71,9 @@ fn summary(args: &args::Summary, reading: &ReadOptions, colored: bool) -> Outcom
         _ if colored => writeln!(out, "{}", summary.colored()),
         _ => writeln!(out, "{summary}"),
     })?;
+    if args.csv || args.folded {
+        summary.warnings().for_each(tell);
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -82,11 +85,17 @@ fn diff(args: &args::Diff, reading: &ReadOptions, colored: bool) -> Outcome {
         .threshold(args.threshold)
         .min_share(args.min_share)
         .time(args.time.into())
-        .grouping(args.paths.grouping().by_name(args.by == By::Name));
+        .grouping(args.paths.grouping());
     let base = load::runs(&args.base, reading)?;
     let new = load::runs(&args.new, reading)?;
-    let mut diff = Diff::of_runs(&base, &new, options)
-        .map_err(|error| format!("{:?} against {:?}: {error}", args.base, args.new))?;
+    let mut diff = Diff::of_runs(&base, &new, options).map_err(|error| {
+        let has_scopes = base.iter().chain(&new).all(|trace| !trace.is_empty());
+        let hint = match error {
+            DiffError::Empty { .. } if has_scopes => " after the warm-up",
+            _ => "",
+        };
+        format!("{:?} against {:?}: {error}{hint}", args.base, args.new)
+    })?;
     if let Some(text) = &args.filter {
         diff = diff.filter(text);
         // A gate that checks nothing would pass for ever.

@@ -17,6 +17,12 @@ pub(super) enum GpuEvents {
     Matching(Vec<String>),
 }
 
+impl GpuEvents {
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self::Matching(texts) if texts.is_empty())
+    }
+}
+
 /// Reads traces as [`Trace::load`] and [`Trace::read`] do, with options.
 ///
 /// By default, which of another tool's events are GPU time is guessed from the habits of known tools,

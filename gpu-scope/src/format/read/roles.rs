@@ -13,6 +13,8 @@ pub(super) enum Role {
     /// A CPU event that may have a half on the GPU, with the same name.
     CpuHalf,
     Work,
+    /// One kernel or copy. Those of a stream can overlap, but none is a part of another.
+    Kernel,
     /// Work that is named after the CPU event that launched it.
     WorkHalf,
     /// Work on a track that repeats what the streams hold.
@@ -31,7 +33,10 @@ impl Role {
     }
 
     pub fn is_work(self) -> bool {
-        matches!(self, Self::Work | Self::WorkHalf | Self::RepeatedWork)
+        matches!(
+            self,
+            Self::Work | Self::Kernel | Self::WorkHalf | Self::RepeatedWork
+        )
     }
 }
 
@@ -94,7 +99,9 @@ impl<'a> Roles<'a> {
             Some(true) if !guessed.is_work() && self.overrules(guessed, category, track) => {
                 Role::WorkHalf
             }
-            Some(false) if guessed.is_on_gpu() => Role::Cpu,
+            Some(false) if guessed.is_work() => Role::Cpu,
+            // Choosing among the work does not turn the ranges around it into time on the CPU.
+            Some(false) if guessed.is_on_gpu() && self.choice.is_none() => Role::Cpu,
             _ => guessed,
         };
         if role.is_work() {
@@ -246,7 +253,7 @@ fn by_category(category: &str) -> Option<Role> {
         "user_annotation" => Some(Role::CpuHalf),
         "cuda_sync" => Some(Role::Sync),
         "cpu_op" | "cuda_runtime" | "cuda_driver" | "operator" | "runtime" => Some(Role::Cpu),
-        other => WORK_CATEGORIES.contains(&other).then_some(Role::Work),
+        other => WORK_CATEGORIES.contains(&other).then_some(Role::Kernel),
     }
 }
 

@@ -1,11 +1,13 @@
 //! The traces of both sides, their common tree of paths, and the samples of each path.
 
+use std::time::Duration;
+
 use rustc_hash::FxHashMap;
 
 use super::{DiffError, DiffOptions, DiffTime, change::ComparedPath, samples::Sample};
 use crate::{
     Timing, Trace,
-    report::{Grouping, Summary, paths::Paths, stretches::Stretches},
+    report::{Grouping, Summary, paths::Paths, time_set::TimeSet},
     trace::Side,
 };
 
@@ -193,6 +195,10 @@ impl<'a> Source<'a> {
         Some(self.summary.row(self.path(row)?).count() as usize)
     }
 
+    pub fn self_time(&self, row: usize) -> Option<Duration> {
+        self.summary.row(self.path(row)?).self_time()
+    }
+
     /// The row's records, earliest first.
     pub fn members(&self, row: usize) -> impl Iterator<Item = usize> + Clone {
         let path = self.path(row).into_iter();
@@ -207,7 +213,7 @@ impl<'a> Source<'a> {
     pub fn time_in_repetitions(&self) -> u64 {
         let inside = self.kept().filter(|&at| self.repetitions[at].is_some());
         let spans = inside.flat_map(|at| self.trace.records[at].wall_spans());
-        Stretches::from_iter(spans).total()
+        TimeSet::from_iter(spans).total()
     }
 
     /// The busy time, or the trace's wall time.
@@ -231,7 +237,7 @@ impl<'a> Source<'a> {
         let spans = records
             .iter()
             .map(|&at| self.trace.records[at].wall_spans());
-        let mut wall: Stretches = spans.flatten().collect();
+        let mut wall: TimeSet = spans.flatten().collect();
         if records.iter().any(|&at| self.paths.warm_up.is_inside(at)) {
             wall = wall.without(&self.summary.wall.warm_up);
         }

@@ -7,7 +7,7 @@ use super::{
     change::percent,
     source::{BASE, NEW, Source, Sources},
 };
-use crate::{report::text, trace::DeviceInfo};
+use crate::{Timing, report::text, trace::DeviceInfo};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Context {
@@ -15,6 +15,8 @@ pub(super) struct Context {
     /// Each side's notes. Where its traces differ, the value lists all of theirs.
     pub notes: [BTreeMap<String, String>; 2],
     pub assumptions: BTreeSet<String>,
+    /// For each path, its self time as a part of the new traces' busy time.
+    pub self_shares: Vec<f64>,
 }
 
 impl Context {
@@ -22,16 +24,21 @@ impl Context {
         let mut warnings = devices(sources);
         for (which, side) in ["base", "new"].into_iter().zip(&sources.sides) {
             warnings.extend(losses(which, side));
+            warnings.extend(missing_times(which, side, diff));
             if sources.on_gpu && !side.iter().all(Source::has_gpu_times) {
                 warnings.push(format!("a {which} trace has no GPU times"));
             }
         }
+        let surprises = sources.all().flat_map(|s| &s.summary.warm_up_surprises);
+        let surprises = BTreeSet::from_iter(surprises).into_iter();
+        warnings.extend(surprises.map(|surprise| format!("warm-up: {surprise}")));
         warnings.extend(findings(diff));
         let assumptions = sources.all().flat_map(|source| &source.trace.assumptions);
         Self {
             warnings,
             notes: sources.sides.each_ref().map(|side| notes(side)),
             assumptions: assumptions.cloned().collect(),
+            self_shares: self_shares(&sources.sides[NEW], diff.paths.len()),
         }
     }
 }
@@ -79,6 +86,27 @@ fn losses(which: &str, side: &[Source<'_>]) -> Vec<String> {
         .collect()
 }
 
+/// A scope with no time gives no sample, so the verdicts say nothing about it.
+fn missing_times(which: &str, side: &[Source<'_>], diff: &Diff) -> Vec<String> {
+    let mut counts: BTreeMap<Timing, u64> = BTreeMap::new();
+    for source in side.iter().filter(|source| source.has_gpu_times()) {
+        for at in source.kept() {
+            let record = &source.trace.records[at];
+            let is_missing = record.gpu.is_none() && !record.is_host_only();
+            if is_missing && diff.paths[source.row_of(at)].has_time() {
+                *counts.entry(record.timing).or_default() += 1;
+            }
+        }
+    }
+    let traces = if side.len() == 1 { "trace" } else { "traces" };
+    let warning = |(why, count): (Timing, u64)| {
+        let scopes = text::counted(count, "scope");
+        let explanation = why.explanation();
+        format!("no time for {scopes} of the {which} {traces} ({why}): {explanation}")
+    };
+    counts.into_iter().map(warning).collect()
+}
+
 fn findings(diff: &Diff) -> Vec<String> {
     let mut warnings = Vec::new();
     let mut all = DiffTime::BOTH
@@ -117,12 +145,27 @@ fn findings(diff: &Diff) -> Vec<String> {
     warnings
 }
 
+fn self_shares(side: &[Source<'_>], rows: usize) -> Vec<f64> {
+    let busy: f64 = side.iter().map(|s| s.whole(DiffTime::Gpu) as f64).sum();
+    let share = |row| {
+        let times = side.iter().filter_map(|source| source.self_time(row));
+        times.map(|time| time.as_nanos() as f64).sum::<f64>() / busy.max(1.0)
+    };
+    (0..rows).map(share).collect()
+}
+
 fn notes(side: &[Source<'_>]) -> BTreeMap<String, String> {
     let mut values: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for (key, value) in side.iter().flat_map(|source| source.trace.notes()) {
         let known = values.entry(key).or_default();
         if !known.contains(&value) {
             known.push(value);
+        }
+    }
+    for (key, known) in &mut values {
+        let lacks_it = |source: &Source<'_>| source.trace.notes().all(|note| note.0 != *key);
+        if side.iter().any(lacks_it) {
+            known.push("(none)");
         }
     }
     let joined = values

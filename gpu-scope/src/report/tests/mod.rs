@@ -222,3 +222,12 @@ fn by_name_a_filter_keeps_only_what_ran_inside_a_match() {
     let summary = Summary::new(&trace, Grouping::default().by_name(true));
     assert_eq!(names(&summary.filter("shadows")), ["draw", "shadows"]);
 }
+
+#[test]
+fn by_name_a_recursion_has_the_throughput_of_its_outermost_scope() {
+    let mut trace = Trace::default();
+    trace.sketch(1, 0, "sort").derived(0, 1000, 500).bytes = Some(1000);
+    trace.sketch(2, 1, "sort").ran(0, 500).bytes = Some(500);
+    let table = Summary::new(&trace, Grouping::default().by_name(true)).to_string();
+    assert!(table.contains("~2.00 GB/s GPU, 1.00 GB/s wall"), "{table}");
+}

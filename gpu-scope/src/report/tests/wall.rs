@@ -175,3 +175,44 @@ fn a_rate_on_the_host_is_not_given_as_one_on_the_gpu() {
         assert_eq!(json.matches(r#""bytes_per_second""#).count(), 1);
     }
 }
+
+#[test]
+fn a_warm_up_that_is_not_whole_frames_says_so() {
+    let surprises = |trace: &Trace| {
+        let lines = Summary::new(trace, Grouping::default().skip_warmup(2)).footnotes();
+        Vec::from_iter(lines.into_iter().filter(|line| line.starts_with("Warm-up")))
+    };
+    let expected = ["Warm-up: nothing is skipped, since no scope repeats"];
+    assert_eq!(surprises(&one_job()), expected);
+
+    let mut trace = Trace::default();
+    let add = |trace: &mut Trace, name, starts: &[u64]| {
+        for &start in starts {
+            trace.sketch(start + 1, 0, name).ran(start, start + 5);
+        }
+    };
+    add(&mut trace, "draw", &[10, 110, 210, 310]);
+    add(&mut trace, "cull", &[0, 100, 200, 300]);
+    add(&mut trace, "save", &[400, 410, 420, 430, 440]);
+    assert!(surprises(&trace).is_empty());
+
+    add(&mut trace, "text", &[20, 30, 120, 130, 220, 230, 320, 330]);
+    add(&mut trace, "stream", &[50, 350]);
+    let found = surprises(&trace);
+    assert_eq!(found[0], "Warm-up: nothing is left of stream");
+    assert!(found[1].ends_with("some of text from the warm-up of draw"));
+}
+
+#[test]
+fn without_timestamps_the_wall_time_lasts_until_the_work_was_seen_done() {
+    let mut trace = Trace::default();
+    for (id, start) in [(1, 0), (2, 1000)] {
+        let scope = trace.sketch(id, 0, "blur").recorded(start, start + 10);
+        scope.timing = Timing::Unsupported;
+        scope.wall = 900.try_into().ok();
+    }
+    for (skipped, wall) in [(0, 1900), (1, 900)] {
+        let summary = Summary::new(&trace, Grouping::default().skip_warmup(skipped));
+        assert_eq!(summary.wall_time(), Duration::from_nanos(wall));
+    }
+}
