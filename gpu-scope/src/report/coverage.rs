@@ -37,8 +37,8 @@ impl Coverage {
         let takes_all = |at: usize| side.takes_in_all_tracks(&records[at]);
         let tree = TimedTree::new(records, forest, side, |at| !takes_all(at));
         coverage.take_off_solid_work(&tree, &counts);
-        // Only GPU times are derived, or have gaps.
-        if side == Side::Cpu {
+        let has_gaps = |at: usize| side.span(&records[at]) != side.solid_span(&records[at]);
+        if !(0..records.len()).any(|at| takes_all(at) || has_gaps(at)) {
             return coverage;
         }
 

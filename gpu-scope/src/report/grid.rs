@@ -1,6 +1,6 @@
 //! Lays out a tree of scopes and its figures for a terminal.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt, iter::repeat_n};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use unicode_width::UnicodeWidthStr;
 
@@ -65,8 +65,8 @@ impl<'a> Grid<'a> {
                 width: width as u32,
             });
             grid.text.extend(["\t", &line.cells]);
-            for (width, cell) in grid.widths.iter_mut().zip(fields(&line.cells)) {
-                *width = cell.chars().count().max(*width);
+            for (width, (_, columns)) in grid.widths.iter_mut().zip(fields(&line.cells)) {
+                *width = columns.max(*width);
             }
         }
         let names: Vec<_> = long_lines
@@ -84,15 +84,16 @@ impl<'a> Grid<'a> {
     }
 
     /// Takes as many cells as there are columns.
-    fn add_cells<'c>(&self, line: &mut String, cells: impl Iterator<Item = &'c str>) {
-        for ((heading, width), cell) in self.headings.iter().zip(&self.widths).zip(cells) {
-            let padding = repeat_n(' ', width - cell.chars().count());
-            *line += "  ";
+    fn add_cells<'c>(&self, line: &mut String, cells: impl Iterator<Item = (&'c str, usize)>) {
+        for ((heading, width), (cell, columns)) in self.headings.iter().zip(&self.widths).zip(cells)
+        {
+            let padding = width - columns;
             if text::is_prose(heading) {
+                *line += "  ";
                 *line += cell;
-                line.extend(padding);
+                text::pad(line, padding);
             } else {
-                line.extend(padding);
+                text::pad(line, 2 + padding);
                 *line += cell;
             }
         }
@@ -102,7 +103,7 @@ impl<'a> Grid<'a> {
     fn write(&self, f: &mut fmt::Formatter<'_>, colored: bool) -> fmt::Result {
         let swatch_width = if colored { 2 } else { 0 };
         let mut line = format!("{:1$}", "scope", self.scope_width + swatch_width);
-        self.add_cells(&mut line, self.headings.iter().copied());
+        self.add_cells(&mut line, self.headings.iter().map(|&h| (h, h.len())));
         if colored {
             line = format!("\x1b[1m{line}\x1b[0m");
         }
@@ -115,10 +116,10 @@ impl<'a> Grid<'a> {
                 let [red, green, blue] = start.color.to_rgb();
                 line += &format!("\x1b[38;2;{red};{green};{blue}m■\x1b[0m ");
             }
-            line.extend(fields.next());
+            line.extend(fields.next().map(|(name, _)| name));
             line.extend(self.long_names.get(&nth).map(String::as_str));
             let padding = self.scope_width.saturating_sub(start.width as usize);
-            line.extend(repeat_n(' ', padding));
+            text::pad(&mut line, padding);
             self.add_cells(&mut line, &mut fields);
             writeln!(f, "{line}")?;
         }
@@ -126,12 +127,18 @@ impl<'a> Grid<'a> {
     }
 }
 
-/// The fields are so short that `str::split`, which prepares for a long search, is slower.
-fn fields(mut text: &str) -> impl Iterator<Item = &str> {
+/// Each field, with its number of characters. They are so short that `str::split` and `chars().count()`,
+/// which prepare for long text, are slower.
+fn fields(mut text: &str) -> impl Iterator<Item = (&str, usize)> {
     std::iter::from_fn(move || {
-        let (field, rest) = text.split_at(text.bytes().position(|byte| byte == b'\t')?);
-        text = &rest[1..];
-        Some(field)
+        let mut continuation_bytes = 0;
+        let end = text.bytes().position(|byte| {
+            continuation_bytes += usize::from(byte & 0xc0 == 0x80);
+            byte == b'\t'
+        })?;
+        let field = &text[..end];
+        text = &text[end + 1..];
+        Some((field, end - continuation_bytes))
     })
 }
 

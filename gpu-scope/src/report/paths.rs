@@ -1,8 +1,8 @@
 //! Groups scopes by their path: the names from a root down to the scope. Or by name alone.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, hash::BuildHasher};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::warm_up::WarmUp;
 use crate::{
@@ -69,7 +69,8 @@ impl<'a> Groups<'a> {
     fn new(trace: &'a Trace, forest: &Forest, grouping: Grouping) -> Self {
         let mut list: Vec<Path<'a>> = Vec::new();
         let mut of_record = vec![0u32; trace.len()];
-        let mut known = FxHashMap::default();
+        // By a hash of the parent and the name, which takes a third of the room that they would.
+        let mut known: FxHashMap<u64, u32> = FxHashMap::default();
         for at in forest.parents_first() {
             let mut name = Cow::Borrowed(trace.text(trace.records[at].name));
             if grouping.merge_numbers && name.bytes().any(|byte| byte.is_ascii_digit()) {
@@ -77,9 +78,17 @@ impl<'a> Groups<'a> {
             }
             let parent = forest.parent(at).filter(|_| !grouping.by_name);
             let parent = parent.map(|parent| of_record[parent]);
-            of_record[at] = *known.entry((parent, name)).or_insert_with_key(|key| {
+            let mut key = FxBuildHasher.hash_one((parent, &name));
+            let is_another = |path: &Path<'_>| path.parent != parent || path.name != name;
+            while known
+                .get(&key)
+                .is_some_and(|&path| is_another(&list[path as usize]))
+            {
+                key = key.wrapping_add(1);
+            }
+            of_record[at] = *known.entry(key).or_insert_with(|| {
                 list.push(Path {
-                    name: key.1.clone(),
+                    name,
                     parent,
                     depth: parent.map_or(0, |_| forest.depths[at]),
                     members: 0..0,
@@ -242,18 +251,25 @@ impl<'a> Paths<'a> {
 }
 
 /// Puts each node after its parent, and keeps the order of siblings.
-pub(super) fn depth_first(mut nodes: Vec<u32>, parent: impl Fn(u32) -> Option<u32>) -> Vec<u32> {
-    nodes.sort_by_cached_key(|&node| parent(node));
-    let children = |of: Option<u32>| {
-        let from = &nodes[nodes.partition_point(|&node| parent(node) < of)..];
-        let count = from.iter().take_while(|&&node| parent(node) == of).count();
-        from[..count].iter().rev().copied()
-    };
-    let mut order = Vec::with_capacity(nodes.len());
-    let mut pending: Vec<u32> = children(None).collect();
+pub(super) fn depth_first(nodes: Vec<u32>, parent: impl Fn(u32) -> Option<u32>) -> Vec<u32> {
+    let room = nodes.iter().max().map_or(0, |&last| last as usize + 1);
+    let mut first_root = None;
+    let mut first_children = vec![None; room];
+    let mut next_siblings = vec![None; room];
+    for &node in nodes.iter().rev() {
+        let first = match parent(node) {
+            Some(parent) => first_children.get_mut(parent as usize),
+            None => Some(&mut first_root),
+        };
+        next_siblings[node as usize] = first.and_then(|first| first.replace(node));
+    }
+    let mut order = nodes;
+    order.clear();
+    let mut pending = Vec::from_iter(first_root);
     while let Some(node) = pending.pop() {
         order.push(node);
-        pending.extend(children(Some(node)));
+        pending.extend(next_siblings[node as usize]);
+        pending.extend(first_children[node as usize]);
     }
     order
 }

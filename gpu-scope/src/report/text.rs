@@ -53,7 +53,7 @@ pub(super) fn signed(percent: f64) -> String {
 pub(super) fn duration(time: Duration) -> String {
     let seconds = time.saturating_add(Duration::from_millis(500)).as_secs();
     match seconds {
-        ..100 => scaled(time.as_nanos() as f64, &[" ns", " µs", " ms", " s"]),
+        ..100 => scaled(time.as_nanos() as u64 as f64, &[" ns", " µs", " ms", " s"]),
         100..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
         _ => {
             let minutes = seconds.saturating_add(30) / 60;
@@ -106,12 +106,25 @@ pub(super) fn label(name: &str) -> Cow<'_, str> {
     }
 }
 
+/// Up to 32 of them.
+fn spaces(count: usize) -> &'static str {
+    &"                                "[..count]
+}
+
+pub(super) fn pad(line: &mut String, mut count: usize) {
+    while count > 0 {
+        let some = spaces(count.min(32));
+        *line += some;
+        count -= some.len();
+    }
+}
+
 /// Indentation that stays narrow however deep the tree is.
-pub(super) fn indent(depth: usize) -> String {
+pub(super) fn indent(depth: usize) -> Cow<'static, str> {
     const DEEPEST: usize = 16;
     match depth {
-        ..=DEEPEST => "  ".repeat(depth),
-        _ => format!("{:>width$} ", format!("[{depth}]"), width = 2 * DEEPEST + 1),
+        ..=DEEPEST => spaces(2 * depth).into(),
+        _ => format!("{:>width$} ", format!("[{depth}]"), width = 2 * DEEPEST + 1).into(),
     }
 }
 

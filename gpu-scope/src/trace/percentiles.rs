@@ -12,6 +12,13 @@ pub(crate) struct Percentiles {
 impl Percentiles {
     /// Reorders the samples. `None` if there are none.
     pub fn of(samples: &mut [u64]) -> Option<Self> {
+        if let [only] = *samples {
+            return Some(Self {
+                median: only,
+                p95: only,
+                max: only,
+            });
+        }
         let len = samples.len();
         let last = len.checked_sub(1)?;
         let mut nth = |rank: usize| *samples.select_nth_unstable(rank).1;

@@ -1,8 +1,8 @@
 //! Builds a trace from events.
 
-use std::{num::NonZeroU64, sync::Arc, time::Duration};
+use std::{hash::BuildHasher, num::NonZeroU64, sync::Arc, time::Duration};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
     GpuEvents, MAX_SCOPES, ZERO, check_depth,
@@ -30,7 +30,8 @@ pub(super) struct Builder {
     trace: Trace,
     /// Our own scopes, which come as two events.
     positions: Positions,
-    texts: FxHashMap<Box<[u8]>, Text>,
+    /// Recent texts by a hash, so that a new one costs no allocation.
+    texts: FxHashMap<u64, Text>,
     tracks: Tracks,
     others: OtherEvents,
     /// From the latest metadata, which counts all losses so far.
@@ -298,14 +299,19 @@ impl Builder {
         if raw.is_absent() {
             return Text::default();
         }
-        if let Some(&text) = self.texts.get(raw.0) {
-            return text;
+        let hash = FxBuildHasher.hash_one(raw.0);
+        if let Some(&text) = self.texts.get(&hash) {
+            let known = self.trace.text(text);
+            let is_plain_match = known.as_bytes() == raw.unquoted() && !known.contains('\\');
+            if is_plain_match || known == raw.text() {
+                return text;
+            }
         }
         if self.texts.len() == MAX_SHARED_TEXTS {
             self.texts.clear();
         }
         let text = self.trace.add_text(&raw.text());
-        self.texts.insert(raw.0.into(), text);
+        self.texts.insert(hash, text);
         text
     }
 
