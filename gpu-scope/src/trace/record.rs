@@ -114,9 +114,9 @@ impl Record {
         self.cpu.or(self.gpu).map(|span| span.start)
     }
 
-    /// From the first of its spans to the last.
+    /// From the first of its [wall spans](Self::wall_spans) to the last.
     pub fn extent(&self) -> Option<Interval> {
-        self.cpu.into_iter().chain(self.gpu).reduce(Interval::hull)
+        self.wall_spans().reduce(Interval::hull)
     }
 
     /// Whether it was never meant to have a GPU time.

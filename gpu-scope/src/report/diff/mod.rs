@@ -29,7 +29,10 @@ use source::Sources;
 use warnings::Context;
 use whole::WholeTrace;
 
-use super::{filter, paths::depth_first};
+use super::{
+    filter::{self, CallTree},
+    paths::depth_first,
+};
 use crate::Trace;
 
 /// The change in each scope path between two traces, or two sets of them, told apart from noise. It
@@ -53,6 +56,7 @@ pub struct Diff {
     shown: Vec<u32>,
     /// How many paths have no time at all.
     timeless: usize,
+    calls: CallTree,
     whole: WholeTrace,
     common: CommonShift,
     context: Context,
@@ -60,6 +64,8 @@ pub struct Diff {
     /// The samples that each side needs.
     needed: usize,
     traces: [usize; 2],
+    /// Whether each trace is one sample.
+    has_several_runs: bool,
     on_gpu: bool,
 }
 
@@ -78,7 +84,8 @@ impl Diff {
     }
 
     /// Compares several runs of a program, a trace for each, with several others. Each trace is then
-    /// one sample, so the noise between runs counts, and a run need not repeat its work.
+    /// one sample, so the noise between runs counts, and a run need not repeat its work. That takes
+    /// two traces a side; with fewer, the samples are repetitions, as for [`new`](Self::new).
     ///
     /// # Errors
     ///
@@ -87,7 +94,7 @@ impl Diff {
         options.check()?;
         let (mut sources, mut paths) = Sources::new([base, new], options)?;
         let method = Method::new(&sources, paths.len());
-        sources.mark_repetitions(paths.len(), method.within_trace.needed);
+        sources.mark_repetitions(&mut paths, method.within_trace.needed);
         for (at, path) in paths.iter_mut().enumerate() {
             path.times = DiffTime::BOTH.map(|time| method.compare_path(&sources, at, time));
         }
@@ -99,17 +106,23 @@ impl Diff {
         filter::add_ancestors(&mut has_time, |at| paths[at].parent);
         let timed = (0..paths.len() as u32).filter(|&at| has_time[at as usize]);
         let order = depth_first(timed.collect(), |at| paths[at as usize].parent);
+        let mut calls = CallTree::default();
+        for source in sources.all() {
+            calls.add(&source.paths, |at| source.row_of(at) as u32);
+        }
         let mut diff = Self {
             timeless: paths.len() - order.len(),
             paths,
             shown: order.clone(),
             order,
+            calls,
             whole,
             common,
             context: Context::default(),
             options,
             needed: method.needed(),
             traces: [base.len(), new.len()],
+            has_several_runs: sources.has_several_runs(),
             on_gpu: sources.on_gpu,
         };
         diff.context = Context::new(&diff, &sources);
@@ -121,13 +134,14 @@ impl Diff {
     #[must_use]
     pub fn filter(mut self, text: &str) -> Self {
         let names = self.paths.iter().map(|path| (&*path.name, path.parent));
-        let matching = filter::matching(names, text);
+        let mut matching = filter::matching(names, text);
+        self.calls.add_what_is_inside(&mut matching);
         for (path, matches) in self.paths.iter_mut().zip(matching) {
             path.is_picked &= matches;
         }
         self.whole.path.is_picked = false;
         if self.options.grouping.by_name {
-            // With no tree, the scope inside that was to blame may be gone.
+            // Names that contain each other may have passed the blame around.
             blame::ensure_a_cause(&mut self.paths);
         }
         let keep = self.with_ancestors(|path| path.is_picked);
@@ -136,8 +150,8 @@ impl Diff {
         self
     }
 
-    /// Leaves out the unchanged paths, unless there is another kind inside them. The regressions
-    /// stay as they are.
+    /// Leaves the unchanged paths out of [`changes`](Self::changes) and of every output, unless there
+    /// is another kind inside them. The regressions stay as they are.
     #[must_use]
     pub fn without_unchanged(mut self) -> Self {
         let time = self.options.time;
@@ -146,7 +160,15 @@ impl Diff {
         self
     }
 
-    /// Every path that has a time on either side, depth first.
+    /// Whether any path that passes the [filter](Self::filter) has the time that decides. If not, no
+    /// change in the program could make a path a regression.
+    pub fn has_paths_to_check(&self) -> bool {
+        let mut picked = self.picked(self.options.time);
+        picked.any(|change| change.comparison().samples != [0, 0])
+    }
+
+    /// The rows of the table, depth first: the paths that have a time on either side, less those that
+    /// [`filter`](Self::filter) and [`without_unchanged`](Self::without_unchanged) left out.
     pub fn changes(&self) -> impl ExactSizeIterator<Item = Change<'_>> + Clone {
         let time = self.options.time;
         self.shown.iter().map(move |&at| self.change(at, time))
