@@ -50,6 +50,7 @@
 //! |---|---|
 //! | `GPU_SCOPE` | `off`, `labels` or `timers`: see [`Level`] |
 //! | `GPU_SCOPE_TRACE` | streams a Chrome trace to this path |
+//! | `GPU_SCOPE_NOTES` | `key=value` pairs between semicolons: see [`Profiler::note`] |
 //! | `GPU_SCOPE_CAPTURE` | under RenderDoc, captures the first scope of this name |
 #![deny(unsafe_code)]
 // With no back end, or only one, parts of the core have no caller.

@@ -6,6 +6,7 @@ mod limits;
 mod loss;
 mod memory;
 mod names;
+mod notes;
 mod queries;
 mod streaming;
 mod switches;

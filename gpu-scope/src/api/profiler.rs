@@ -14,9 +14,10 @@ use crate::{
     Capabilities, Config, FlushError, Level, PathStats, Sink, Trace,
     current::{self, Visit},
     gpu::Driver,
-    hub::Hub,
+    hub::{Hub, Reach},
     level,
     sink::TraceFile,
+    time,
     trace::Names,
     warn::{self, warn_once},
 };
@@ -51,6 +52,10 @@ impl Profiler {
             && level() != Level::Off
         {
             warn_once!("debuggers will show no labels: {fix}");
+        }
+        let notes = std::env::var_os("GPU_SCOPE_NOTES").unwrap_or_default();
+        for (key, value) in parse_notes(&notes.to_string_lossy()) {
+            profiler.note(key, value);
         }
         if !cfg!(feature = "off")
             && let Some(path) = trace_path()
@@ -97,7 +102,12 @@ impl Profiler {
     /// A lost device is no error here: its scopes come with [that reason](crate::Timing::DeviceLost).
     pub fn flush(&self) -> Result<Trace, FlushError> {
         let hub = self.hub();
+        let (start, may_wait) = (time::now(), hub.has_runs());
         hub.finish_submitted(hub.config().flush_timeout)?;
+        if may_wait && level() != Level::Off {
+            current::note_wait(hub, "Profiler::flush", start);
+            hub.pump(Reach::Quiet);
+        }
         hub.flush_sinks();
         Ok(hub.take_collected())
     }
@@ -151,6 +161,18 @@ impl Profiler {
         }
     }
 
+    /// Puts a note, such as a commit or a parameter, into every trace and stream from now on, in
+    /// place of any with the same key. Summaries and diffs show it.
+    ///
+    /// ```
+    /// # fn describe(profiler: &gpu_scope::Profiler) {
+    /// profiler.note("block size", 1 << 20);
+    /// # }
+    /// ```
+    pub fn note(&self, key: impl Into<String>, value: impl fmt::Display) {
+        self.hub().note(key.into(), value.to_string());
+    }
+
     /// Gives the sink all that finishes from now on, besides `collect`.
     pub fn add_sink(&self, sink: impl Sink) {
         self.hub().add_sink(Box::new(sink));
@@ -197,6 +219,22 @@ impl Drop for Entered {
             current::leave(visit);
         }
     }
+}
+
+/// `key=value` pairs between semicolons. Pieces with no `=` go together under the key `note`.
+fn parse_notes(text: &str) -> Vec<(&str, String)> {
+    let (mut notes, mut loose) = (Vec::new(), Vec::new());
+    for piece in text.split(';').map(str::trim) {
+        match piece.split_once('=') {
+            Some((key, value)) => notes.push((key.trim(), value.trim().into())),
+            None if piece.is_empty() => {}
+            None => loose.push(piece),
+        }
+    }
+    if !loose.is_empty() {
+        notes.push(("note", loose.join("; ")));
+    }
+    notes
 }
 
 /// Further profilers get `trace.2.json` and so on, rather than overwrite the first one's file.

@@ -85,6 +85,7 @@ impl Collector {
             LogItem::Closed(id, closing) => self.unfinished.add_closing(id, closing),
             LogItem::Reserved(run, taped) => self.unfinished.add_taped(run, taped),
             LogItem::Marked(kind, at, thread) => results.add_mark(kind, name, at, &thread),
+            LogItem::Waited(span, thread) => results.add_wait(name, span, &thread),
             LogItem::Settled(run, fate) => self.fates.push((run, fate)),
             LogItem::Lost(loss) => results.count(loss, 1),
         });

@@ -1,6 +1,6 @@
 //! Where finished scopes go: the rolling statistics, and the traces for `collect` and the sinks.
 
-use std::num::NonZeroU64;
+use std::{collections::BTreeMap, num::NonZeroU64};
 
 use super::{
     outcome::GpuTime,
@@ -27,6 +27,7 @@ pub(super) struct Finished<'a> {
 
 pub(crate) struct Results {
     limit: usize,
+    notes: BTreeMap<String, String>,
     sites: Sites,
     rolling: Rolling,
     collected: TraceBuilder,
@@ -38,6 +39,7 @@ impl Results {
     pub fn new(limit: usize) -> Self {
         Self {
             limit,
+            notes: BTreeMap::new(),
             sites: Sites::default(),
             rolling: Rolling::default(),
             collected: TraceBuilder::new(limit, Loss::NotCollected),
@@ -82,6 +84,19 @@ impl Results {
         }
     }
 
+    pub fn add_wait(&mut self, call: &str, span: Interval, thread: &Thread) {
+        for builder in self.builders() {
+            builder.push_wait(call, span, thread);
+        }
+    }
+
+    pub fn set_note(&mut self, key: String, value: String) {
+        if let Some(streamed) = &mut self.streamed {
+            streamed.set_note(&key, &value);
+        }
+        self.notes.insert(key, value);
+    }
+
     pub fn count(&mut self, loss: Loss, count: u64) {
         for builder in self.builders() {
             builder.count(loss, count);
@@ -104,6 +119,9 @@ impl Results {
 
     pub fn take_collected(&mut self) -> Trace {
         self.rolling.warn_if_full();
+        for (key, value) in &self.notes {
+            self.collected.set_note(key, value);
+        }
         self.collected.take()
     }
 
@@ -117,9 +135,13 @@ impl Results {
         }
     }
 
+    /// For each new sink, which has yet to see the notes.
     pub fn start_streaming(&mut self) {
         let new = || TraceBuilder::new(self.limit, Loss::SinkBehind);
-        self.streamed.get_or_insert_with(new);
+        let streamed = self.streamed.get_or_insert_with(new);
+        for (key, value) in &self.notes {
+            streamed.set_note(key, value);
+        }
     }
 
     pub fn streamed_len(&self) -> usize {

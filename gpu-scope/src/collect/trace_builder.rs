@@ -3,7 +3,7 @@
 use crate::{
     Trace,
     journal::{Site, SiteId, Thread},
-    trace::{ClockInfo, Loss, Mark, MarkKind, Record, Text},
+    trace::{ClockInfo, HostKind, Interval, Loss, Mark, MarkKind, Record, Text},
 };
 
 /// A site's text, as the trace stores it.
@@ -83,6 +83,19 @@ impl TraceBuilder {
                 at,
             });
         }
+    }
+
+    /// A wait that finds no room is no loss: its time is still there, with no known cause.
+    pub fn push_wait(&mut self, call: &str, span: Interval, thread: &Thread) {
+        if self.trace.host_events.len() < self.limit {
+            self.add_thread(thread);
+            self.trace
+                .add_host_event(HostKind::Wait, call, thread.number, span);
+        }
+    }
+
+    pub fn set_note(&mut self, key: &str, value: &str) {
+        self.trace.set_note(key, value);
     }
 
     pub fn count(&mut self, loss: Loss, count: u64) {

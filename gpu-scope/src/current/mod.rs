@@ -38,7 +38,7 @@ use crate::{
     hub::{Hub, registry},
     journal::{LogItem, Thread, notices},
     time::Ticker,
-    trace::MarkKind,
+    trace::{Interval, MarkKind},
 };
 
 thread_local! {
@@ -149,4 +149,13 @@ pub(crate) fn install(hub: Option<Arc<Hub>>) {
 
 pub(crate) fn mark_frame(hub: &Hub) {
     with(|current| current.log_mark(hub, MarkKind::Frame, "frame"));
+}
+
+/// Says that this thread has waited for the GPU in this call, from `start` until now.
+pub(crate) fn note_wait(hub: &Hub, call: &str, start: u64) {
+    with(|current| {
+        let end = current.ticker.exact();
+        let wait = LogItem::Waited(Interval { start, end }, current.thread.get());
+        hub.log(wait, call);
+    });
 }

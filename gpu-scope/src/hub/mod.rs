@@ -227,10 +227,18 @@ impl Hub {
         capabilities
     }
 
+    pub fn has_runs(&self) -> bool {
+        self.ledger.has_runs()
+    }
+
+    pub fn note(&self, key: String, value: String) {
+        self.collector.lock().results().set_note(key, value);
+    }
+
     /// Takes in all that is ready.
     pub fn advance(&self) {
         // With no runs, as when recording is off, the device has no news.
-        if self.ledger.has_runs() {
+        if self.has_runs() {
             self.poll(None);
         }
         self.pump(Reach::Submit);

@@ -18,7 +18,7 @@ use crate::{
     gpu::{Fate, Run},
     id::{RunId, ScopeId},
     lock::Lock,
-    trace::{Loss, MarkKind},
+    trace::{Interval, Loss, MarkKind},
 };
 
 const SHARDS: usize = 16;
@@ -37,6 +37,7 @@ pub(crate) enum LogItem {
     Closed(ScopeId, Closing),
     Reserved(RunId, Reservation),
     Marked(MarkKind, u64, Arc<Thread>),
+    Waited(Interval, Arc<Thread>),
     Settled(Arc<Run>, Fate),
     Lost(Loss),
 }
@@ -78,7 +79,7 @@ struct Shard {
 }
 
 impl Log {
-    /// `name` is a mark's name or a scope's formatted name. Returns whether the shard is full.
+    /// `name` is the name of a mark or a wait, or a scope's formatted name. Returns whether the shard is full.
     pub fn push(&self, item: LogItem, name: &str) -> bool {
         let mut shard = self.0[SHARD.try_with(Cell::get).unwrap_or(0)].lock();
         shard.weight += match item {
