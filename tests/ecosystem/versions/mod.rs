@@ -9,8 +9,10 @@ macro_rules! instance {
         }
 
         fn instance_with(set_up: impl FnOnce(&mut wgpu::InstanceDescriptor)) -> wgpu::Instance {
-            let mut options: wgpu::InstanceDescriptor = $options;
-            options.backends = wgpu::Backends::PRIMARY;
+            let mut options = wgpu::InstanceDescriptor {
+                backends: wgpu::Backends::PRIMARY,
+                ..$options
+            };
             set_up(&mut options);
             wgpu::Instance::new($($by_reference)? options)
         }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Timing, Trace,
-    trace::{Forest, Interval, Record, enclosed_work},
+    trace::{Forest, Record, enclosed_work},
 };
 
 /// Takes out the work that a stream holds too, and returns the ids of its records.
