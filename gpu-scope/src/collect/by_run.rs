@@ -7,6 +7,8 @@ use crate::{
     journal::Reservation,
 };
 
+const MAX_SPARES: usize = 256;
+
 #[derive(Default)]
 pub(super) struct RunScopes {
     pub logged: Vec<ScopeId>,
@@ -25,6 +27,7 @@ impl RunScopes {
 #[derive(Default)]
 pub(super) struct ByRun {
     runs: FxHashMap<RunId, RunScopes>,
+    spares: Vec<RunScopes>,
     on_complete_stretches: usize,
 }
 
@@ -38,12 +41,12 @@ impl ByRun {
     }
 
     pub fn add_logged(&mut self, run: RunId, scope: ScopeId) {
-        self.runs.entry(run).or_default().logged.push(scope);
+        self.of(run).logged.push(scope);
     }
 
     /// The run's stretch before this one is now complete.
     pub fn add_taped(&mut self, run: RunId, reservation: Reservation) {
-        let scopes = self.runs.entry(run).or_default();
+        let scopes = self.of(run);
         let previous = scopes.taped.last();
         let completed = previous.map_or(0, |it| it.stretch.entries().count());
         scopes.taped.push(reservation);
@@ -58,11 +61,21 @@ impl ByRun {
     }
 
     pub fn take_complete_stretches(&mut self, run: RunId) -> Vec<Reservation> {
-        let scopes = self.runs.entry(run).or_default();
+        let scopes = self.of(run);
         let complete = scopes.taped.len().saturating_sub(1);
         let taken = scopes.taped.drain(..complete).collect();
         self.on_complete_stretches -= std::mem::take(&mut scopes.on_complete_stretches);
         taken
+    }
+
+    /// Keeps the capacity of a finished run's lists, for another run.
+    pub fn recycle(&mut self, mut scopes: RunScopes) {
+        if self.spares.len() < MAX_SPARES {
+            scopes.logged.clear();
+            scopes.taped.clear();
+            scopes.on_complete_stretches = 0;
+            self.spares.push(scopes);
+        }
     }
 
     /// Every run, oldest first, with the start of its first scope on tape.
@@ -82,5 +95,10 @@ impl ByRun {
             scopes.logged.retain(&keep);
             !scopes.logged.is_empty() || !scopes.taped.is_empty()
         });
+    }
+
+    fn of(&mut self, run: RunId) -> &mut RunScopes {
+        let spare = || self.spares.pop().unwrap_or_default();
+        self.runs.entry(run).or_insert_with(spare)
     }
 }

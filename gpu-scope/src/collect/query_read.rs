@@ -170,6 +170,7 @@ impl QueryRead {
                 let outcomes = own.iter().map(|reading| reading.outcome(&run, clock));
                 unfinished.conclude_stretch(taped, outcomes, results);
             }
+            unfinished.recycle(run.scopes);
         }
         debug_assert!(readings.is_empty(), "each reading has its scope");
         results.count(Loss::Inconsistent, readings.len() as u64);

@@ -28,12 +28,6 @@ struct LoggedScope {
     invocations: Option<Invocations>,
     /// The unfinished scopes and stretches that derive into this scope.
     awaited: u32,
-    reused: Reused,
-}
-
-/// Passed on from scope to scope, so that a scope allocates nothing.
-#[derive(Default)]
-struct Reused {
     formatted_name: String,
     derivation: Derivation,
 }
@@ -47,9 +41,11 @@ enum Surplus {
 
 #[derive(Default)]
 pub(super) struct Unfinished {
-    scopes: FxHashMap<ScopeId, LoggedScope>,
+    scopes: FxHashMap<ScopeId, Box<LoggedScope>>,
     by_run: ByRun,
-    spares: Vec<Reused>,
+    /// Finished scopes, whose memory new ones take over.
+    #[expect(clippy::vec_box, reason = "the boxes move to `scopes`")]
+    spares: Vec<Box<LoggedScope>>,
     newly_awaited: Vec<ScopeId>,
     closings: Vec<(ScopeId, Closing)>,
 }
@@ -62,16 +58,23 @@ impl Unfinished {
         if let Some(run) = ties.run {
             self.by_run.add_logged(run, opening.id);
         }
-        let mut reused = self.spares.pop().unwrap_or_default();
-        formatted_name.clone_into(&mut reused.formatted_name);
-        let scope = LoggedScope {
+        let fresh = |formatted_name, derivation| LoggedScope {
             logged,
             end: None,
             outcome: ties.run.is_none().then(Outcome::default),
             invocations: None,
             awaited: 0,
-            reused,
+            formatted_name,
+            derivation,
         };
+        let mut scope = match self.spares.pop() {
+            Some(mut spare) => {
+                *spare = fresh(spare.formatted_name, spare.derivation);
+                spare
+            }
+            None => Box::new(fresh(String::new(), Derivation::default())),
+        };
+        formatted_name.clone_into(&mut scope.formatted_name);
         self.scopes.insert(opening.id, scope);
     }
 
@@ -110,6 +113,10 @@ impl Unfinished {
             self.extend_pass(taped.ties, last_end);
         }
         scopes
+    }
+
+    pub fn recycle(&mut self, scopes: RunScopes) {
+        self.by_run.recycle(scopes);
     }
 
     /// The plan, the end and the statistics slot of a logged scope that has closed.
@@ -168,7 +175,7 @@ impl Unfinished {
                 invocations: None,
             });
             if let Some(ancestor) = &mut ancestor {
-                ancestor.reused.derivation.add(&time, opening.is_covered);
+                ancestor.derivation.add(&time, opening.is_covered);
             }
             count += 1;
         }
@@ -265,7 +272,7 @@ impl Unfinished {
     }
 
     fn find(&mut self, id: Option<ScopeId>) -> Option<&mut LoggedScope> {
-        self.scopes.get_mut(&id?)
+        self.scopes.get_mut(&id?).map(Box::as_mut)
     }
 
     /// Does nothing for a scope that was given up on while it was open.
@@ -291,26 +298,26 @@ impl Unfinished {
 
     /// A loop, since a long chain of deriving ancestors can become ready at once.
     fn finish_if_ready(&mut self, mut id: ScopeId, results: &mut Results) {
-        while self.scopes.get(&id).is_some_and(LoggedScope::is_ready)
+        while self.scopes.get(&id).is_some_and(|scope| scope.is_ready())
             && let Some(mut scope) = self.scopes.remove(&id)
         {
             let own = scope.outcome.unwrap_or_default();
-            let time = scope.reused.derivation.time(own, scope.logged.opening.plan);
+            let time = scope.derivation.time(own, scope.logged.opening.plan);
             results.add(&Finished {
                 opening: scope.logged.opening,
-                formatted_name: &scope.reused.formatted_name,
+                formatted_name: &scope.formatted_name,
                 thread: &scope.logged.thread,
                 end: scope.end,
                 time,
                 invocations: scope.invocations,
             });
             if let Some(ancestor) = self.find(scope.logged.ties.derives_into) {
-                let (around, inside) = (&mut ancestor.reused.derivation, &scope.reused.derivation);
+                let (around, inside) = (&mut ancestor.derivation, &scope.derivation);
                 around.add_with_inside(&time, inside, scope.logged.opening.is_covered);
                 id = ancestor.await_one_less();
             }
-            scope.reused.derivation.clear();
-            self.spares.push(scope.reused);
+            scope.derivation.clear();
+            self.spares.push(scope);
         }
     }
 

@@ -11,19 +11,28 @@ use std::{
 use super::{Driver, Queries, QueryKind, slots::Slots};
 use crate::{Timing, id::RunId, lock::Lock, warn::warn_once};
 
+const MAX_SPARE_LISTS: usize = 256;
+
 /// A profiler's query slots of both kinds.
 pub(crate) struct Ledger {
-    slots: Lock<[Slots; 2]>,
+    state: Lock<LedgerState>,
     /// Held while a set is made, so that other threads' leases and returns carry on meanwhile.
     /// Holds the reason once the driver has failed to make a set.
     growth: Lock<Option<Timing>>,
     _needed_by_commands: Option<Arc<dyn Send + Sync>>,
 }
 
+#[derive(Default)]
+struct LedgerState {
+    slots: [Slots; 2],
+    /// The emptied lists of finished runs, kept for their capacity.
+    spare_lists: Vec<Vec<Queries>>,
+}
+
 impl Ledger {
     pub fn new(driver: &dyn Driver) -> Arc<Self> {
         Arc::new(Self {
-            slots: Lock::default(),
+            state: Lock::default(),
             growth: Lock::default(),
             _needed_by_commands: driver.needed_by_commands(),
         })
@@ -42,7 +51,7 @@ impl Ledger {
     ) -> Result<Range<u32>, Timing> {
         let take = || {
             let reset = |slots| driver.reset(&Queries { kind, slots });
-            self.slots.lock()[kind as usize].lease(least, most, reset)
+            self.state.lock().slots[kind as usize].lease(least, most, reset)
         };
         if let Some(slots) = take() {
             return Ok(slots);
@@ -55,7 +64,7 @@ impl Ledger {
             if let Some(reason) = *failure {
                 return Err(reason);
             }
-            let sets = self.slots.lock().each_ref().map(Slots::sets);
+            let sets = self.state.lock().slots.each_ref().map(Slots::sets);
             let max_sets = driver.facts().max_sets;
             if sets.iter().sum::<u32>() >= max_sets {
                 warn_once!(
@@ -65,7 +74,7 @@ impl Ledger {
                 return Err(Timing::OutOfQueries);
             }
             match driver.add_set(kind, sets[kind as usize]) {
-                Ok(()) => self.slots.lock()[kind as usize].add_set(),
+                Ok(()) => self.state.lock().slots[kind as usize].add_set(),
                 Err(reason) => *failure = Some(reason),
             }
         }
@@ -82,10 +91,11 @@ pub(crate) struct Run {
 
 impl Run {
     pub fn new(ledger: &Arc<Ledger>) -> Arc<Self> {
+        let leases = ledger.state.lock().spare_lists.pop().unwrap_or_default();
         Arc::new(Self {
             id: RunId::unique(),
             ledger: ledger.clone(),
-            leases: Lock::default(),
+            leases: Lock::new(leases),
         })
     }
 
@@ -121,9 +131,13 @@ impl Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        let mut slots = self.ledger.slots.lock();
-        for lease in self.leases.get_mut() {
-            slots[lease.kind as usize].give_back(&lease.slots);
+        let mut leases = std::mem::take(&mut *self.leases.lock());
+        let mut state = self.ledger.state.lock();
+        for lease in leases.drain(..) {
+            state.slots[lease.kind as usize].give_back(&lease.slots);
+        }
+        if state.spare_lists.len() < MAX_SPARE_LISTS {
+            state.spare_lists.push(leases);
         }
     }
 }
