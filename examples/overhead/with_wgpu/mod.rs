@@ -91,7 +91,8 @@ struct Scenario {
 impl Bench {
     pub fn new() -> Result<Self> {
         let mut options = wgpu::InstanceDescriptor::new_without_display_handle();
-        (options.backends, options.flags) = (wgpu::Backends::VULKAN, wgpu::InstanceFlags::DEBUG);
+        options.backends = wgpu::Backends::VULKAN;
+        options.flags = wgpu::InstanceFlags::DEBUG;
         let adapter = wgpu::Instance::new(options).request_adapter(&Default::default());
         let adapter = pollster::block_on(adapter).context("found no Vulkan adapter")?;
         let descriptor = wgpu::DeviceDescriptor {
