@@ -26,7 +26,7 @@ impl Derivation {
         self.seen_done = self.seen_done.max(inner.seen_done);
         if let Some(span) = inner.span {
             self.queue = inner.queue;
-            self.span = Some(self.span.map_or(span, |own| hull(own, span)));
+            self.span = Some(self.span.map_or(span, |own| own.hull(span)));
             if inner.timing == Timing::Measured {
                 self.add_interval(span);
             }
@@ -88,7 +88,7 @@ impl Derivation {
 
     fn add_interval(&mut self, interval: Interval) {
         match self.intervals.last_mut() {
-            Some(last) if touch(*last, interval) => *last = hull(*last, interval),
+            Some(last) if last.touches(interval) => *last = last.hull(interval),
             _ => self.intervals.push(interval),
         }
         if self.intervals.len() >= 2 * MAX_INTERVALS {
@@ -101,13 +101,7 @@ impl Derivation {
 
     fn merge(&mut self) {
         self.intervals.sort_unstable();
-        self.intervals.dedup_by(|next, kept| {
-            let joins = touch(*kept, *next);
-            if joins {
-                *kept = hull(*kept, *next);
-            }
-            joins
-        });
+        Interval::join_sorted(&mut self.intervals);
     }
 }
 
@@ -118,15 +112,4 @@ fn is_missing(reason: Timing) -> bool {
 
 fn total_len(intervals: &[Interval]) -> u64 {
     intervals.iter().map(|interval| interval.len()).sum()
-}
-
-fn touch(a: Interval, b: Interval) -> bool {
-    a.start <= b.end && b.start <= a.end
-}
-
-fn hull(a: Interval, b: Interval) -> Interval {
-    Interval {
-        start: a.start.min(b.start),
-        end: a.end.max(b.end),
-    }
 }

@@ -10,13 +10,7 @@ impl FromIterator<Interval> for TimeSet {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
         let mut all: Vec<_> = intervals.into_iter().filter(|i| i.len() > 0).collect();
         all.sort_by_key(|interval| interval.start);
-        all.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            if touches {
-                *kept = kept.hull(*next);
-            }
-            touches
-        });
+        Interval::join_sorted(&mut all);
         Self(all)
     }
 }

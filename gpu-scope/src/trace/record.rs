@@ -36,6 +36,22 @@ impl Interval {
         }
     }
 
+    #[inline]
+    pub fn touches(self, other: Self) -> bool {
+        self.start <= other.end && other.start <= self.end
+    }
+
+    /// Joins the intervals that touch. They have to be sorted by their starts.
+    pub fn join_sorted(intervals: &mut Vec<Self>) {
+        intervals.dedup_by(|next, kept| {
+            let joins = kept.touches(*next);
+            if joins {
+                *kept = kept.hull(*next);
+            }
+            joins
+        });
+    }
+
     /// The part that lies within the bounds, which may be empty.
     pub fn within(self, bounds: Self) -> Self {
         Self {
