@@ -20,9 +20,9 @@ pub(super) struct Derivation {
 }
 
 impl Derivation {
-    /// Takes in a scope inside this one. `is_covered` if a measured scope around it counts its work.
+    /// Takes in a scope inside this one. `is_summed` if a measured scope around it counts its work.
     #[inline]
-    pub fn add(&mut self, inner: &GpuTime, is_covered: bool) {
+    pub fn add(&mut self, inner: &GpuTime, is_summed: bool) {
         self.seen_done = self.seen_done.max(inner.seen_done);
         if let Some(span) = inner.span {
             self.queue = inner.queue;
@@ -30,32 +30,37 @@ impl Derivation {
             if inner.timing == Timing::Measured {
                 self.add_interval(span);
             }
-        } else if !is_covered && inner.timing != Timing::NothingTimed {
-            // By rank, so that the reason does not depend on which scope finishes first.
-            let rank = |&reason: &Timing| (!is_missing(reason), reason);
-            self.failure = self
-                .failure
-                .into_iter()
-                .chain([inner.timing])
-                .min_by_key(rank);
+        } else if !is_summed && !is_only_grouping(inner.timing) {
+            self.note_failure(inner.timing);
         }
     }
 
     /// As `add`, for a scope that may have derived its own time from `inside`.
-    pub fn add_with_inside(&mut self, inner: &GpuTime, inside: &Self, is_covered: bool) {
-        self.add(inner, is_covered);
-        if inner.timing == Timing::Derived {
-            for &interval in &inside.intervals {
-                self.add_interval(interval);
-            }
-            self.folded += inside.folded;
+    pub fn add_with_inside(&mut self, inner: &GpuTime, inside: &Self, is_summed: bool) {
+        self.add(inner, is_summed);
+        for &interval in &inside.intervals {
+            self.add_interval(interval);
+        }
+        self.folded += inside.folded;
+        // A detached scope's own timestamps leave out the work inside it on other recorders.
+        if inner.timing == Timing::Measured {
+            self.span = self
+                .span
+                .into_iter()
+                .chain(inside.span)
+                .reduce(Interval::hull);
+            inside.failure.inspect(|&reason| self.note_failure(reason));
         }
     }
 
     /// The time of the scope, whose own commands had this outcome.
     pub fn time(&mut self, own: Outcome, plan: Plan) -> GpuTime {
+        let has_run = own.seen_done > 0;
+        let inside = self
+            .failure
+            .filter(|&reason| reason != Timing::NotSubmitted || !has_run);
         let outcome = Outcome {
-            failure: own.failure.or(self.failure),
+            failure: own.failure.or(inside),
             seen_done: own.seen_done.max(self.seen_done),
             ..own
         };
@@ -86,6 +91,12 @@ impl Derivation {
         };
     }
 
+    /// By rank, so that the reason does not depend on which scope finishes first.
+    fn note_failure(&mut self, reason: Timing) {
+        let rank = |&reason: &Timing| (!is_missing(reason), reason);
+        self.failure = self.failure.into_iter().chain([reason]).min_by_key(rank);
+    }
+
     fn add_interval(&mut self, interval: Interval) {
         match self.intervals.last_mut() {
             Some(last) if last.touches(interval) => *last = last.hull(interval),
@@ -103,6 +114,12 @@ impl Derivation {
         self.intervals.sort_unstable();
         Interval::join_sorted(&mut self.intervals);
     }
+}
+
+/// A scope with this reason has handed on the times of all that is inside it.
+fn is_only_grouping(reason: Timing) -> bool {
+    use Timing::{NothingTimed, PassKeptOpen, RecorderReplaced};
+    matches!(reason, NothingTimed | PassKeptOpen | RecorderReplaced)
 }
 
 /// Work that never ran is not missing from a sum, nor is work that this device can never time.

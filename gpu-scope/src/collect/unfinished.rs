@@ -147,6 +147,13 @@ impl Unfinished {
     pub fn conclude(&mut self, id: ScopeId, outcome: Outcome, results: &mut Results) {
         if let Some(scope) = self.scopes.get_mut(&id) {
             scope.outcome = Some(outcome);
+            let is_measured = matches!(scope.logged.opening.plan, Plan::Measure { .. });
+            if scope.logged.is_detached && is_measured && scope.end.is_none() {
+                // The scope has outlived its recorder, and more work may yet be recorded inside it.
+                scope.logged.opening.plan = Plan::Derive(Timing::RecorderReplaced);
+                scope.outcome = Some(Outcome::default());
+                return;
+            }
             scope.end.get_or_insert(scope.logged.opening.start);
             self.finish_if_ready(id, results);
         }
@@ -175,7 +182,7 @@ impl Unfinished {
                 invocations: None,
             });
             if let Some(ancestor) = &mut ancestor {
-                ancestor.derivation.add(&time, opening.is_covered);
+                ancestor.derivation.add(&time, opening.is_summed);
             }
             count += 1;
         }
@@ -264,6 +271,7 @@ impl Unfinished {
         if let Some(scope) = self.scopes.get_mut(&id) {
             scope.logged.opening.parent = Some(parent);
             scope.logged.opening.is_covered = true;
+            scope.logged.opening.is_summed = true;
         }
     }
 
@@ -282,7 +290,10 @@ impl Unfinished {
         };
         scope.end = scope.end.max(Some(closing.at));
         if let Some(reason) = closing.failure {
-            scope.logged.opening.plan = Plan::Untimed(reason);
+            scope.logged.opening.plan = match reason {
+                Timing::RecorderReplaced => Plan::Derive(reason),
+                _ => Plan::Untimed(reason),
+            };
             scope.logged.statistics_slot = None;
         }
         let ties = scope.logged.ties;
@@ -313,7 +324,7 @@ impl Unfinished {
             });
             if let Some(ancestor) = self.find(scope.logged.ties.derives_into) {
                 let (around, inside) = (&mut ancestor.derivation, &scope.derivation);
-                around.add_with_inside(&time, inside, scope.logged.opening.is_covered);
+                around.add_with_inside(&time, inside, scope.logged.opening.is_summed);
                 id = ancestor.await_one_less();
             }
             scope.derivation.clear();

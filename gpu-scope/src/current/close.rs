@@ -32,6 +32,7 @@ pub(super) struct CloseInfo {
     pub labels: OpenLabels,
     pub has_statistics: bool,
     pub holds_capture: bool,
+    pub is_detached: bool,
 }
 
 impl Opened {
@@ -46,6 +47,11 @@ impl Opened {
     pub(super) fn begin(&mut self, info: CloseInfo) {
         debug_assert!(self.0.is_none(), "a scope would be left open");
         self.0 = Some(info);
+    }
+
+    /// Closes the scope without its recorder, which takes no command for this reason.
+    pub(crate) fn give_up(&mut self, reason: Timing) {
+        close(&mut GroupCommands(Some(reason)), self);
     }
 
     /// This thread's innermost scope on a recorder that ends before the scope's guard does. The
@@ -64,6 +70,7 @@ impl Opened {
                 labels: OpenLabels::NONE,
                 has_statistics: false,
                 holds_capture: open.holds_capture,
+                is_detached: false,
             })))
         };
         super::with(find).flatten()
@@ -125,6 +132,16 @@ pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
     opened.0 = None;
 }
 
+/// A detached scope can still derive its time. Any other is a gap in its ancestors' times.
+#[cold]
+fn why_unreachable(commands: &impl Commands, info: &CloseInfo) -> Timing {
+    match (commands.place(), commands.obstacle()) {
+        _ if !info.is_detached => Timing::Unclosed,
+        (Place::Group, reason) => reason.unwrap_or(Timing::Unclosed),
+        _ => Timing::RecorderReplaced,
+    }
+}
+
 #[inline(never)]
 fn close_afresh<C: Commands>(
     fast_path: &mut FastPath,
@@ -159,7 +176,7 @@ impl Current {
         if let Some(hub) = hub {
             let mut failure = None;
             if !is_reachable && (info.end_slot.is_some() || info.has_statistics) {
-                failure = Some(Timing::Unclosed);
+                failure = Some(why_unreachable(commands, info));
             } else if let Some(slot) = info.end_slot {
                 failure = commands.obstacle();
                 if let (None, Some(driver)) = (failure, commands.driver(hub)) {

@@ -18,7 +18,8 @@ pub(crate) struct Options {
     pub color: Option<Color>,
     pub category: Option<&'static str>,
     pub hub: Option<Arc<Hub>>,
-    /// The scope's end may never see the recorder again, so no label may be left open on that.
+    /// The scope's end may not reach the recorder. So it leaves nothing open there that has to be
+    /// closed, and is ready to derive its time instead.
     pub is_detached: bool,
 }
 
@@ -101,6 +102,7 @@ impl Drafter {
             plan,
             shown,
             is_covered: above.is_covered,
+            is_summed: above.is_summed,
             start,
             bytes: options.bytes,
             items: options.items,

@@ -131,7 +131,7 @@ impl Current {
 
         let mut tape_spot = None;
         let mut statistics_slot = None;
-        if let Some(cached) = cached.filter(|_| is_labelled) {
+        if let Some(cached) = cached.filter(|_| is_labelled && !options.is_detached) {
             let (runs, thread) = (&mut self.runs, &self.thread);
             tape_spot = runs.write_on_tape(cached, thread, &opening, draft.formatted_name());
         }
@@ -145,6 +145,7 @@ impl Current {
                 ties: around.ties,
                 thread: self.thread.get(),
                 statistics_slot,
+                is_detached: options.is_detached,
             };
             hub.log(LogItem::Opened(logged), draft.formatted_name());
         }
@@ -199,10 +200,11 @@ impl Current {
             labels,
             has_statistics: statistics_slot.is_some(),
             holds_capture,
+            is_detached: options.is_detached,
         });
         let scope = OpenScope {
             parent: above.id,
-            lineage: above.inherit(draft.own, plan, holds_capture),
+            lineage: above.inherit(draft.own, plan, options.is_detached, holds_capture),
             passes_before: self.passes.begun(),
             at: around.at,
             fixed_name: draft.fixed_name,

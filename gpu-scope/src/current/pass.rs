@@ -55,13 +55,18 @@ pub(super) struct KnownPass {
     number: u64,
     pub encoder: Option<Key>,
     pub run_key: Key,
-    /// `None` for an unlabelled pass, which is no parent.
+    /// `None` for a pass that is not recorded.
     pub lineage: Option<Lineage>,
-    pub is_measured: bool,
+    is_labelled: bool,
     pub is_multiview: bool,
 }
 
 impl KnownPass {
+    /// An unlabelled pass is no parent.
+    pub fn as_parent(&self) -> Option<Lineage> {
+        self.lineage.filter(|_| self.is_labelled)
+    }
+
     pub fn began_inside(&self, scope: &OpenScope) -> bool {
         scope.passes_before < self.number
     }
@@ -108,7 +113,7 @@ impl Passes {
                 encoder,
                 run_key: run,
                 lineage: None,
-                is_measured: false,
+                is_labelled: descriptor.label.is_some(),
                 is_multiview: descriptor.is_multiview,
             },
             location: descriptor.location,
@@ -269,9 +274,13 @@ impl Current {
         announce(&self.stack, around, &opening, name.as_str());
         if descriptor.label.is_some() {
             filler.add_label(driver, name.as_str(), opening.color);
-            prepared.pass.lineage = Some(above.inherit(own, plan, starts_capture));
-            prepared.pass.is_measured = matches!(plan, Plan::Measure { .. });
         }
+        let mut lineage = above.inherit(own, plan, false, starts_capture);
+        if descriptor.label.is_none() {
+            // The trace does not show the pass, so the scopes in it may still be outermost.
+            lineage.is_covered = above.is_covered;
+        }
+        prepared.pass.lineage = Some(lineage);
         let mut statistics_slot = None;
         if let (Plan::Measure { slot, .. }, Some(driver)) = (plan, driver) {
             filler.set_timestamps(driver, slot);
@@ -286,6 +295,7 @@ impl Current {
                 ties: around.ties,
                 thread: self.thread.get(),
                 statistics_slot,
+                is_detached: false,
             };
             hub.log(LogItem::Opened(logged), name.as_str());
             // The pass closes at once. The scopes in it make its recording longer: see `Ties::pass`.

@@ -65,6 +65,8 @@ pub(super) struct Lineage {
     pub derives_into: Option<ScopeId>,
     /// The scope, or one around it on the same encoder, is measured.
     pub is_covered: bool,
+    /// Such a measured scope lies inside `derives_into`, whose sum thus has the work here already.
+    pub is_summed: bool,
     /// The scope is within a debugger capture.
     pub is_captured: bool,
 }
@@ -72,14 +74,18 @@ pub(super) struct Lineage {
 impl Lineage {
     /// The lineage of a new scope beneath this one. `own` has the new scope's own part of it.
     #[inline(always)]
-    pub fn inherit(&self, own: Self, plan: Plan, starts_capture: bool) -> Self {
+    pub fn inherit(&self, own: Self, plan: Plan, is_detached: bool, starts_capture: bool) -> Self {
+        let is_measured = matches!(plan, Plan::Measure { .. });
+        let may_derive = matches!(plan, Plan::Derive(_)) || is_measured && is_detached;
         Self {
             child_depth: self.child_depth + 1,
-            derives_into: match plan {
-                Plan::Derive(_) => own.id,
-                _ => self.derives_into,
+            derives_into: if may_derive {
+                own.id
+            } else {
+                self.derives_into
             },
-            is_covered: self.is_covered || matches!(plan, Plan::Measure { .. }),
+            is_covered: self.is_covered || is_measured,
+            is_summed: !may_derive && (self.is_summed || is_measured),
             is_captured: self.is_captured || starts_capture,
             ..own
         }
@@ -103,7 +109,7 @@ impl Lineage {
     /// Whether an ancestor derives its time from work here, which nothing measures yet.
     #[inline]
     fn needs_times(&self) -> bool {
-        self.derives_into.is_some() && !self.is_covered
+        self.derives_into.is_some() && !self.is_summed
     }
 }
 
@@ -112,11 +118,16 @@ pub(super) fn above(stack: &[OpenScope], kin: Kin, pass: Option<&KnownPass>) -> 
     let parent = kin.parent.map(|index| &stack[index]);
     // A labelled pass is a scope too, and is the parent unless a scope has opened since.
     let innermost_pass = pass.filter(|pass| parent.is_none_or(|it| pass.began_inside(it)));
-    let of_pass = innermost_pass.and_then(|pass| pass.lineage);
+    let of_pass = innermost_pass.and_then(KnownPass::as_parent);
     let mut above = of_pass.or(parent.map(|it| it.lineage)).unwrap_or_default();
-    let on_same_encoder = kin.on_same_encoder.map(|index| &stack[index]);
-    above.is_covered = on_same_encoder.is_some_and(|open| open.lineage.is_covered)
-        || pass.is_some_and(|pass| pass.is_measured);
+
+    let on_same_encoder = kin.on_same_encoder.map(|index| &stack[index].lineage);
+    let covers = [on_same_encoder, pass.and_then(|pass| pass.lineage.as_ref())];
+    let covers = covers.into_iter().flatten();
+    above.is_covered = covers.clone().any(|cover| cover.is_covered);
+    above.is_summed = covers
+        .filter(|cover| cover.derives_into == above.derives_into)
+        .any(|cover| cover.is_summed);
     above
 }
 
@@ -162,6 +173,8 @@ pub(super) fn plan(
     }
     let plan = match (timestamps(), place) {
         (Ok((slot, stride)), _) => Plan::Measure { slot, stride },
+        // The pass's time may hold work from outside the scope.
+        (Err(Timing::PassKeptOpen), _) => Plan::Untimed(Timing::PassKeptOpen),
         (Err(reason), Place::Group | Place::Queue(_)) => Plan::Derive(reason),
         // The passes on an encoder may have timestamps where the encoder has none.
         (Err(Timing::Unsupported), Place::Encoder(_)) => Plan::Derive(Timing::Unsupported),

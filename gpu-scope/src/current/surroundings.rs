@@ -109,7 +109,7 @@ impl Current {
             ties: Ties {
                 run: None,
                 derives_into: above.derives_into,
-                pass: pass.and_then(|pass| pass.lineage?.id),
+                pass: pass.and_then(|pass| pass.as_parent()?.id),
             },
         }
     }

@@ -4,9 +4,9 @@ use std::cell::Cell;
 
 use super::{COMPILED_IN, recorders::Handle};
 use crate::{
-    Recorder, Scope,
+    Recorder, Scope, Timing,
     api::{recorder::Sealed, scope::close_on},
-    current::Opened,
+    current::{GroupCommands, Opened},
 };
 
 /// Dropping the chain recurses, so it is kept short.
@@ -39,6 +39,19 @@ impl Held {
 
     pub fn group(scope: &mut Scope) -> Self {
         Self::new(End::Nothing, |opened| scope.open_group(opened))
+    }
+
+    /// A grouping scope in the place of one on a recorder, which takes no command for this reason.
+    pub fn group_because(scope: &mut Scope, reason: Timing) -> Self {
+        let commands = &mut GroupCommands(Some(reason));
+        Self::new(End::Nothing, |opened| scope.open(commands, opened))
+    }
+
+    /// Ends the scope without its recorder, which takes no command for this reason.
+    pub fn give_up(&mut self, reason: Timing) {
+        if let Some(state) = &mut self.0 {
+            state.opened.give_up(reason);
+        }
     }
 
     pub(super) fn on<R: Recorder + ?Sized>(recorder: &mut R, scope: &mut Scope) -> Self {

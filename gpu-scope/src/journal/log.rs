@@ -48,6 +48,8 @@ pub(crate) struct Logged {
     pub ties: Ties,
     pub thread: Arc<Thread>,
     pub statistics_slot: Option<u32>,
+    /// See `Options::is_detached`.
+    pub is_detached: bool,
 }
 
 /// A stretch of tape, with what all the scopes that will be written on it share.

@@ -22,6 +22,8 @@ pub(crate) struct Opening {
     pub shown: Shown,
     /// A measured scope on the same encoder encloses this one.
     pub is_covered: bool,
+    /// Such a scope also lies inside the ancestor that derives its time from this one.
+    pub is_summed: bool,
     pub start: u64,
     pub bytes: Option<u64>,
     pub items: Option<u64>,

@@ -52,6 +52,7 @@ const COVERED: u64 = 2;
 const WITHOUT_TIME: u64 = 4;
 const BYTES: u64 = 8;
 const ITEMS: u64 = 16;
+const SUMMED: u64 = 32;
 
 static TAPES: LazyLock<Lock<FxHashMap<TapeId, Weak<Tape>>>> = LazyLock::new(Lock::default);
 
@@ -236,6 +237,7 @@ fn write_entry(
     let flags = PRESENT
         | amounts
         | flag(opening.is_covered, COVERED)
+        | flag(opening.is_summed, SUMMED)
         | flag(opening.shown == Shown::WithoutTime, WITHOUT_TIME);
     let [red, green, blue] = opening.color.to_rgb();
     let color = u64::from(u32::from_le_bytes([0, red, green, blue]));
@@ -318,6 +320,7 @@ impl Entry<'_> {
                 Shown::Whole
             },
             is_covered: has(COVERED),
+            is_summed: has(SUMMED),
             start: start.load(Relaxed),
             bytes: amount(BYTES, 0),
             items: amount(ITEMS, 1),

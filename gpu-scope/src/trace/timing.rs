@@ -70,6 +70,11 @@ worded_enum! {
         CutOff = "cut-off", "the file ends before its time does";
         Unknown = "unknown", "the source of this trace gives no GPU time and no reason";
         Other = "other", "the file gives a reason that this release does not know";
+        PassKeptOpen = "pass-kept-open", "a pass was, or may have been, open on its encoder as it began or ended";
+        RecorderReplaced = "recorder-replaced", "its recorder was finished or replaced while it was open";
+        RawEncoder = "raw-encoder", "its encoder is used through as_hal_mut, and so takes no commands from wgpu";
+        OutOfReach = "out-of-reach", "the recorder that `on` names cannot be reached when the function ends";
+        Tiled = "tiled", "it is inside a render pass on a GPU that runs those tile by tile";
     }
 }
 

@@ -10,22 +10,21 @@ fn opening() -> impl Strategy<Value = Opening> {
         select(Timing::ALL).prop_map(Plan::Untimed),
     ];
     let shown = select(&[Shown::Whole, Shown::WithoutTime][..]);
-    let rest = any::<(u32, [u8; 3], bool, u64, Option<u64>, Option<u64>)>();
+    let rest = any::<(u32, [u8; 3], u8, u64, Option<u64>, Option<u64>)>();
     (id(), option::of(id()), option::of(id()), plan, shown, rest).prop_map(
-        |(id, parent, path, plan, shown, (site, [r, g, b], is_covered, start, bytes, items))| {
-            Opening {
-                id: ScopeId(id),
-                parent: parent.map(ScopeId),
-                parent_path: path.map(PathKey),
-                site: SiteId(site),
-                color: Color::rgb(r, g, b),
-                plan,
-                shown,
-                is_covered,
-                start,
-                bytes,
-                items,
-            }
+        |(id, parent, path, plan, shown, (site, [r, g, b], cover, start, bytes, items))| Opening {
+            id: ScopeId(id),
+            parent: parent.map(ScopeId),
+            parent_path: path.map(PathKey),
+            site: SiteId(site),
+            color: Color::rgb(r, g, b),
+            plan,
+            shown,
+            is_covered: cover & 1 != 0,
+            is_summed: cover & 2 != 0,
+            start,
+            bytes,
+            items,
         },
     )
 }
