@@ -23,6 +23,17 @@ macro_rules! ids {
 
 ids!(ProfilerId, RunId, TapeId);
 
+/// Tells a forked child from its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ProcessId(u32);
+
+impl ProcessId {
+    pub fn current() -> Self {
+        // Only Unix forks, and asking panics in a browser.
+        Self(if cfg!(unix) { std::process::id() } else { 0 })
+    }
+}
+
 /// A number on a tape and in a trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ScopeId(pub NonZeroU64);

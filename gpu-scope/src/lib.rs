@@ -68,6 +68,7 @@ mod backend;
 mod capture;
 mod collect;
 mod color;
+mod critical;
 mod current;
 mod format;
 mod gpu;

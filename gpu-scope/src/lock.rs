@@ -1,8 +1,14 @@
-//! A mutex that outlives panics.
+//! Locks that outlive panics, and keep the host program's code out while they are held.
+//!
+//! A panic in the host program must not turn into a second one here, so poison is ignored.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{
+    ops::{Deref, DerefMut},
+    sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+};
 
-/// A panic in the host program must not turn into a second one here, so poison is ignored.
+use crate::critical::Critical;
+
 #[derive(Debug, Default)]
 pub(crate) struct Lock<T>(Mutex<T>);
 
@@ -16,7 +22,58 @@ impl<T> Lock<T> {
     }
 
     #[inline]
-    pub fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn lock(&self) -> Locked<MutexGuard<'_, T>> {
+        Locked::new(self.0.lock())
+    }
+}
+
+/// A lock for what is read often and written seldom.
+#[derive(Debug, Default)]
+pub(crate) struct SharedLock<T>(RwLock<T>);
+
+impl<T> SharedLock<T> {
+    pub const fn new(value: T) -> Self {
+        Self(RwLock::new(value))
+    }
+
+    #[inline]
+    pub fn read(&self) -> Locked<RwLockReadGuard<'_, T>> {
+        Locked::new(self.0.read())
+    }
+
+    pub fn write(&self) -> Locked<RwLockWriteGuard<'_, T>> {
+        Locked::new(self.0.write())
+    }
+}
+
+pub(crate) struct Locked<G> {
+    guard: G,
+    /// Last, so that the lock is free before the section ends.
+    _critical: Critical,
+}
+
+impl<G> Locked<G> {
+    #[inline]
+    fn new(guard: Result<G, PoisonError<G>>) -> Self {
+        Self {
+            guard: guard.unwrap_or_else(PoisonError::into_inner),
+            _critical: Critical::begin(),
+        }
+    }
+}
+
+impl<G: Deref> Deref for Locked<G> {
+    type Target = G::Target;
+
+    #[inline]
+    fn deref(&self) -> &G::Target {
+        &self.guard
+    }
+}
+
+impl<G: DerefMut> DerefMut for Locked<G> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut G::Target {
+        &mut self.guard
     }
 }

@@ -2,14 +2,19 @@
 
 use std::{fmt, io::Write};
 
+use crate::critical;
+
 #[cold]
 pub(crate) fn emit(message: fmt::Arguments<'_>) {
-    if log::max_level() == log::LevelFilter::Off {
-        // `eprintln!` would panic on a closed stream.
-        let _ = writeln!(std::io::stderr(), "gpu-scope: {message}");
-    } else {
-        log::warn!(target: "gpu_scope", "{message}");
-    }
+    let message = message.to_string();
+    critical::later(move || {
+        if log::max_level() == log::LevelFilter::Off {
+            // `eprintln!` would panic on a closed stream.
+            let _ = writeln!(std::io::stderr(), "gpu-scope: {message}");
+        } else {
+            log::warn!(target: "gpu_scope", "{message}");
+        }
+    });
 }
 
 /// Warns the first time that this line is reached in the process.

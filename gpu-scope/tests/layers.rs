@@ -12,6 +12,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 const ROOMS: &[&str] = &[
     "color",
     "id",
+    "critical",
     "lock",
     "printable",
     "warn",

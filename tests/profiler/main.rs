@@ -1,6 +1,10 @@
 //! The profiler on a real wgpu device: faults, limits, tiers of hardware, switches and streaming.
 
+mod callbacks;
 mod captures;
+mod devices;
+mod encoders;
+mod endings;
 mod fates;
 mod limits;
 mod loss;
@@ -9,6 +13,7 @@ mod names;
 mod notes;
 mod queries;
 mod streaming;
+mod sums;
 mod switches;
 mod threads;
 mod tiers;
@@ -33,6 +38,19 @@ fn warnings(stderr: &str) -> Vec<String> {
         .filter_map(|line| line.strip_prefix("gpu-scope: "));
     let ours = ours.filter(|line| !line.contains("Mesa before"));
     ours.map(String::from).collect()
+}
+
+/// Runs `body` in a process of its own, which aborts if it hangs. Returns gpu-scope's warnings.
+#[track_caller]
+fn without_hanging(body: impl FnOnce()) -> Vec<String> {
+    validated(|| {
+        std::thread::spawn(|| {
+            std::thread::sleep(std::time::Duration::from_secs(120));
+            eprintln!("the test hangs");
+            std::process::abort();
+        });
+        body();
+    })
 }
 
 #[track_caller]

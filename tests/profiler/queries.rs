@@ -20,7 +20,6 @@ fn read(gpu: &Gpu, timestamps: &Timestamps) -> f64 {
     timestamps.read() as f64 * f64::from(gpu.queue.get_timestamp_period())
 }
 
-/// The validation layer would notice if the hook dropped the resets of the program's queries.
 #[test]
 fn a_programs_own_query_set_works_beside_ours() {
     validated(|| {
@@ -233,7 +232,7 @@ fn a_multiview_pass_gets_no_timestamps_inside() {
     });
 }
 
-/// wgpu does not see the timestamps that the hook writes, so it would not keep their pool alive.
+/// wgpu does not see the queries that the hook writes, so it does not keep their pool alive.
 #[test]
 fn commands_may_outlive_their_profiler() {
     validated(|| {

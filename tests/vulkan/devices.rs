@@ -80,12 +80,18 @@ fn two_devices_keep_apart() {
     let (a, b) = (Gpu::new(Setup::default()), Gpu::new(Setup::scripted()));
     let _active = a.profiler().enter();
     a.run(|commands| a.work(commands, "a"));
-    b.run(|commands| b.work(commands, "mistaken"));
+    b.run(|commands| b.work(commands, "rightful"));
+    b.run(|commands| {
+        scope!(commands, "mistaken", profiler = a.profiler());
+    });
     b.run(|commands| {
         scope!(commands, "b", profiler = b.profiler());
         b.work(commands, "inside");
     });
-    assert_tree(&b.flush(), &["b: measured", "  inside: measured"]);
+    assert_tree(
+        &b.flush(),
+        &["rightful: measured", "b: measured", "  inside: measured"],
+    );
     drop(b);
     a.run(|commands| a.work(commands, "alone"));
     let expected = ["a: measured", "mistaken: other-device", "alone: measured"];

@@ -23,6 +23,8 @@ cases!(
     nothing_waits_for_work_that_is_held_back,
     twenty_scopes_a_frame_with_room_for_eight_say_so,
     queries_are_used_again_and_again,
+    kept_buffers_hold_only_their_own_queries,
+    work_that_runs_before_its_parent_counts_once,
     threads_record_submit_and_collect_at_once,
     the_level_can_change_inside_a_scope,
 );
@@ -295,5 +297,60 @@ fn the_level_can_change_inside_a_scope() {
             "  Timers: measured",
         ];
         assert_tree(&gpu.flush(), &expected);
+    });
+}
+
+fn kept_buffers_hold_only_their_own_queries() {
+    const KEPT_EACH_FRAME: usize = 45;
+    let setup = Setup {
+        config: Config::default().max_query_sets(1),
+        ..Setup::default()
+    };
+    on_each(setup, |gpu| {
+        let record = |scopes| {
+            gpu.record(|commands| {
+                for _ in 0..scopes {
+                    scope!(commands, "one");
+                }
+            })
+        };
+        // The last frame needs 1,950 of the set's 2,048 pairs.
+        for _ in 0..40 {
+            let (kept, passing) = (record(KEPT_EACH_FRAME), record(150));
+            gpu.submit(&[kept, passing]);
+            assert_eq!(count(&gpu.flush(), Timing::Measured), KEPT_EACH_FRAME + 150);
+            unsafe {
+                gpu.device
+                    .free_command_buffers(gpu.queues[0].pool, &[passing])
+            };
+        }
+    });
+}
+
+fn work_that_runs_before_its_parent_counts_once() {
+    on_each(Setup::default(), |gpu| {
+        {
+            scope!("frame");
+            let frame = gpu.record(|commands| {
+                scope!(commands, "draw");
+                gpu.work_on(0, commands);
+                gpu.run(|upload| gpu.work(upload, "upload"));
+                gpu.wait_idle();
+            });
+            thread::sleep(Duration::from_millis(50));
+            gpu.submit(&[frame]);
+        }
+        let trace = gpu.flush();
+        assert_tree(
+            &trace,
+            &["frame: derived", "  draw: measured", "    upload: measured"],
+        );
+        let [frame, draw, upload] =
+            ["frame", "draw", "upload"].map(|name| tree::scope(&trace, name).gpu_time().unwrap());
+        assert_eq!(frame, draw + upload);
+        let summary = trace.summary();
+        assert_eq!(summary.gpu_busy(), Some(frame));
+        let self_times = summary.rows().filter_map(|row| row.self_time());
+        assert_eq!(self_times.sum::<Duration>(), frame);
     });
 }

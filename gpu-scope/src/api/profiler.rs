@@ -11,10 +11,10 @@ use std::{
 };
 
 use crate::{
-    Capabilities, Config, FlushError, Level, PathStats, Sink, Trace,
+    Capabilities, Config, FlushError, Level, PathStats, Sink, Trace, critical,
     current::{self, Visit},
     gpu::Driver,
-    hub::{Hub, Reach},
+    hub::{Hold, Hub, Reach, registry},
     level,
     sink::TraceFile,
     time,
@@ -42,8 +42,8 @@ use crate::{
 #[derive(Clone)]
 pub struct Profiler(Arc<Owner>);
 
-/// Dropped with the program's last handle. The hub itself lives on for as long as it is installed.
-struct Owner(Arc<Hub>);
+/// Dropped with the program's last handle. The profiler runs on for as long as it is installed.
+struct Owner(Arc<Hold>);
 
 impl Profiler {
     pub(crate) fn start(driver: Box<dyn Driver>, queues: Names, config: Config) -> Self {
@@ -79,12 +79,12 @@ impl Profiler {
 
     /// Makes this the profiler of all threads that have not entered one, in place of any other.
     pub fn install(&self) {
-        current::install(Some(self.hub().clone()));
+        registry::install(Some(self.0.0.clone()));
     }
 
     /// Undoes [`install`](Self::install), which otherwise keeps the profiler and its device alive.
     pub fn uninstall() {
-        current::install(None);
+        registry::install(None);
     }
 
     /// The scopes that have finished since the last `collect` or `flush`. It does not wait for the
@@ -142,6 +142,11 @@ impl Profiler {
     /// Rolling statistics of each scope path, depth first: cheap enough for an overlay on every
     /// frame. It waits no more than `collect` does, and takes nothing away from that.
     ///
+    /// On a plain wgpu device, reading timestamps takes a poll and a submission, so the program's own
+    /// callbacks may run: hold no lock that they take. On Vulkan through
+    /// [`request_device`](crate::request_device) or ash, none run. wgpu's results then arrive as the
+    /// program submits or polls.
+    ///
     /// ```
     /// # fn overlay(profiler: &gpu_scope::Profiler) {
     /// for path in profiler.stats() {
@@ -150,7 +155,6 @@ impl Profiler {
     /// # }
     /// ```
     pub fn stats(&self) -> Vec<PathStats> {
-        self.hub().advance();
         self.hub().stats()
     }
 
@@ -184,13 +188,14 @@ impl Profiler {
     }
 
     pub(crate) fn hub(&self) -> &Arc<Hub> {
-        &self.0.0
+        self.0.0.hub()
     }
 }
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.stream_tail();
+        let hold = self.0.clone();
+        critical::later(move || hold.hub().stream_tail());
     }
 }
 

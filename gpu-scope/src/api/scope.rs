@@ -8,7 +8,7 @@ use std::{
 
 use super::recorder::Sealed;
 use crate::{
-    Color, Level, Profiler, Recorder,
+    Color, Level, Profiler, Recorder, Timing,
     current::{self, Commands, GroupCommands, Name, Opened, Options},
     level,
 };
@@ -93,6 +93,7 @@ impl Scope {
     #[inline]
     pub fn begin<R: Recorder + ?Sized>(mut self, recorder: &mut R) -> Guard<'_, R> {
         let mut opened = Opened::NONE;
+        self.options.has_guard = true;
         self.open_on(recorder, &mut opened);
         Guard::new(recorder, opened, close_on)
     }
@@ -101,6 +102,7 @@ impl Scope {
     #[inline]
     pub fn begin_group(mut self) -> GroupGuard {
         let mut opened = Opened::NONE;
+        self.options.has_guard = true;
         self.open_group(&mut opened);
         GroupGuard(opened)
     }
@@ -138,8 +140,13 @@ impl Scope {
     #[inline]
     pub(crate) fn open_group(&mut self, opened: &mut Opened) {
         if self.name.is_some() {
-            open_group(self, opened);
+            open_group(self, None, opened);
         }
+    }
+
+    /// In the place of a scope on a recorder, which takes no command for this reason.
+    pub(crate) fn open_group_because(&mut self, reason: Timing, opened: &mut Opened) {
+        open_group(self, Some(reason), opened);
     }
 }
 
@@ -154,8 +161,8 @@ impl fmt::Debug for Scope {
 
 /// Not inlined, so that the work is compiled once, in this crate.
 #[inline(never)]
-fn open_group(scope: &mut Scope, opened: &mut Opened) {
-    scope.open(&mut GroupCommands(None), opened);
+fn open_group(scope: &mut Scope, reason: Option<Timing>, opened: &mut Opened) {
+    scope.open(&mut GroupCommands(reason), opened);
 }
 
 #[inline]

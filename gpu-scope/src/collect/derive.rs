@@ -1,18 +1,16 @@
 //! Deriving a time: a scope with no timestamps was busy whenever timed work inside it was.
 
-use super::outcome::{GpuTime, Outcome};
+use super::{
+    busy::Busy,
+    outcome::{GpuTime, Outcome},
+};
 use crate::{Timing, journal::Plan, trace::Interval};
-
-/// Past this many separate intervals, the older half is reduced to its sum.
-const MAX_INTERVALS: usize = 4096;
 
 /// What is known so far of the work inside one scope.
 #[derive(Debug, Default)]
 pub(super) struct Derivation {
     span: Option<Interval>,
-    intervals: Vec<Interval>,
-    /// The length of the intervals that are no longer kept.
-    folded: u64,
+    busy: Busy,
     queue: u32,
     seen_done: u64,
     /// Why some work inside has no time.
@@ -28,7 +26,7 @@ impl Derivation {
             self.queue = inner.queue;
             self.span = Some(self.span.map_or(span, |own| own.hull(span)));
             if inner.timing == Timing::Measured {
-                self.add_interval(span);
+                self.busy.add(span);
             }
         } else if !is_summed && !is_only_grouping(inner.timing) {
             self.note_failure(inner.timing);
@@ -38,10 +36,7 @@ impl Derivation {
     /// As `add`, for a scope that may have derived its own time from `inside`.
     pub fn add_with_inside(&mut self, inner: &GpuTime, inside: &Self, is_summed: bool) {
         self.add(inner, is_summed);
-        for &interval in &inside.intervals {
-            self.add_interval(interval);
-        }
-        self.folded += inside.folded;
+        self.busy.add_all(&inside.busy);
         // A detached scope's own timestamps leave out the work inside it on other recorders.
         if inner.timing == Timing::Measured {
             self.span = self
@@ -55,12 +50,14 @@ impl Derivation {
 
     /// The time of the scope, whose own commands had this outcome.
     pub fn time(&mut self, own: Outcome, plan: Plan) -> GpuTime {
-        let has_run = own.seen_done > 0;
-        let inside = self
-            .failure
-            .filter(|&reason| reason != Timing::NotSubmitted || !has_run);
+        // Work that ran untimed outweighs the scope's own fate; work that never ran does not.
+        let failure = match self.failure {
+            Some(inside) if is_missing(inside) && matches!(plan, Plan::Derive(_)) => Some(inside),
+            Some(Timing::NotSubmitted) if own.seen_done > 0 => own.failure,
+            inside => own.failure.or(inside),
+        };
         let outcome = Outcome {
-            failure: own.failure.or(inside),
+            failure,
             seen_done: own.seen_done.max(self.seen_done),
             ..own
         };
@@ -72,11 +69,10 @@ impl Derivation {
             time.timing = Timing::Incomplete;
             return time;
         }
-        self.merge();
         GpuTime {
             timing: Timing::Derived,
             span: Some(span),
-            busy: span.len().min(self.folded + total_len(&self.intervals)),
+            busy: span.len().min(self.busy.total()),
             queue: self.queue,
             ..time
         }
@@ -84,9 +80,9 @@ impl Derivation {
 
     /// Keeps the capacity.
     pub fn clear(&mut self) {
-        self.intervals.clear();
+        self.busy.clear();
         *self = Self {
-            intervals: std::mem::take(&mut self.intervals),
+            busy: std::mem::take(&mut self.busy),
             ..Self::default()
         };
     }
@@ -95,24 +91,6 @@ impl Derivation {
     fn note_failure(&mut self, reason: Timing) {
         let rank = |&reason: &Timing| (!is_missing(reason), reason);
         self.failure = self.failure.into_iter().chain([reason]).min_by_key(rank);
-    }
-
-    fn add_interval(&mut self, interval: Interval) {
-        match self.intervals.last_mut() {
-            Some(last) if last.touches(interval) => *last = last.hull(interval),
-            _ => self.intervals.push(interval),
-        }
-        if self.intervals.len() >= 2 * MAX_INTERVALS {
-            self.merge();
-            let surplus = self.intervals.len().saturating_sub(MAX_INTERVALS);
-            self.folded += total_len(&self.intervals[..surplus]);
-            self.intervals.drain(..surplus);
-        }
-    }
-
-    fn merge(&mut self) {
-        self.intervals.sort_unstable();
-        Interval::join_sorted(&mut self.intervals);
     }
 }
 
@@ -125,8 +103,4 @@ fn is_only_grouping(reason: Timing) -> bool {
 /// Work that never ran is not missing from a sum, nor is work that this device can never time.
 fn is_missing(reason: Timing) -> bool {
     !matches!(reason, Timing::NotSubmitted | Timing::Unsupported)
-}
-
-fn total_len(intervals: &[Interval]) -> u64 {
-    intervals.iter().map(|interval| interval.len()).sum()
 }

@@ -1,6 +1,7 @@
 //! The collector, which joins scopes, the fates of their runs and their timestamps into traces. It
 //! takes in the log, chooses the queries to read, and applies their values.
 
+mod busy;
 mod by_run;
 mod clock;
 mod derive;
@@ -101,7 +102,7 @@ impl Collector {
                 Fate::Done { execution, seen } => {
                     backlog.fetch_add(scopes.len(), Relaxed);
                     self.completed.push(CompletedRun {
-                        _run: run,
+                        run,
                         scopes,
                         execution,
                         seen_done: seen,

@@ -19,7 +19,7 @@ use crate::{
 
 pub(super) struct CompletedRun {
     /// Keeps the slots until they have been read.
-    pub _run: Arc<Run>,
+    pub run: Arc<Run>,
     pub scopes: RunScopes,
     pub execution: Execution,
     pub seen_done: u64,
@@ -114,6 +114,7 @@ impl QueryRead {
         };
         let mut readings = self.readings.iter_mut();
         for (run, count) in &self.runs {
+            let mut is_proven = false;
             for reading in readings.by_ref().take(*count) {
                 if let Reading::Wanted {
                     slot,
@@ -135,12 +136,16 @@ impl QueryRead {
                     };
                     let measured = take_ticks(&mut values, stride).and_then(measure);
                     *reading = measured.map_or_else(Reading::Failed, Reading::Measured);
+                    is_proven |= measured.is_ok();
                 }
+            }
+            if is_proven {
+                run.run.note_proven();
             }
         }
         clock.observe(self.readings.iter().filter_map(Reading::measurement));
         for (&id, counts) in self.counted.iter().zip(values.as_chunks().0) {
-            if let [Some(vertex), Some(fragment), Some(compute)] = *counts {
+            if let [Ok(vertex), Ok(fragment), Ok(compute)] = *counts {
                 let counted = Invocations {
                     vertex,
                     fragment,
@@ -249,13 +254,10 @@ impl LastValues {
 }
 
 #[inline]
-fn take_ticks(values: &mut &[Option<u64>], stride: u32) -> Result<(u64, u64), Timing> {
+fn take_ticks(values: &mut &[Result<u64, Timing>], stride: u32) -> Result<(u64, u64), Timing> {
     let stride = stride as usize;
     let own = values.split_off(..2 * stride).ok_or(Timing::Unreadable)?;
-    match (own[0], own[stride]) {
-        (Some(start), Some(end)) => Ok((start, end)),
-        _ => Err(Timing::NotSubmitted),
-    }
+    Ok((own[0]?, own[stride]?))
 }
 
 #[inline]

@@ -1,18 +1,17 @@
 //! Closing scopes.
 
 use super::{
-    Commands, Current, GroupCommands, Place, fast_path::FastPath, labels::OpenLabels,
-    with_fast_path,
+    Commands, Counting, Current, GroupCommands, Place, fast_path::FastPath, labels::OpenLabels,
+    statistics, with_fast_path,
 };
 use crate::{
     Timing,
     capture::Capture,
+    critical,
     hub::{Hub, registry},
     id::{ProfilerId, ScopeId},
-    journal::{
-        Closing, LogItem, TapeSpot,
-        notices::{self, Notice},
-    },
+    journal::{Closing, LogItem, TapeSpot, notices},
+    warn::warn_once,
 };
 
 /// An open scope, or none. Dropping it closes the scope without its recorder.
@@ -24,15 +23,18 @@ pub struct Opened(Option<CloseInfo>);
 pub(super) struct CloseInfo {
     pub id: ScopeId,
     pub profiler: Option<ProfilerId>,
+    /// As `Commands::identity` gave it.
     pub place: Place,
-    /// `None` also if the scope's label writes its timestamps.
     pub end_slot: Option<u32>,
     /// `None` if the scope went through the log.
     pub tape_spot: Option<TapeSpot>,
     pub labels: OpenLabels,
-    pub has_statistics: bool,
+    pub counting: Option<Counting>,
     pub holds_capture: bool,
     pub is_detached: bool,
+    pub has_guard: bool,
+    /// Its recorder ends before its block does.
+    pub is_ended_early: bool,
 }
 
 impl Opened {
@@ -68,9 +70,11 @@ impl Opened {
                 end_slot: open.end_slot,
                 tape_spot: open.tape_spot,
                 labels: OpenLabels::NONE,
-                has_statistics: false,
+                counting: None,
                 holds_capture: open.holds_capture,
                 is_detached: false,
+                has_guard: false,
+                is_ended_early: true,
             })))
         };
         super::with(find).flatten()
@@ -106,40 +110,37 @@ fn close_without_recorder(opened: &mut Opened) {
 
 #[inline]
 pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
-    let Some(info) = &opened.0 else {
+    let Some(info) = &mut opened.0 else {
         return;
     };
     // The recorder may have been swapped for another, or have ended, while the scope was open.
-    let is_reachable = info.place == Place::Group || commands.place() == info.place;
-    if is_reachable && info.has_statistics {
-        commands.end_statistics();
-    }
-    with_fast_path(|fast_path, current| match fast_path.innermost(current) {
+    let is_reachable = info.place == Place::Group || commands.identity() == info.place;
+    let reached = with_fast_path(|fast_path, current| match fast_path.innermost(current) {
         Some((cached, open)) if open.is(info.id) => {
             current.close(commands, Some(&cached.hub), info, is_reachable);
         }
         _ => close_afresh(fast_path, current, commands, info, is_reachable),
     });
+    if reached.is_none() {
+        close_without_state(commands, info, is_reachable);
+    }
     if is_reachable {
         info.labels.end(commands);
     }
     // Only now, so that the end of a queue label is within the capture.
     if info.holds_capture {
-        let hub = info.profiler.and_then(registry::find);
-        Capture::release();
-        Capture::end_if_submitted(hub.as_deref().map(Hub::driver));
+        let profiler = info.profiler;
+        critical::later(move || {
+            Capture::release();
+            Capture::end_if_submitted(
+                profiler
+                    .and_then(registry::find)
+                    .as_deref()
+                    .map(Hub::driver),
+            );
+        });
     }
     opened.0 = None;
-}
-
-/// A detached scope can still derive its time. Any other is a gap in its ancestors' times.
-#[cold]
-fn why_unreachable(commands: &impl Commands, info: &CloseInfo) -> Timing {
-    match (commands.place(), commands.obstacle()) {
-        _ if !info.is_detached => Timing::Unclosed,
-        (Place::Group, reason) => reason.unwrap_or(Timing::Unclosed),
-        _ => Timing::RecorderReplaced,
-    }
 }
 
 #[inline(never)]
@@ -147,18 +148,29 @@ fn close_afresh<C: Commands>(
     fast_path: &mut FastPath,
     current: &mut Current,
     commands: &mut C,
-    info: &CloseInfo,
+    info: &mut CloseInfo,
     is_reachable: bool,
 ) {
     fast_path.end();
     let hub = current.profilers.find(info.profiler);
-    current.close(
-        commands,
-        hub.as_deref().map(AsRef::as_ref),
-        info,
-        is_reachable,
-    );
-    current.release_named();
+    let hub = hub.as_deref().map(AsRef::as_ref);
+    if !info.is_ended_early && !current.stack.last().is_some_and(|open| open.is(info.id)) {
+        current.stack.warn_if_interleaved(info.id);
+    }
+    if let Some(counting) = info.counting {
+        statistics::release(info.place);
+        if is_reachable {
+            commands.end_statistics(counting);
+        }
+    }
+    current.close(commands, hub, info, is_reachable);
+}
+
+/// For a guard that a thread-local holds as the thread ends, or that a logger drops.
+#[cold]
+fn close_without_state<C: Commands>(commands: &mut C, info: &mut CloseInfo, is_reachable: bool) {
+    let (mut fast_path, mut current) = Default::default();
+    close_afresh(&mut fast_path, &mut current, commands, info, is_reachable);
 }
 
 impl Current {
@@ -167,27 +179,47 @@ impl Current {
         &mut self,
         commands: &mut C,
         hub: Option<&Hub>,
-        info: &CloseInfo,
+        info: &mut CloseInfo,
         is_reachable: bool,
     ) {
-        if !self.stack.remove(info.id, &mut self.spare_names) {
-            notices::post(Notice::ScopeClosed(info.id));
+        // A stack drops by itself the scope of a guard that has outlived its recorder.
+        if !self.stack.remove(info.id, &mut self.spare_names) && (is_reachable || !info.has_guard) {
+            notices::note_parted(info.id);
         }
-        if let Some(hub) = hub {
-            let mut failure = None;
-            if !is_reachable && (info.end_slot.is_some() || info.has_statistics) {
-                failure = Some(why_unreachable(commands, info));
-            } else if let Some(slot) = info.end_slot {
-                failure = commands.obstacle();
-                if let (None, Some(driver)) = (failure, commands.driver(hub)) {
-                    commands.write_timestamp(driver, slot);
-                }
+        let Some(hub) = hub else {
+            return;
+        };
+        let mut failure = None;
+        if !is_reachable && (info.end_slot.is_some() || info.counting.is_some()) {
+            failure = Some(why_unreachable(commands, info));
+        } else if let Some(slot) = info.end_slot {
+            failure = commands.obstacle();
+            if let (None, Some(driver)) = (failure, commands.driver(hub)) {
+                info.labels.write_last_timestamp(commands, driver, slot);
             }
-            let at = self.ticker.now();
-            match info.tape_spot {
-                Some(spot) => self.runs.close_on_tape(spot, Closing { at, failure }),
-                None => hub.log(LogItem::Closed(info.id, Closing { at, failure }), ""),
-            }
+        }
+        let at = self.ticker.now();
+        match info.tape_spot {
+            Some(spot) => self.runs.close_on_tape(spot, Closing { at, failure }),
+            None => hub.log(LogItem::Closed(info.id, Closing { at, failure }), ""),
         }
     }
+}
+
+/// A detached scope can still derive its time. Any other is a gap in its ancestors' times.
+#[cold]
+fn why_unreachable(commands: &impl Commands, info: &CloseInfo) -> Timing {
+    let cause = match commands.place() {
+        Place::Group => commands.obstacle(),
+        _ => Some(Timing::RecorderReplaced),
+    };
+    match cause {
+        Some(cause) if info.is_detached => return cause,
+        Some(cause) => warn_once!(
+            "a scope has no time, since {}; make it a grouping scope, or end it sooner",
+            cause.explanation()
+        ),
+        None => {}
+    }
+    Timing::Unclosed
 }

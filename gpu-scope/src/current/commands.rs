@@ -1,6 +1,9 @@
 //! A recorder, as the core drives it.
 
-use std::{any::Any, sync::Weak};
+use std::{
+    any::Any,
+    sync::{Arc, Weak},
+};
 
 use crate::{
     Color, Timing,
@@ -8,7 +11,7 @@ use crate::{
 };
 
 /// Tells a recorder from all others that exist at the same time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key(pub u64);
 
 /// Keeps a recorder's key from being given to another recorder.
@@ -41,8 +44,9 @@ impl Place {
 /// How labels have to be written for a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct LabelStyle {
-    /// Colours travel inside the text, to our hook.
-    pub tagged: bool,
+    /// A label's two ends travel as markers, to our hook. Nobody counts those, so a label that is
+    /// never ended does no harm.
+    pub as_markers: bool,
     pub nesting: Nesting,
 }
 
@@ -59,13 +63,19 @@ pub(crate) enum Nesting {
 
 impl LabelStyle {
     pub const PLAIN: Self = Self {
-        tagged: false,
+        as_markers: false,
         nesting: Nesting::Plain,
     };
     pub const NONE: Self = Self {
-        tagged: false,
+        as_markers: false,
         nesting: Nesting::InPassesOnly,
     };
+}
+
+/// How a statistics query began, since its profiler may be gone by its end.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Counting {
+    pub as_markers: bool,
 }
 
 /// The defaults describe a recorder that takes no commands at all.
@@ -77,6 +87,12 @@ pub(crate) trait Commands {
 
     fn place(&self) -> Place;
 
+    /// As `place`, but the same after the recorder has been moved, and less sure to be unique.
+    #[inline(always)]
+    fn identity(&self) -> Place {
+        self.place()
+    }
+
     fn pin_key(&self) -> KeyPin {
         None
     }
@@ -87,13 +103,18 @@ pub(crate) trait Commands {
         hub.driver_as()
     }
 
+    /// The profiler of the recorder's own device, if the recorder knows that to be another one.
+    fn rightful_profiler(&self, _offered: &Hub) -> Option<Arc<Hub>> {
+        None
+    }
+
     fn label_style(&self, _: Option<&Self::Driver>) -> LabelStyle {
         LabelStyle::NONE
     }
 
     fn push_label(&mut self, _text: &mut String, _: Color, _: LabelStyle) {}
 
-    fn pop_label(&mut self) {}
+    fn pop_label(&mut self, _as_markers: bool) {}
 
     fn insert_label(&mut self, _text: &mut String, _: Color, _: LabelStyle) {}
 
@@ -105,11 +126,14 @@ pub(crate) trait Commands {
 
     fn write_timestamp(&mut self, _: &Self::Driver, _slot: u32) {}
 
-    /// Opens a label that writes this slot's timestamp, and at its end the next slot's. False, with
-    /// nothing done, if labels cannot do that here.
+    /// Opens a label and writes this slot's timestamp, in one command. False, with nothing done, if
+    /// labels cannot do that here.
     fn push_timed_label(&mut self, _: &Self::Driver, _text: &mut String, _: Color, _: u32) -> bool {
         false
     }
+
+    /// Writes this slot's timestamp and ends a label from `push_timed_label`.
+    fn pop_timed_label(&mut self, _: &Self::Driver, _slot: u32) {}
 
     /// Why a scope's second timestamp cannot be written here any more, or why a recorder has to
     /// pass for a group.
@@ -117,9 +141,12 @@ pub(crate) trait Commands {
         None
     }
 
-    fn begin_statistics(&mut self, _: &Self::Driver, _slot: u32) {}
+    /// `None` if no query has begun.
+    fn begin_statistics(&mut self, _: &Self::Driver, _slot: u32) -> Option<Counting> {
+        None
+    }
 
-    fn end_statistics(&mut self) {}
+    fn end_statistics(&mut self, _: Counting) {}
 
     /// Ties the token to the fate of these commands.
     fn watch(&mut self, _: Token) {}

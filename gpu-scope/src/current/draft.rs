@@ -6,7 +6,7 @@ use super::{Name, rules::Lineage, sites::KnownSites};
 use crate::{
     Color,
     hub::Hub,
-    id::ScopeIds,
+    id::{ScopeId, ScopeIds},
     journal::{Opening, PathKey, Plan, Shown, hash_name},
 };
 
@@ -21,6 +21,9 @@ pub(crate) struct Options {
     /// The scope's end may not reach the recorder. So it leaves nothing open there that has to be
     /// closed, and is ready to derive its time instead.
     pub is_detached: bool,
+    /// The program holds the scope's guard, and can end it in any order, or leak it. A macro's scope
+    /// ends with its block.
+    pub has_guard: bool,
 }
 
 impl Options {
@@ -34,6 +37,7 @@ impl Options {
             category: None,
             hub: None,
             is_detached: false,
+            has_guard: false,
         }
     }
 }
@@ -63,6 +67,10 @@ pub(super) struct Drafter {
 }
 
 impl Drafter {
+    pub fn next_id(&mut self) -> ScopeId {
+        self.ids.next()
+    }
+
     /// `name` has been tidied.
     #[inline(always)]
     pub fn draft<'a>(

@@ -29,20 +29,19 @@ pub(super) struct FastPath(Option<Cached>);
 
 impl FastPath {
     /// Whether scopes with these surroundings can be ordinary.
-    pub fn suits(around: &Surroundings, current: &Current) -> bool {
-        let (Some(hub), Some(ambient)) = (around.hub(), current.profilers.ambient()) else {
+    fn suits(around: &Surroundings) -> bool {
+        // A profiler that one scope names is not its siblings' too.
+        let Some(hub) = around.hub().filter(|_| !around.at.names_profiler) else {
             return false;
         };
-        // Only the ambient profiler is certain to be the next scope's too, and may be kept alive.
-        let is_ambient = hub.id() == ambient.id() && !around.at.names_profiler;
         // The collector can give a scope invocation counts or another parent only if it is logged.
         let is_amended_later = hub.config().pipeline_statistics || hub.facts().has_own_tree;
-        is_ambient && !is_amended_later && !Capture::is_requested()
+        !is_amended_later && !Capture::is_requested()
     }
 
     /// Caches the surroundings, or gives them back if no scope can be ordinary there.
     pub fn start(&mut self, around: Surroundings, runs: &mut Runs) -> Option<Surroundings> {
-        let is_on = around.allows_ordinary;
+        let is_on = Self::suits(&around);
         #[cfg(test)]
         let is_on = is_on && crate::tests::HAS_FAST_PATH.get();
         if is_on && let (Ok(run), Some(hub)) = (around.run, &around.hub) {

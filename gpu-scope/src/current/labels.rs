@@ -20,6 +20,9 @@ pub(super) struct OpenLabels {
     count: u32,
     /// The scope has taken the padding of the one around it: see `Nesting::Padded`.
     owes_padding: bool,
+    as_markers: bool,
+    /// The scope's own label carries its timestamps.
+    pub is_timed: bool,
 }
 
 impl Labels {
@@ -66,7 +69,8 @@ impl Labels {
     ) -> OpenLabels {
         let mut open = OpenLabels {
             count: 1,
-            owes_padding: false,
+            as_markers: style.as_markers,
+            ..OpenLabels::NONE
         };
         if style.nesting == Nesting::Padded {
             let place = commands.place();
@@ -75,7 +79,7 @@ impl Labels {
                 |it: &OpenScope| it.at.place == place && it.is_labelled && !it.is_copy;
             open.owes_padding = stack.iter().any(has_padding);
             if open.owes_padding {
-                commands.pop_label();
+                commands.pop_label(style.as_markers);
             }
         }
         if opens_ancestors && !self.unseen_ancestors.is_empty() {
@@ -103,6 +107,8 @@ impl OpenLabels {
     pub const NONE: Self = Self {
         count: 0,
         owes_padding: false,
+        as_markers: false,
+        is_timed: false,
     };
 
     /// Comes after a scope's own label.
@@ -114,10 +120,26 @@ impl OpenLabels {
         }
     }
 
+    /// Comes before `end`.
+    #[inline(always)]
+    pub fn write_last_timestamp<C: Commands>(
+        &mut self,
+        commands: &mut C,
+        driver: &C::Driver,
+        slot: u32,
+    ) {
+        if self.is_timed {
+            commands.pop_timed_label(driver, slot);
+            self.count -= 1;
+        } else {
+            commands.write_timestamp(driver, slot);
+        }
+    }
+
     #[inline(always)]
     pub fn end(self, commands: &mut impl Commands) {
         for _ in 0..self.count {
-            commands.pop_label();
+            commands.pop_label(self.as_markers);
         }
         if self.owes_padding {
             commands.push_label(&mut String::new(), Color::rgb(0, 0, 0), LabelStyle::PLAIN);

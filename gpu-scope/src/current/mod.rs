@@ -4,6 +4,7 @@ mod close;
 mod commands;
 mod draft;
 mod fast_path;
+mod known_passes;
 mod labels;
 mod name;
 mod open;
@@ -14,6 +15,7 @@ mod rules;
 mod runs;
 mod sites;
 mod stack;
+mod statistics;
 mod surroundings;
 
 use std::{
@@ -26,7 +28,9 @@ use std::{
 
 pub use close::Opened;
 pub(crate) use close::close;
-pub(crate) use commands::{Commands, GroupCommands, Key, KeyPin, LabelStyle, Nesting, Place};
+pub(crate) use commands::{
+    Commands, Counting, GroupCommands, Key, KeyPin, LabelStyle, Nesting, Place,
+};
 pub(crate) use draft::Options;
 use fast_path::FastPath;
 pub(crate) use name::Name;
@@ -35,10 +39,11 @@ pub use parent::{Parent, in_own_task};
 pub(crate) use profilers::Visit;
 
 use crate::{
+    critical::{self, Critical},
     hub::{Hub, registry},
     journal::{LogItem, Thread, notices},
     time::Ticker,
-    trace::{Interval, MarkKind},
+    trace::{Interval, Loss, MarkKind},
 };
 
 thread_local! {
@@ -70,6 +75,7 @@ fn with<T>(action: impl FnOnce(&mut Current) -> T) -> Option<T> {
 /// As `with`, for an action that ends the fast path itself if it changes the surroundings.
 #[inline(always)]
 fn with_fast_path<T>(action: impl FnOnce(&mut FastPath, &mut Current) -> T) -> Option<T> {
+    let _critical = Critical::begin();
     let borrow = |state: &RefCell<(FastPath, Current)>| {
         let (fast_path, current) = &mut *state.try_borrow_mut().ok()?;
         Some(action(fast_path, current))
@@ -88,14 +94,13 @@ impl Current {
         if self.has_notices() {
             self.notices_seen = notices::posted();
             self.profilers.set_installed(registry::installed());
-            self.stack.drop_ended(&mut self.spare_names);
         }
-    }
-
-    fn release_named(&mut self) {
-        if self.stack.is_empty() {
-            self.profilers.release_held();
-        }
+        self.stack.drop_ended(&mut self.spare_names);
+        self.stack
+            .drop_leaked(&mut self.spare_names, |profiler, run| {
+                let hub = self.profilers.find(profiler);
+                hub.is_none_or(|hub| hub.has_settled(run))
+            });
     }
 
     fn log_mark(&mut self, hub: &Hub, kind: MarkKind, name: &str) {
@@ -137,14 +142,26 @@ pub(crate) fn enter(hub: &Arc<Hub>) -> Option<Visit> {
 }
 
 pub(crate) fn leave(visit: Visit) {
-    // Dropped out here, where a profiler that ends may run callbacks that open scopes.
-    drop(with(|current| current.profilers.leave(visit)));
+    with(|current| current.profilers.leave(visit));
 }
 
-pub(crate) fn install(hub: Option<Arc<Hub>>) {
-    // Outlives this thread's hold on it, for the same reason as in `leave`.
-    let _previous = registry::install(hub);
-    with(Current::read_notices);
+/// Says that no more scopes will open on this recorder.
+#[cfg(has_ash)]
+pub(crate) fn end_recording(place: Place) {
+    if let Some(key) = place.work_key() {
+        with(|current| current.runs.end(key));
+    }
+}
+
+/// For a scope or a mark that found the thread's state out of reach.
+#[cold]
+fn count_left_out(named: Option<Arc<Hub>>) {
+    critical::later(|| {
+        let entered = || with(|current| current.profilers.entered().map(|hub| Arc::clone(hub)));
+        if let Some(hub) = named.or_else(|| entered()?).or_else(registry::installed) {
+            hub.log(LogItem::Lost(Loss::LeftOut), "");
+        }
+    });
 }
 
 pub(crate) fn mark_frame(hub: &Hub) {

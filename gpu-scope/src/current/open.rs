@@ -1,13 +1,14 @@
 //! Opening scopes, and inserting markers.
 
 use super::{
-    Commands, Current, Name, Nesting, Opened, Options, Place,
+    Commands, Current, Name, Nesting, Opened, Options,
     close::CloseInfo,
+    count_left_out,
     fast_path::{Cached, FastPath},
     labels::OpenLabels,
     rules,
-    runs::Runs,
     stack::{OpenScope, Stack},
+    statistics,
     surroundings::{Surroundings, timer},
     with, with_fast_path,
 };
@@ -28,7 +29,7 @@ pub(crate) fn open<C: Commands>(
     options: &Options,
     opened: &mut Opened,
 ) {
-    with_fast_path(|fast_path, current| {
+    let reached = with_fast_path(|fast_path, current| {
         if options.hub.is_some() || !fast_path.serves(commands.place(), current) {
             open_afresh(fast_path, current, commands, name, options, opened);
         }
@@ -45,6 +46,9 @@ pub(crate) fn open<C: Commands>(
             fast_path.end();
         }
     });
+    if reached.is_none() {
+        count_left_out(options.hub.clone());
+    }
 }
 
 /// Works out the surroundings. If they start a fast path, the opening is left to that.
@@ -58,20 +62,19 @@ fn open_afresh<C: Commands>(
     opened: &mut Opened,
 ) {
     fast_path.end();
-    let mut around = current.survey(commands.place(), None, options.hub.as_ref());
+    let mut around = current.survey_for(commands, options);
     if !current.admit(&mut around) {
         return current.spare_names.recycle_name(name);
     }
     current.join_recorders_run(&mut around, commands);
-    around.allows_ordinary = FastPath::suits(&around, current);
     if let Some(around) = fast_path.start(around, &mut current.runs) {
         current.open(&around, None, commands, name, options, opened);
     }
 }
 
 pub(crate) fn mark<C: Commands>(commands: &mut C, name: &mut Name, options: &Options) {
-    with(|current| {
-        let around = current.survey(commands.place(), None, options.hub.as_ref());
+    let reached = with(|current| {
+        let around = current.survey_for(commands, options);
         let hub = around.hub();
         name.tidy(hub);
         let category = around.above.category_of(options);
@@ -83,11 +86,18 @@ pub(crate) fn mark<C: Commands>(commands: &mut C, name: &mut Name, options: &Opt
             current.log_mark(hub, MarkKind::Marker, name.as_str());
         }
         current.spare_names.recycle_name(name);
-        current.release_named();
     });
+    if reached.is_none() {
+        count_left_out(options.hub.clone());
+    }
 }
 
 impl Current {
+    fn survey_for(&mut self, commands: &impl Commands, options: &Options) -> Surroundings {
+        let rightful = |offered: &Hub| commands.rightful_profiler(offered);
+        self.survey(commands.place(), None, options.hub.as_ref(), rightful)
+    }
+
     /// Returns whether the scope is ordinary. Inlined in both callers, so that the fast path's copy
     /// is compiled knowing that `cached` is there.
     #[inline(always)]
@@ -127,7 +137,8 @@ impl Current {
         let draft = drafter.draft(above, hub, options, name, planned, start);
         let (opening, plan) = (draft.opening, planned.0);
         let style = commands.label_style(driver);
-        let is_labelled = style.nesting != Nesting::InPassesOnly && !options.is_detached;
+        let is_labelled =
+            style.nesting != Nesting::InPassesOnly && (style.as_markers || !options.is_detached);
 
         let mut tape_spot = None;
         let mut statistics_slot = None;
@@ -137,7 +148,7 @@ impl Current {
         }
         if let (None, Some(hub)) = (tape_spot, hub) {
             if cached.is_none() {
-                statistics_slot = statistics_slot_for(&mut self.runs, around, options, plan);
+                statistics_slot = statistics::claim(&mut self.runs, around, options, plan);
                 announce(&self.stack, around, &opening, draft.label);
             }
             let logged = Logged {
@@ -159,53 +170,52 @@ impl Current {
             commands.watch(Token::keeping(capture));
         }
         let mut labels = OpenLabels::NONE;
-        let mut timestamps = match (plan, driver) {
-            (Plan::Measure { slot, stride }, Some(driver)) => Some((driver, slot, stride)),
-            _ => None,
-        };
+        let mut first = None;
+        let mut end_slot = None;
+        if let (Plan::Measure { slot, stride }, Some(driver)) = (plan, driver) {
+            first = Some((driver, slot));
+            end_slot = Some(slot + stride);
+        }
         if is_labelled {
             let (stack, text) = (&self.stack, draft.label);
             labels = self.labels.prepare(commands, stack, style, is_outermost);
             let name_len = text.len();
-            // A label's second timestamp goes astray if the program's own groups cross the scope,
-            // so labels carry timestamps only where speed counts.
-            if let Some((driver, slot, stride)) = timestamps
-                && (cached.is_some() || around.allows_ordinary)
-                && stride == 1
-                && style.nesting == Nesting::Plain
+            if let Some((driver, slot)) = first
                 && commands.push_timed_label(driver, text, opening.color, slot)
             {
-                timestamps = None;
+                labels.is_timed = true;
+                first = None;
             } else {
                 commands.push_label(text, opening.color, style);
                 labels.pad(commands, opening.color, style);
             }
             text.truncate(name_len);
         }
-        let mut end_slot = None;
-        if let Some((driver, slot, stride)) = timestamps {
+        if let Some((driver, slot)) = first {
             commands.write_timestamp(driver, slot);
-            end_slot = Some(slot + stride);
         }
+        let mut counting = None;
         if let (Some(driver), Some(slot)) = (driver, statistics_slot) {
-            commands.begin_statistics(driver, slot);
+            counting = commands.begin_statistics(driver, slot);
         }
 
         opened.begin(CloseInfo {
             id: opening.id,
             profiler: draft.own.profiler,
-            place: around.at.place,
+            place: commands.identity(),
             end_slot,
             tape_spot,
             labels,
-            has_statistics: statistics_slot.is_some(),
+            counting,
             holds_capture,
             is_detached: options.is_detached,
+            has_guard: options.has_guard,
+            is_ended_early: false,
         });
         let scope = OpenScope {
             parent: above.id,
             lineage: above.inherit(draft.own, plan, options.is_detached, holds_capture),
-            passes_before: self.passes.begun(),
+            start,
             at: around.at,
             fixed_name: draft.fixed_name,
             color: opening.color,
@@ -214,6 +224,7 @@ impl Current {
             end_slot,
             tape_spot,
             holds_capture,
+            has_guard: options.has_guard,
         };
         self.stack.push(scope, name);
         tape_spot.is_some()
@@ -231,28 +242,6 @@ impl Current {
             commands.watch(token);
         }
     }
-}
-
-/// Statistics queries cannot nest, so only the first scope on a pass gets one.
-fn statistics_slot_for(
-    runs: &mut Runs,
-    around: &Surroundings,
-    options: &Options,
-    plan: Plan,
-) -> Option<u32> {
-    let (Place::Pass(_), Ok(run), Some(hub)) = (around.at.place, around.run, &around.hub) else {
-        return None;
-    };
-    let is_available = hub.facts().capabilities.pipeline_statistics.is_available();
-    // In a multiview pass the query would take further slots.
-    let takes_one_slot = matches!(
-        plan,
-        Plan::Measure { stride: 1, .. } | Plan::Untimed(Timing::Unsupported)
-    );
-    if !is_available || !takes_one_slot || around.kin.is_nested || options.is_detached {
-        return None;
-    }
-    runs.take_slots(run, hub, QueryKind::Statistics, 1).ok()
 }
 
 /// Tells a driver with a tree of its own which scope a pair of slots is for.

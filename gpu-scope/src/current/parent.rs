@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{Visit, stack::Stack, with};
-use crate::{Level, hub::Hub, level};
+use crate::{Level, hub::Hold, level};
 
 /// The scopes that were open, and the profiler that was entered, at some point: for work that
 /// carries on elsewhere.
@@ -27,9 +27,7 @@ use crate::{Level, hub::Hub, level};
 #[derive(Clone, Default)]
 pub struct Parent {
     scopes: Stack,
-    hub: Option<Arc<Hub>>,
-    /// The address of the state of the thread that the scopes were last on.
-    thread: usize,
+    profiler: Option<Arc<Hold>>,
 }
 
 impl Parent {
@@ -42,8 +40,7 @@ impl Parent {
             current.read_notices();
             Self {
                 scopes: current.stack.copy(),
-                hub: current.profilers.entered().map(|hub| Arc::clone(hub)),
-                thread: std::ptr::from_ref(current).addr(),
+                profiler: current.profilers.entered().and_then(|hub| Hold::on(hub)),
             }
         });
         snapshot.unwrap_or_default()
@@ -83,12 +80,8 @@ impl Parent {
         }
         let visit = with(|current| {
             std::mem::swap(&mut current.stack, &mut self.scopes);
-            let thread = std::ptr::from_ref(current).addr();
-            if self.thread != thread {
-                self.thread = thread;
-                current.stack.set_passes_before(current.passes.begun());
-            }
-            self.hub.clone().map(|hub| current.profilers.enter(hub))
+            let profiler = self.profiler.as_ref();
+            profiler.map(|hold| current.profilers.enter(hold.hub().clone()))
         })?;
         Some(Inside {
             parent: self,
@@ -125,7 +118,7 @@ impl Drop for Inside<'_> {
     fn drop(&mut self) {
         with(|current| {
             std::mem::swap(&mut current.stack, &mut self.parent.scopes);
-            self.visit.and_then(|visit| current.profilers.leave(visit))
+            self.visit.inspect(|&visit| current.profilers.leave(visit));
         });
     }
 }

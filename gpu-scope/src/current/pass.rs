@@ -4,13 +4,13 @@
 //! gives the descriptor its label and timestamp writes. `begin` hands the tokens to the new pass,
 //! or `abandon` says that no pass came of it. Nobody sees a pass end.
 
-use std::{any::Any, collections::VecDeque, panic::Location};
+use std::{any::Any, panic::Location};
 
 use super::{
-    Commands, Current, Key, KeyPin, Name, Options, Place,
+    Commands, Current, Key, KeyPin, Name, Options, Place, count_left_out,
+    known_passes::{KnownPass, LatestPass},
     open::announce,
-    rules::{self, Lineage},
-    stack::OpenScope,
+    rules,
     surroundings::{Surroundings, timer},
     with, with_fast_path,
 };
@@ -21,8 +21,6 @@ use crate::{
     hub::{Hub, Token},
     journal::{Closing, LogItem, Logged, Plan, Shown},
 };
-
-const MAX_KNOWN: usize = 16;
 
 /// What the core needs to know of a descriptor.
 pub(crate) struct Descriptor<'a> {
@@ -45,84 +43,32 @@ pub(crate) trait Filler {
     /// Whether pipeline statistics can be had for a whole pass.
     fn can_count(driver: &Self::Driver) -> bool;
 
-    /// Has the pass with this first timestamp counted, while the result lives.
-    fn count(_: &Self::Driver, timestamp: u32, statistics: u32) -> Option<Box<dyn Send + Sync>>;
-}
-
-/// What the scopes in a pass need to know of it.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct KnownPass {
-    number: u64,
-    pub encoder: Option<Key>,
-    pub run_key: Key,
-    /// `None` for a pass that is not recorded.
-    pub lineage: Option<Lineage>,
-    is_labelled: bool,
-    pub is_multiview: bool,
-}
-
-impl KnownPass {
-    /// An unlabelled pass is no parent.
-    pub fn as_parent(&self) -> Option<Lineage> {
-        self.lineage.filter(|_| self.is_labelled)
-    }
-
-    pub fn began_inside(&self, scope: &OpenScope) -> bool {
-        scope.passes_before < self.number
-    }
+    /// Has the whole pass counted into this slot.
+    fn set_statistics(&mut self, driver: &Self::Driver, slot: u32);
 }
 
 /// A pass between `prepare` and `begin`.
 struct Prepared {
     pass: KnownPass,
+    /// The encoder, where that was seen.
+    encoder: Option<Key>,
+    pin: KeyPin,
     location: &'static Location<'static>,
     /// If the pass has started its run.
     run_token: Option<Token>,
     capture_token: Option<Token>,
-    statistics_token: Option<Token>,
 }
 
 #[derive(Default)]
 pub(super) struct Passes {
-    /// The latest ones, oldest first.
-    known: VecDeque<(Place, KnownPass)>,
+    latest: LatestPass,
     expected_on: Option<(Key, KeyPin)>,
     prepared: Option<Prepared>,
     /// Calls that took a wgpu descriptor but returned no pass that we know, so nothing tells its fate.
     opaque_calls: Vec<&'static Location<'static>>,
-    begun: u64,
 }
 
 impl Passes {
-    #[inline]
-    pub fn begun(&self) -> u64 {
-        self.begun
-    }
-
-    pub fn find(&self, place: Place) -> Option<KnownPass> {
-        let mut known = self.known.iter();
-        known.rfind(|(at, _)| *at == place).map(|&(_, pass)| pass)
-    }
-
-    /// An unlabelled pass that needs nothing.
-    fn blank(&mut self, descriptor: &Descriptor<'_>, encoder: Option<Key>, run: Key) -> Prepared {
-        self.begun += 1;
-        Prepared {
-            pass: KnownPass {
-                number: self.begun,
-                encoder,
-                run_key: run,
-                lineage: None,
-                is_labelled: descriptor.label.is_some(),
-                is_multiview: descriptor.is_multiview,
-            },
-            location: descriptor.location,
-            run_token: None,
-            capture_token: None,
-            statistics_token: None,
-        }
-    }
-
     fn take_prepared(&mut self) -> Option<Prepared> {
         self.expected_on = None;
         self.prepared.take()
@@ -142,20 +88,24 @@ pub(crate) fn prepare<F: Filler>(descriptor: &Descriptor<'_>, filler: &mut F) ->
         if current.passes.prepared.is_some() {
             return false;
         }
-        let (encoder, pin) = current.passes.expected_on.take().unzip();
+        let mut prepared = current.blank_pass(descriptor);
         // In an ordinary scope, the surroundings are known and no pass is counted.
-        if let (Some(key), None) = (encoder, descriptor.label)
+        if let (Some(key), None) = (prepared.encoder, descriptor.label)
             && fast_path.serves(Place::Encoder(key), current)
             && let Some((_, open)) = fast_path.innermost(current)
             && !rules::unlabelled_pass_matters(&open.lineage, false)
         {
-            current.passes.prepared = Some(current.passes.blank(descriptor, encoder, key));
+            current.passes.prepared = Some(prepared);
             return true;
         }
         fast_path.end();
-        current.passes.prepared = current.prepare(descriptor, filler, encoder, pin.flatten());
-        current.passes.prepared.is_some()
+        let is_admitted = current.prepare(descriptor, filler, &mut prepared);
+        current.passes.prepared = is_admitted.then_some(prepared);
+        is_admitted
     });
+    if is_prepared.is_none() && descriptor.label.is_some() {
+        count_left_out(None);
+    }
     is_prepared == Some(true)
 }
 
@@ -164,18 +114,12 @@ pub(crate) fn begin(pass: &mut impl Commands) {
         let Some(prepared) = passes.take_prepared() else {
             return;
         };
-        let tokens = [
-            prepared.run_token,
-            prepared.capture_token,
-            prepared.statistics_token,
-        ];
+        let tokens = [prepared.run_token, prepared.capture_token];
         for token in tokens.into_iter().flatten() {
             pass.watch(token);
         }
-        if passes.known.len() == MAX_KNOWN {
-            passes.known.pop_front();
-        }
-        passes.known.push_back((pass.place(), prepared.pass));
+        let (encoder, pin) = (prepared.encoder, prepared.pin);
+        passes.latest.add(pass, prepared.pass, encoder, pin);
     });
 }
 
@@ -196,17 +140,37 @@ pub(crate) fn abandon() {
 }
 
 impl Current {
-    /// `None` if the pass is too deep.
+    /// A pass that needs nothing.
+    fn blank_pass(&mut self, descriptor: &Descriptor<'_>) -> Prepared {
+        let (encoder, pin) = self.passes.expected_on.take().unzip();
+        let id = self.drafter.next_id();
+        Prepared {
+            pass: KnownPass {
+                began: (self.ticker.now(), id),
+                encoder,
+                run_key: encoder.unwrap_or(Key(id.0.get())),
+                lineage: None,
+                is_labelled: descriptor.label.is_some(),
+                is_multiview: descriptor.is_multiview,
+            },
+            encoder,
+            pin: pin.flatten(),
+            location: descriptor.location,
+            run_token: None,
+            capture_token: None,
+        }
+    }
+
+    /// False if the pass is too deep.
     fn prepare<F: Filler>(
         &mut self,
         descriptor: &Descriptor<'_>,
         filler: &mut F,
-        encoder: Option<Key>,
-        pin: KeyPin,
-    ) -> Option<Prepared> {
-        // The pass does not exist yet, so its number stands in for its key.
-        let own_key = Key(self.passes.begun + 1);
-        let mut around = self.survey(Place::Pass(own_key), encoder, None);
+        prepared: &mut Prepared,
+    ) -> bool {
+        // The pass does not exist yet, so its id stands in for its key.
+        let place = Place::Pass(Key(prepared.pass.began.1.0.get()));
+        let mut around = self.survey(place, prepared.encoder, None, |_| None);
         let is_counted = around
             .hub()
             .and_then(Hub::driver_as)
@@ -215,10 +179,9 @@ impl Current {
             descriptor.label.is_some() || rules::unlabelled_pass_matters(&around.above, is_counted);
         // A pass that is not recorded anyway is no loss when it is too deep.
         if !is_recorded && around.levels == 0 || !self.admit(&mut around) {
-            return None;
+            return false;
         }
-        let run_key = encoder.unwrap_or(own_key);
-        let mut prepared = self.passes.blank(descriptor, around.at.encoder, run_key);
+        prepared.pass.encoder = around.at.encoder;
         let driver = around.hub().and_then(Hub::driver_as);
         for ancestor in self.labels.unseen_ancestors(&self.stack) {
             filler.add_label(driver, self.stack.name_of(ancestor), ancestor.color);
@@ -227,16 +190,17 @@ impl Current {
             prepared.capture_token = Capture::active().map(Token::keeping);
         }
         if !is_recorded {
-            return Some(prepared);
+            return true;
         }
 
         if self.passes.opaque_calls.contains(&descriptor.location) {
             around.run = Err(Timing::Unreadable);
         } else if driver.is_some() {
-            prepared.run_token = self.join_run(&mut around, run_key, || pin);
+            let pin = || prepared.pin.clone();
+            prepared.run_token = self.join_run(&mut around, prepared.pass.run_key, pin);
         }
-        self.open_pass(&around, descriptor, filler, &mut prepared);
-        Some(prepared)
+        self.open_pass(&around, descriptor, filler, prepared);
+        true
     }
 
     fn open_pass<F: Filler>(
@@ -284,9 +248,12 @@ impl Current {
         let mut statistics_slot = None;
         if let (Plan::Measure { slot, .. }, Some(driver)) = (plan, driver) {
             filler.set_timestamps(driver, slot);
-            if let Some((slot, token)) = self.count_pass::<F>(around, driver, slot) {
-                statistics_slot = Some(slot);
-                prepared.statistics_token = Some(token);
+            if let (true, Ok(run), Some(hub)) = (F::can_count(driver), around.run, hub) {
+                statistics_slot = self
+                    .runs
+                    .take_slots(run, hub, QueryKind::Statistics, 1)
+                    .ok();
+                statistics_slot.inspect(|&slot| filler.set_statistics(driver, slot));
             }
         }
         if let Some(hub) = hub {
@@ -306,23 +273,5 @@ impl Current {
             );
         }
         self.spare_names.recycle_name(&mut name);
-    }
-
-    /// The slot for the pass's statistics, and what the pass has to keep for them.
-    fn count_pass<F: Filler>(
-        &mut self,
-        around: &Surroundings,
-        driver: &F::Driver,
-        timestamp: u32,
-    ) -> Option<(u32, Token)> {
-        if !F::can_count(driver) {
-            return None;
-        }
-        let (run, hub) = (around.run.ok()?, around.hub()?);
-        let slot = self.runs.take_slots(run, hub, QueryKind::Statistics, 1);
-        let slot = slot.ok()?;
-        // The run drops last, so that its slots are lent again only when the count has let go of them.
-        let kept = (F::count(driver, timestamp, slot)?, self.runs.get(run)?);
-        Some((slot, Token::keeping(kept)))
     }
 }

@@ -18,7 +18,8 @@ pub(crate) struct Visit(u64);
 pub(super) struct Profilers {
     entered: Vec<(Visit, LocalHub)>,
     installed: Option<LocalHub>,
-    held: Vec<LocalHub>,
+    /// The latest one that was neither of those.
+    other: Option<LocalHub>,
     visits: u64,
 }
 
@@ -32,25 +33,20 @@ impl Profilers {
         self.entered().or(self.installed.as_ref())
     }
 
-    /// `None` for a profiler that is gone.
+    /// `None` for a profiler that has ended.
     pub fn find(&self, id: Option<ProfilerId>) -> Option<LocalHub> {
         let id = id?;
-        let mut at_hand = self.ambient().into_iter().chain(&self.held);
-        let hub = at_hand.find(|hub| hub.id() == id);
+        let mut at_hand = self.ambient().into_iter().chain(&self.other);
+        let hub = at_hand.find(|hub| hub.id() == id && !hub.has_ended());
         hub.cloned().or_else(|| registry::find(id).map(Rc::new))
     }
 
-    /// For a profiler that a scope names. It is held until the thread has no scope open.
-    pub fn hold(&mut self, hub: &Arc<Hub>) -> LocalHub {
-        if let Some(held) = self.held.iter().find(|held| held.id() == hub.id()) {
-            return held.clone();
-        }
-        self.held.push(Rc::new(hub.clone()));
-        self.held[self.held.len() - 1].clone()
-    }
-
-    pub fn release_held(&mut self) {
-        self.held.clear();
+    /// For a profiler that a scope names, or that its recorder belongs to.
+    pub fn use_other(&mut self, hub: &Arc<Hub>) -> LocalHub {
+        self.other.take_if(|other| other.id() != hub.id());
+        self.other
+            .get_or_insert_with(|| Rc::new(hub.clone()))
+            .clone()
     }
 
     pub fn enter(&mut self, hub: Arc<Hub>) -> Visit {
@@ -59,10 +55,8 @@ impl Profilers {
         Visit(self.visits)
     }
 
-    /// Returns the profiler, for the caller to drop.
-    pub fn leave(&mut self, visit: Visit) -> Option<LocalHub> {
-        let index = self.entered.iter().rposition(|(it, _)| *it == visit)?;
-        Some(self.entered.remove(index).1)
+    pub fn leave(&mut self, visit: Visit) {
+        self.entered.retain(|(it, _)| *it != visit);
     }
 
     pub fn set_installed(&mut self, hub: Option<Arc<Hub>>) {

@@ -1,6 +1,6 @@
 //! The rules for a new scope: its parent, its depth, its plan, its colour and what it passes on.
 
-use super::{Key, Options, Place, pass::KnownPass, stack::OpenScope};
+use super::{Key, Options, Place, known_passes::KnownPass, stack::OpenScope};
 use crate::{
     Color, Timing,
     color::scheme,

@@ -54,7 +54,7 @@ impl Runs {
         self.open.iter().rposition(is_it).map(RunIndex)
     }
 
-    pub fn start(&mut self, hub: &Arc<Hub>, key: Key, pin: KeyPin) -> (RunIndex, Option<Token>) {
+    pub fn start(&mut self, hub: &Arc<Hub>, key: Key, pin: KeyPin) -> (RunIndex, Token) {
         if self.open.len() == MAX_RUNS {
             let over = self.open.iter().position(|it| it.run.strong_count() == 0);
             self.open.remove(over.unwrap_or(0));
@@ -71,19 +71,27 @@ impl Runs {
             ties: Ties::default(),
         });
         let token = Token::for_run(run, hub);
-        (RunIndex(self.open.len() - 1), Some(token))
+        (RunIndex(self.open.len() - 1), token)
     }
 
     pub fn forget(&mut self, id: RunId) {
         self.open.retain(|run| run.id != id);
     }
 
-    pub fn id(&self, index: RunIndex) -> RunId {
-        self.open[index.0].id
+    /// No more scopes come on this recorder, so the slots that are left over serve others.
+    #[cfg(has_ash)]
+    pub fn end(&mut self, key: Key) {
+        for mut open in self.open.extract_if(.., |open| open.key == key) {
+            let kind = QueryKind::Timestamp;
+            let slots = std::mem::take(&mut open.leases[kind as usize].left);
+            if let Some(run) = open.run.upgrade() {
+                run.give_back_unused(crate::gpu::Queries { kind, slots });
+            }
+        }
     }
 
-    pub fn get(&self, index: RunIndex) -> Option<Arc<Run>> {
-        self.open[index.0].run.upgrade()
+    pub fn id(&self, index: RunIndex) -> RunId {
+        self.open[index.0].id
     }
 
     /// The first of `count` neighbouring slots.

@@ -6,11 +6,9 @@ use super::{Key, Name, Place, name::SpareNames, rules::Lineage};
 use crate::{
     Color,
     capture::Capture,
-    id::{RunId, ScopeId},
-    journal::{
-        TapeSpot,
-        notices::{self, Notice},
-    },
+    id::{ProfilerId, RunId, ScopeId},
+    journal::{TapeSpot, notices},
+    warn::warn_once,
 };
 
 /// The part of its surroundings that an open scope keeps.
@@ -28,8 +26,8 @@ pub(super) struct Whereabouts {
 pub(super) struct OpenScope {
     pub parent: Option<ScopeId>,
     pub lineage: Lineage,
-    /// How many passes this thread had begun. Passes are not on the stack, so this orders the two.
-    pub passes_before: u64,
+    /// Passes are not on the stack, so this orders the two.
+    pub start: u64,
     pub at: Whereabouts,
     /// `None` if the name is formatted: see `Stack::name_of`.
     pub fixed_name: Option<&'static str>,
@@ -41,12 +39,18 @@ pub(super) struct OpenScope {
     pub end_slot: Option<u32>,
     pub tape_spot: Option<TapeSpot>,
     pub holds_capture: bool,
+    /// See `Options::has_guard`.
+    pub has_guard: bool,
 }
 
 impl OpenScope {
     #[inline]
     pub fn is(&self, id: ScopeId) -> bool {
         self.lineage.id == Some(id) && !self.is_copy
+    }
+
+    fn own_id(&self) -> Option<ScopeId> {
+        self.lineage.id.filter(|_| !self.is_copy)
     }
 }
 
@@ -56,6 +60,8 @@ pub(super) struct Stack {
     scopes: Vec<OpenScope>,
     /// Kept apart, so that a scope with a fixed name is plain data.
     formatted_names: Vec<(Option<ScopeId>, String)>,
+    /// A task's stack may have been away from its thread while that read the notices.
+    notices_seen: u64,
 }
 
 impl Stack {
@@ -91,6 +97,19 @@ impl Stack {
         true
     }
 
+    /// A macro's scope that ends before a later one belongs to another task.
+    #[cold]
+    pub fn warn_if_interleaved(&self, id: ScopeId) {
+        let mut from_it = self.iter().skip_while(|open| !open.is(id));
+        let is_of_macro = |open: &OpenScope| !open.has_guard && !open.is_copy;
+        if from_it.next().is_some_and(is_of_macro) && from_it.any(is_of_macro) {
+            warn_once!(
+                "scopes have ended out of order, so some have the wrong parent. If `scope!` is open \
+                 across `.await`, put #[gpu_scope] on the async fn, or wrap its future with Parent::wrap"
+            );
+        }
+    }
+
     #[cold]
     fn move_to_top(&mut self, id: ScopeId) -> bool {
         let Some(index) = self.iter().rposition(|open| open.is(id)) else {
@@ -114,21 +133,39 @@ impl Stack {
         })
     }
 
-    /// Scopes that ended out of this thread's sight must not adopt later ones.
+    /// Scopes that ended out of this stack's sight must not adopt later ones.
     pub fn drop_ended(&mut self, spares: &mut SpareNames) {
+        let posted = notices::posted();
+        if std::mem::replace(&mut self.notices_seen, posted) == posted {
+            return;
+        }
         for index in (0..self.len()).rev() {
-            let open = self[index];
-            let Some(id) = open.lineage.id.filter(|_| !open.is_copy) else {
-                continue;
-            };
-            let is_dropped = |run| notices::is_recent(Notice::RunDropped(run));
-            let is_leaked = open.at.run.is_some_and(is_dropped);
-            if is_leaked || notices::is_recent(Notice::ScopeClosed(id)) {
+            if let Some(id) = self[index].own_id().filter(|&id| notices::take_ended(id)) {
                 self.remove(id, spares);
             }
-            if is_leaked && open.holds_capture {
+        }
+    }
+
+    /// Nor must those whose guard has outlived its recorder, and so was leaked.
+    pub fn drop_leaked(
+        &mut self,
+        spares: &mut SpareNames,
+        has_settled: impl Fn(Option<ProfilerId>, RunId) -> bool,
+    ) {
+        let mut unsettled = None;
+        for index in (0..self.len()).rev() {
+            let open = &self[index];
+            let (true, Some(id), Some(run)) = (open.has_guard, open.own_id(), open.at.run) else {
+                continue;
+            };
+            if unsettled == Some(run) || !has_settled(open.lineage.profiler, run) {
+                unsettled = Some(run);
+                continue;
+            }
+            if open.holds_capture {
                 Capture::release();
             }
+            self.remove(id, spares);
         }
     }
 
@@ -140,11 +177,12 @@ impl Stack {
         }
         copy
     }
+}
 
-    /// For scopes from another thread, whose count of passes means nothing here.
-    pub fn set_passes_before(&mut self, passes: u64) {
-        for open in &mut self.scopes {
-            open.passes_before = passes;
+impl Drop for Stack {
+    fn drop(&mut self) {
+        for id in self.iter().filter_map(OpenScope::own_id) {
+            notices::note_parted(id);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Current, Key, KeyPin, Place,
-    pass::KnownPass,
+    known_passes::{self, KnownPass},
     profilers::LocalHub,
     rules::{self, Kin, Lineage},
     runs::RunIndex,
@@ -32,8 +32,6 @@ pub(super) struct Surroundings {
     /// The scope's run, or why it has none and so no timestamps.
     pub run: Result<RunIndex, Timing>,
     pub ties: Ties,
-    /// See `FastPath::suits`.
-    pub allows_ordinary: bool,
 }
 
 impl Surroundings {
@@ -64,16 +62,18 @@ pub(super) fn timer<'a, D>(
 
 impl Current {
     /// The surroundings, but for the run. `encoder` is given for a pass that is about to begin.
+    /// `rightful` is as `Commands::rightful_profiler`.
     pub(super) fn survey(
         &mut self,
         place: Place,
         encoder: Option<Key>,
         named: Option<&Arc<Hub>>,
+        rightful: impl FnOnce(&Hub) -> Option<Arc<Hub>>,
     ) -> Surroundings {
         #[cfg(test)]
         crate::tests::count_survey();
         self.read_notices();
-        let pass = self.passes.find(place);
+        let pass = known_passes::find(place);
         let kin = rules::kin(
             &self.stack,
             place,
@@ -83,12 +83,14 @@ impl Current {
         let on_same_encoder = kin.on_same_encoder.map(|index| &self.stack[index]);
         let naming = on_same_encoder.filter(|open| open.at.names_profiler);
         let hub = if let Some(hub) = named {
-            Some(self.profilers.hold(hub))
+            Some(self.profilers.use_other(hub))
         } else if let Some(open) = naming {
             self.profilers.find(open.lineage.profiler)
         } else {
             let ambient = self.profilers.ambient().cloned();
-            ambient.or_else(|| self.profilers.find(above.profiler))
+            let offered = ambient.or_else(|| self.profilers.find(above.profiler));
+            let own = offered.as_ref().and_then(|hub| rightful(hub));
+            own.map(|hub| self.profilers.use_other(&hub)).or(offered)
         };
         let limits = Limits::of(hub.as_deref().map(Arc::as_ref));
         Surroundings {
@@ -104,7 +106,6 @@ impl Current {
             levels: rules::levels_left(&above, self.stack.len(), limits),
             hub,
             pass,
-            allows_ordinary: false,
             run: Err(Timing::OtherDevice),
             ties: Ties {
                 run: None,
@@ -153,7 +154,10 @@ impl Current {
         let of_pass = around.pass.and_then(|it| self.runs.find(hub, it.run_key));
         let (run, token) = match of_pass.or_else(|| self.runs.find(hub, key)) {
             Some(run) => (run, None),
-            None => self.runs.start(hub, key, pin()),
+            None => {
+                let (run, token) = self.runs.start(hub, key, pin());
+                (run, Some(token))
+            }
         };
         around.run = Ok(run);
         around.at.run = Some(self.runs.id(run));

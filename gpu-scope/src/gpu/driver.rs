@@ -38,8 +38,8 @@ impl Queries {
     }
 }
 
-/// The values of all requested slots in order, `None` where a slot is known to be unwritten.
-pub(crate) type Values = Result<Vec<Option<u64>>, Timing>;
+/// The values of all requested slots in order, or the reason where a slot is known to be unwritten.
+pub(crate) type Values = Result<Vec<Result<u64, Timing>>, Timing>;
 
 /// A read that may still be under way.
 pub(crate) trait Read: Send {
@@ -99,8 +99,8 @@ pub(crate) struct Announcement<'a> {
     pub run: RunId,
 }
 
-/// One device. `poll`, `read`, `add_set` and `bracket` may run the host program's callbacks, which
-/// may call back in; so they are called with neither the collector nor the slots locked.
+/// One device. `poll` and `bracket` may run the host program's callbacks, so they are called with no
+/// lock held. Any other method leaves such work to `critical::later`.
 pub(crate) trait Driver: Any + Send + Sync {
     fn facts(&self) -> &DeviceFacts;
 
@@ -110,7 +110,8 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// Comes before the scope's first timestamp, if the driver `has_own_tree`.
     fn announce(&self, _scope: Announcement<'_>) {}
 
-    /// What has to outlive all commands that use its slots, even if the profiler does not.
+    /// What has to outlive all commands that use its slots, even if the profiler does not. It must
+    /// not keep the device alive.
     fn needed_by_commands(&self) -> Option<Arc<dyn Send + Sync>> {
         None
     }
@@ -138,6 +139,10 @@ pub(crate) trait Driver: Any + Send + Sync {
 
     /// Starts reading slots whose commands have completed.
     fn read(&self, queries: &[Queries]) -> Box<dyn Read>;
+
+    /// Lets go of the device, as the profiler ends. Other methods may still be called. `all_ran` if
+    /// the commands of every run with slots are known to have run.
+    fn shut_down(&self, _all_ran: bool) {}
 
     /// Asks the driver for the GPU's counter.
     fn calibrate(&self) -> Option<ClockSample> {

@@ -4,9 +4,11 @@ use std::{
     ops::Range,
     sync::{
         Arc,
-        atomic::{AtomicU32, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
 };
+
+use rustc_hash::FxHashSet;
 
 use super::{Driver, Queries, QueryKind, slots::Slots};
 use crate::{Timing, id::RunId, lock::Lock, warn::warn_once};
@@ -25,6 +27,9 @@ pub(crate) struct Ledger {
 #[derive(Default)]
 struct LedgerState {
     slots: [Slots; 2],
+    unsettled: FxHashSet<RunId>,
+    /// Some run with slots has gone, and none of its timestamps was seen.
+    has_unproven: bool,
     /// The emptied lists of finished runs, kept for their capacity.
     spare_lists: Vec<Vec<Queries>>,
 }
@@ -40,6 +45,15 @@ impl Ledger {
 
     pub fn has_runs(self: &Arc<Self>) -> bool {
         Arc::strong_count(self) > 1
+    }
+
+    /// Whether the commands of every run with slots are known to have run.
+    pub fn all_ran(self: &Arc<Self>) -> bool {
+        !self.has_runs() && !self.state.lock().has_unproven
+    }
+
+    pub fn has_settled(&self, run: RunId) -> bool {
+        !self.state.lock().unsettled.contains(&run)
     }
 
     fn lease(
@@ -87,15 +101,19 @@ pub(crate) struct Run {
     id: RunId,
     ledger: Arc<Ledger>,
     leases: Lock<Vec<Queries>>,
+    is_proven: AtomicBool,
 }
 
 impl Run {
     pub fn new(ledger: &Arc<Ledger>) -> Arc<Self> {
-        let leases = ledger.state.lock().spare_lists.pop().unwrap_or_default();
+        let id = RunId::unique();
+        let mut state = ledger.state.lock();
+        state.unsettled.insert(id);
         Arc::new(Self {
-            id: RunId::unique(),
+            id,
             ledger: ledger.clone(),
-            leases: Lock::new(leases),
+            leases: Lock::new(state.spare_lists.pop().unwrap_or_default()),
+            is_proven: AtomicBool::new(false),
         })
     }
 
@@ -119,6 +137,27 @@ impl Run {
         Ok(slots)
     }
 
+    /// Says that one of its timestamps has been seen.
+    pub fn note_proven(&self) {
+        self.is_proven.store(true, Relaxed);
+    }
+
+    pub fn note_settled(&self) {
+        self.ledger.state.lock().unsettled.remove(&self.id);
+    }
+
+    /// Gives back the end of a lease, which no command uses.
+    #[cfg(has_ash)]
+    pub fn give_back_unused(&self, unused: Queries) {
+        let ends_so =
+            |it: &&mut Queries| it.kind == unused.kind && it.slots.end == unused.slots.end;
+        let mut leases = self.leases.lock();
+        if let Some(lease) = leases.iter_mut().rfind(ends_so) {
+            lease.slots.end = unused.slots.start;
+            self.ledger.state.lock().slots[unused.kind as usize].give_back(unused.slots);
+        }
+    }
+
     pub fn for_each_lease(&self, visit: impl FnMut(&Queries)) {
         self.leases.lock().iter().for_each(visit);
     }
@@ -133,8 +172,9 @@ impl Drop for Run {
     fn drop(&mut self) {
         let mut leases = std::mem::take(&mut *self.leases.lock());
         let mut state = self.ledger.state.lock();
+        state.has_unproven |= !leases.is_empty() && !*self.is_proven.get_mut();
         for lease in leases.drain(..) {
-            state.slots[lease.kind as usize].give_back(&lease.slots);
+            state.slots[lease.kind as usize].give_back(lease.slots);
         }
         if state.spare_lists.len() < MAX_SPARE_LISTS {
             state.spare_lists.push(leases);

@@ -26,7 +26,6 @@ impl<T> Sets<T> {
         Some((set, slot % SET_SIZE))
     }
 
-    #[cfg(has_ash)]
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.0.iter().flatten().filter_map(OnceLock::get)
     }

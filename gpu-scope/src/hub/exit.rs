@@ -6,19 +6,18 @@
 
 use std::{
     cell::Cell,
-    process,
     sync::mpsc::{self, Sender},
     time::Duration,
 };
 
 use super::sink_thread::Request;
-use crate::lock::Lock;
+use crate::{id::ProcessId, lock::Lock};
 
 /// How long a program that is ending waits for the GPU, and then for the sinks.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Each with its process, since a forked one has no thread to answer.
-static STREAMS: Lock<Vec<(u32, Sender<Request>)>> = Lock::new(Vec::new());
+static STREAMS: Lock<Vec<(ProcessId, Sender<Request>)>> = Lock::new(Vec::new());
 
 thread_local! {
     /// A sink that exits cannot wait for its own thread.
@@ -28,7 +27,7 @@ thread_local! {
 pub(super) fn end_at_exit(requests: &Sender<Request>) {
     let mut streams = STREAMS.lock();
     streams.retain(|(_, requests)| requests.send(Request::Wake).is_ok());
-    streams.push((process::id(), requests.clone()));
+    streams.push((ProcessId::current(), requests.clone()));
     // Registered for each stream: handlers run in reverse, and this one has to run before any that
     // this profiler's driver has added.
     at_exit(end_streams);
@@ -39,7 +38,10 @@ extern "C" fn end_streams() {
     if streams.is_empty() || SERVES_SINKS.get() {
         return;
     }
-    for (_, requests) in streams.iter().filter(|(owner, _)| *owner == process::id()) {
+    for (_, requests) in streams
+        .iter()
+        .filter(|(owner, _)| *owner == ProcessId::current())
+    {
         let (done, answer) = mpsc::channel();
         if requests.send(Request::Exit(done)).is_ok() {
             let _ = answer.recv_timeout(2 * PATIENCE);

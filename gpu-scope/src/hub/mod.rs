@@ -3,6 +3,7 @@
 
 mod config;
 mod exit;
+mod hold;
 pub(crate) mod registry;
 mod sink_thread;
 mod token;
@@ -10,22 +11,24 @@ mod token;
 use std::{
     any::Any,
     sync::{
-        Arc,
-        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+        Arc, OnceLock, Weak,
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
 };
 
 pub use config::Config;
 pub(crate) use config::Limits;
+pub(crate) use hold::Hold;
 use sink_thread::SinkThread;
 pub(crate) use token::Token;
 
 use crate::{
     Capabilities, Sink, Trace,
     collect::{Collector, PathStats},
+    critical::Critical,
     gpu::{DeviceFacts, Driver, Fate, Ledger, Progress, Run},
-    id::ProfilerId,
+    id::{ProcessId, ProfilerId, RunId},
     journal::{Log, LogItem},
     level,
     lock::Lock,
@@ -69,6 +72,9 @@ pub(crate) enum Reach {
 
 pub(crate) struct Hub {
     id: ProfilerId,
+    hold: OnceLock<Weak<Hold>>,
+    has_ended: AtomicBool,
+    process: ProcessId,
     config: Config,
     facts: DeviceFacts,
     driver: Box<dyn Driver>,
@@ -111,6 +117,14 @@ impl Hub {
         (&*self.driver as &dyn Any).downcast_ref()
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.has_ended.load(Relaxed)
+    }
+
+    pub fn has_settled(&self, run: RunId) -> bool {
+        self.ledger.has_settled(run)
+    }
+
     pub fn new_run(&self) -> Arc<Run> {
         self.nudge(Reach::Quiet);
         Run::new(&self.ledger)
@@ -144,12 +158,17 @@ impl Hub {
     }
 
     pub fn pump(&self, reach: Reach) {
+        if self.has_ended() {
+            return self.discard_results();
+        }
         self.driver.poll_quietly();
         self.calibrate();
         let may_submit = matches!(reach, Reach::Submit | Reach::Wait);
         let may_wait = matches!(reach, Reach::Background | Reach::Wait);
         let would_wait = !may_wait && self.driver.read_would_wait(may_submit);
 
+        // A read's submission waits for the end of this, by when a callback that flushes can find it.
+        let critical = Critical::begin();
         let mut collector = self.collector.lock();
         collector.ingest(&self.log, &self.backlog);
         if (may_submit || !self.facts.reads_submit)
@@ -163,8 +182,12 @@ impl Hub {
         }
         collector.apply_finished_reads();
         let streamed = collector.results().streamed_len();
-        drop(collector);
+        drop((collector, critical));
         self.sinks.offer(self, streamed);
+        // The profiler may have ended meanwhile, on another thread.
+        if self.has_ended() {
+            self.discard_results();
+        }
     }
 
     /// Reads what has completed, before its queries are reset for another run of the same commands.
@@ -195,10 +218,13 @@ impl Hub {
 
 /// What the profiler's handles and the sinks' thread use.
 impl Hub {
-    pub fn start(driver: Box<dyn Driver>, queues: Names, config: Config) -> Arc<Self> {
+    pub fn start(driver: Box<dyn Driver>, queues: Names, config: Config) -> Arc<Hold> {
         let facts = driver.facts().clone();
         let hub = Arc::new(Self {
             id: ProfilerId::unique(),
+            hold: OnceLock::new(),
+            has_ended: AtomicBool::new(false),
+            process: ProcessId::current(),
             collector: Lock::new(Collector::new(config.max_pending, facts.period)),
             ledger: Ledger::new(&*driver),
             config,
@@ -213,9 +239,10 @@ impl Hub {
             streams: Schedule::default(),
         });
         registry::register(&hub);
-        hub.calibrate();
-        hub.bracket();
-        hub
+        let hold = Hold::new(hub);
+        hold.hub().calibrate();
+        hold.hub().bracket();
+        hold
     }
 
     pub fn capabilities(&self) -> Capabilities {
@@ -273,7 +300,13 @@ impl Hub {
         Ok(())
     }
 
+    /// Runs none of the program's callbacks, unless reading takes a submission.
     pub fn stats(&self) -> Vec<PathStats> {
+        if self.facts.reads_submit {
+            self.advance();
+        } else {
+            self.pump(Reach::Quiet);
+        }
         self.collector.lock().results().stats()
     }
 
@@ -287,16 +320,46 @@ impl Hub {
     }
 
     pub fn flush_sinks(&self) {
-        self.sinks.flush(self.config.flush_timeout);
+        if !self.is_forked() {
+            self.sinks.flush(self.config.flush_timeout);
+        }
     }
 
     /// Gives the sinks all submitted work, though a program that is ending does not wait long.
     pub fn stream_tail(&self) {
-        if self.sinks.is_started() {
+        if self.sinks.is_started() && !self.is_forked() {
             // A timeout leaves the scopes for the end of the stream.
             let _ = self.finish_submitted(self.patience());
             self.sinks.flush(self.patience());
         }
+    }
+
+    /// For the last hold, as it goes.
+    fn end(&self) {
+        if self.is_forked() {
+            return;
+        }
+        if self.sinks.is_started() {
+            let last = self.take_last_streamed();
+            self.sinks.close(last, self.config.flush_timeout);
+        }
+        self.has_ended.store(true, Relaxed);
+        registry::unregister(self.id);
+        self.discard_results();
+        self.driver.shut_down(self.ledger.all_ran());
+    }
+
+    /// A forked child has none of the parent's threads, so it leaves the device, the sinks and their
+    /// locks alone.
+    fn is_forked(&self) -> bool {
+        self.process != ProcessId::current()
+    }
+
+    /// Frees what nobody can collect any more, and the reads that hold the device.
+    fn discard_results(&self) {
+        self.log.drain(&mut Log::default(), |_, _| {});
+        let blank = Collector::new(1, self.facts.period);
+        let _discarded = std::mem::replace(&mut *self.collector.lock(), blank);
     }
 
     fn patience(&self) -> Duration {
@@ -358,15 +421,6 @@ impl Hub {
 
     fn has_timers(&self) -> bool {
         level().has_timers() && self.facts.capabilities.pass_timers.is_available()
-    }
-}
-
-impl Drop for Hub {
-    fn drop(&mut self) {
-        if self.sinks.is_started() {
-            let last = self.take_last_streamed();
-            self.sinks.close(last, self.config.flush_timeout);
-        }
     }
 }
 

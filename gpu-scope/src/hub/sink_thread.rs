@@ -13,7 +13,7 @@ use std::{
 };
 
 use super::{Hub, Reach, exit};
-use crate::{Sink, Trace, lock::Lock, warn};
+use crate::{Sink, Trace, critical, lock::Lock, warn};
 
 const WAKE_EVERY: Duration = Duration::from_millis(50);
 /// The thread is woken early for this many scopes.
@@ -69,13 +69,8 @@ impl SinkThread {
             {
                 drop(requests.send(Request::Wake));
             }
-            Some(None) => {
-                // Taken out, since a sink may call back into the profiler.
-                let mut sinks = std::mem::take(&mut *self.inline.lock());
-                if !sinks.0.is_empty() {
-                    sinks.write(hub.take_streamed().as_ref());
-                    self.inline.lock().0.append(&mut sinks.0);
-                }
+            Some(None) if !critical::is_inside() => {
+                self.with_inline(|sinks| sinks.write(hub.take_streamed().as_ref()));
             }
             _ => {}
         }
@@ -84,14 +79,23 @@ impl SinkThread {
     /// Waits until the sinks have written and flushed all that has finished.
     pub fn flush(&self, timeout: Duration) {
         self.ask(Request::Flush, timeout);
-        self.inline.lock().flush();
+        self.with_inline(Sinks::flush);
     }
 
     pub fn close(&self, last: Option<Trace>, timeout: Duration) {
-        let mut inline = self.inline.lock();
+        let mut inline = std::mem::take(&mut *self.inline.lock());
         inline.write(last.as_ref());
         inline.flush();
         self.ask(|done| Request::Close(last.map(Box::new), done), timeout);
+    }
+
+    /// Takes the sinks out meanwhile, since one may call back into the profiler.
+    fn with_inline(&self, action: impl FnOnce(&mut Sinks)) {
+        let mut sinks = std::mem::take(&mut *self.inline.lock());
+        if !sinks.0.is_empty() {
+            action(&mut sinks);
+            self.inline.lock().0.append(&mut sinks.0);
+        }
     }
 
     fn ask(&self, request: impl FnOnce(Sender<()>) -> Request, timeout: Duration) {
@@ -126,7 +130,6 @@ fn serve(hub: &Weak<Hub>, queue: &Receiver<Request>) {
             Ok(Request::Wake) | Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => return,
         };
-        // The profiler is let go before writing, so that a slow sink does not keep it alive.
         let batch = hub.upgrade().and_then(|hub| {
             hub.pump(Reach::Background);
             hub.take_streamed()

@@ -6,7 +6,6 @@ use super::Hub;
 use crate::{
     Timing,
     gpu::{Execution, Fate, Run},
-    journal::notices::{self, Notice},
     time,
 };
 
@@ -53,9 +52,7 @@ impl Token {
         let Some((run, hub)) = self.run.take() else {
             return;
         };
-        if matches!(fate, Fate::Failed(_)) {
-            notices::post(Notice::RunDropped(run.id()));
-        }
+        run.note_settled();
         if let Some(hub) = hub.upgrade() {
             hub.settle(run, fate);
         }

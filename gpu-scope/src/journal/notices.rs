@@ -1,37 +1,21 @@
 //! News that makes some thread's own state out of date. Looking for news costs a thread one load.
 
-use std::{
-    collections::VecDeque,
-    sync::atomic::{AtomicU64, Ordering},
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicU64, Ordering},
 };
 
-use crate::{
-    id::{RunId, ScopeId},
-    lock::Lock,
-};
+use rustc_hash::FxHashSet;
 
-const KEPT: usize = 512;
+use crate::{id::ScopeId, lock::Lock};
 
 static POSTED: AtomicU64 = AtomicU64::new(0);
-/// Oldest first.
-static LATEST: Lock<VecDeque<Notice>> = Lock::new(VecDeque::new());
+/// Scopes whose guard and stack have parted. Whichever of the two ends first adds the scope, and the
+/// other removes it.
+static PARTED: LazyLock<Lock<FxHashSet<ScopeId>>> = LazyLock::new(Lock::default);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Notice {
-    /// The scope's guard moved to another thread, and was dropped there.
-    ScopeClosed(ScopeId),
-    /// The run's recorder is gone, so a scope that is still open on it had its guard leaked.
-    RunDropped(RunId),
-    /// A profiler was installed or uninstalled.
-    Installed,
-}
-
-pub(crate) fn post(notice: Notice) {
-    let mut latest = LATEST.lock();
-    if latest.len() == KEPT {
-        latest.pop_front();
-    }
-    latest.push_back(notice);
+/// Has every thread look again at the installed profiler, and at its open scopes.
+pub(crate) fn post() {
     POSTED.fetch_add(1, Ordering::Release);
 }
 
@@ -41,6 +25,16 @@ pub(crate) fn posted() -> u64 {
     POSTED.load(Ordering::Acquire)
 }
 
-pub(crate) fn is_recent(notice: Notice) -> bool {
-    LATEST.lock().contains(&notice)
+/// For a guard that has ended out of its stack's sight, or a stack that has ended before its guard.
+pub(crate) fn note_parted(scope: ScopeId) {
+    let mut parted = PARTED.lock();
+    if !parted.remove(&scope) {
+        parted.insert(scope);
+        post();
+    }
+}
+
+/// Whether the guard of a scope on the caller's stack has ended. The answer is given only once.
+pub(crate) fn take_ended(scope: ScopeId) -> bool {
+    PARTED.lock().remove(&scope)
 }

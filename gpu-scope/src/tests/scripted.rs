@@ -12,7 +12,7 @@ use std::{
 use crate::{
     Capabilities, Color, Config, Profiler, Support, Timing,
     api::recorder::raw_recorder,
-    current::{Commands, Key, LabelStyle, Nesting, Place, pass::Filler},
+    current::{Commands, Counting, Key, LabelStyle, Nesting, Place, pass::Filler},
     gpu::{
         ClockSample, DeviceFacts, Driver, Execution, Progress, Queries, QueryKind, Read, Values,
     },
@@ -174,8 +174,8 @@ impl Driver for Scripted {
         for queries in queries {
             for slot in queries.slots.clone() {
                 match queries.kind {
-                    QueryKind::Timestamp => values.push(Some(*gpu.slots.get(&slot).unwrap_or(&0))),
-                    QueryKind::Statistics => values.extend([Some(slot.into()), Some(2), Some(3)]),
+                    QueryKind::Timestamp => values.push(Ok(*gpu.slots.get(&slot).unwrap_or(&0))),
+                    QueryKind::Statistics => values.extend([Ok(slot.into()), Ok(2), Ok(3)]),
                 }
             }
         }
@@ -195,7 +195,7 @@ impl Driver for Scripted {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
-    /// With the first of its slots, if it carries its timestamps.
+    /// With its first slot, if it carries its timestamps.
     PushLabel(String, Color, Option<u32>),
     PopLabel,
     Marker(String, Color),
@@ -215,8 +215,6 @@ pub struct Encoder {
     /// Why no timestamp can be written just now.
     pub obstacle: Option<Timing>,
     pub commands: Vec<Command>,
-    /// For each open label, the slot that it writes at its end.
-    end_slots: Vec<Option<u32>>,
     stamps: Vec<(u32, u64)>,
     tokens: Vec<Token>,
 }
@@ -240,7 +238,6 @@ impl Encoder {
             labels_pushed: 0,
             obstacle: None,
             commands: Vec::new(),
-            end_slots: Vec::new(),
             stamps: Vec::new(),
             tokens: Vec::new(),
         }
@@ -259,7 +256,6 @@ impl Encoder {
     fn push(&mut self, text: &str, color: Color, slot: Option<u32>) {
         self.open_labels.push((text.into(), color));
         self.labels_pushed += 1;
-        self.end_slots.push(slot.map(|slot| slot + 1));
         self.stamps.extend(slot.map(|slot| (slot, self.owner)));
         self.commands
             .push(Command::PushLabel(text.into(), color, slot));
@@ -279,7 +275,7 @@ impl Commands for Encoder {
         match (self.place, driver) {
             _ if self.obstacle == Some(Timing::SecondariesOnly) => LabelStyle::NONE,
             (Place::Encoder(_), Some(driver)) => LabelStyle {
-                tagged: false,
+                as_markers: false,
                 nesting: driver.tier.nesting,
             },
             _ => LabelStyle::PLAIN,
@@ -303,10 +299,13 @@ impl Commands for Encoder {
         driver.tier.is_hooked
     }
 
-    fn pop_label(&mut self) {
+    fn pop_timed_label(&mut self, driver: &Scripted, slot: u32) {
+        self.write_timestamp(driver, slot);
+        self.pop_label(true);
+    }
+
+    fn pop_label(&mut self, _: bool) {
         self.open_labels.pop().expect("a label is open");
-        let slot = self.end_slots.pop().flatten();
-        self.stamps.extend(slot.map(|slot| (slot, self.owner)));
         self.commands.push(Command::PopLabel);
     }
 
@@ -336,11 +335,12 @@ impl Commands for Encoder {
         self.obstacle
     }
 
-    fn begin_statistics(&mut self, _: &Scripted, slot: u32) {
+    fn begin_statistics(&mut self, _: &Scripted, slot: u32) -> Option<Counting> {
         self.commands.push(Command::BeginStatistics(slot));
+        Some(Counting { as_markers: false })
     }
 
-    fn end_statistics(&mut self) {
+    fn end_statistics(&mut self, _: Counting) {
         self.commands.push(Command::EndStatistics);
     }
 
@@ -371,7 +371,5 @@ impl Filler for Descriptor {
         driver.tier.is_hooked && driver.facts.capabilities.pipeline_statistics.is_available()
     }
 
-    fn count(_: &Scripted, _: u32, _: u32) -> Option<Box<dyn Send + Sync>> {
-        Some(Box::new(()))
-    }
+    fn set_statistics(&mut self, _: &Scripted, _: u32) {}
 }

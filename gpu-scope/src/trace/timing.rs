@@ -59,7 +59,7 @@ worded_enum! {
         Unreadable = "unreadable", "its timestamps could not be read back";
         DeviceLost = "device-lost", "the device was lost or destroyed";
         Expired = "expired", "it was still unfinished when the limit on pending scopes was reached";
-        Unclosed = "unclosed", "it was still open when its commands or its profiler ended";
+        Unclosed = "unclosed", "it was still open when its commands ended, or unfinished when its profiler did";
         OwnTimestamps = "own-timestamp-writes", "the pass has timestamp writes of its own";
         Multiview = "multiview", "it is inside a render pass that is, or may be, multiview";
         SecondariesOnly = "secondaries-only", "it is in a subpass that takes only secondary command buffers";
@@ -97,5 +97,6 @@ worded_enum! {
         Unfinished = "unfinished", "events that were cut off or never ended in the file";
         Other = "other", "things of a kind that this release does not know";
         Inconsistent = "inconsistent", "scopes dropped because of a fault in gpu-scope itself";
+        LeftOut = "left-out", "scopes and marks made from within gpu-scope's own calls, or while their thread was ending";
     }
 }

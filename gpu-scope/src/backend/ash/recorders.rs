@@ -86,7 +86,7 @@ fn open_on_untracked(handle: vk::CommandBuffer, scope: &mut Scope, opened: &mut 
         "a command buffer was not allocated through gpu_scope::vulkan::Instrumented::device, \
          so its scopes get no labels and no times"
     );
-    scope.open(&mut GroupCommands(Some(Timing::Bypassed)), opened);
+    scope.open_group_because(Timing::Bypassed, opened);
 }
 
 raw_recorder!(vk::Queue, |queue| &mut QueueLabels::new(*queue));

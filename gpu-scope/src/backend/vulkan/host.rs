@@ -136,22 +136,31 @@ impl Host {
 
 /// In `raw`, each slot's values are followed by its availability.
 #[inline]
-fn push_available(values: &mut Vec<Option<u64>>, kind: QueryKind, raw: &[u64]) {
+fn push_available(values: &mut Vec<Result<u64, Timing>>, kind: QueryKind, raw: &[u64]) {
     match kind {
         QueryKind::Timestamp => {
             let (slots, _) = raw.as_chunks();
             values.extend(
                 slots
                     .iter()
-                    .map(|&[tick, is_there]| (is_there != 0).then_some(tick)),
+                    .map(|&[tick, is_there]| if_available(tick, is_there)),
             );
         }
         QueryKind::Statistics => {
             for [counts @ .., is_there] in raw.as_chunks::<4>().0 {
-                values.extend(counts.map(|count| (*is_there != 0).then_some(count)));
+                values.extend(counts.map(|count| if_available(count, *is_there)));
             }
         }
     }
+}
+
+/// A query that has been reset stays unavailable if its commands do not run.
+#[inline]
+pub(crate) fn if_available(value: u64, availability: u64) -> Result<u64, Timing> {
+    if availability == 0 {
+        return Err(Timing::NotSubmitted);
+    }
+    Ok(value)
 }
 
 /// Lavapipe's `vkGetQueryPoolResults` waits until the device is idle.

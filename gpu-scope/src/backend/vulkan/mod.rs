@@ -1,6 +1,7 @@
 //! Vulkan itself: what the back ends for ash and wgpu both need, and the tracker.
 
 pub(super) mod host;
+pub(super) mod structs;
 #[cfg(has_ash)]
 pub(super) mod tracker;
 
@@ -29,12 +30,14 @@ pub(super) unsafe fn dispatch_table(handle: impl vk::Handle) -> usize {
     unsafe { *(handle.as_raw() as usize as *const usize) }
 }
 
-/// A copy of the instance whose devices get their functions from `get_device_proc_addr`.
+/// A copy of the instance whose devices come from these two functions.
 pub(super) fn with_device_functions(
     instance: &ash::Instance,
+    create_device: vk::PFN_vkCreateDevice,
     get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
 ) -> ash::Instance {
     let v1_0 = ash::InstanceFnV1_0 {
+        create_device,
         get_device_proc_addr,
         ..instance.fp_v1_0().clone()
     };

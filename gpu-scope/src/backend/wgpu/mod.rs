@@ -8,6 +8,8 @@ pub(crate) mod api;
 #[cfg(wgpu_vulkan)]
 #[allow(unsafe_code)]
 mod hook;
+#[cfg(has_wgpu)]
+mod marker;
 #[cfg(wgpu_vulkan)]
 #[allow(unsafe_code)]
 mod mesa;

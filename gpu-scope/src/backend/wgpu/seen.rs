@@ -7,7 +7,7 @@ use crate::{
     warn::warn_once,
 };
 
-const UNTAGGED: u8 = 1;
+const UNHOOKED: u8 = 1;
 const PADDED: u8 = 2;
 const UNPADDED: u8 = 4;
 const FRAGILE: u8 = 8;
@@ -28,7 +28,10 @@ pub(super) fn note(style: LabelStyle) {
             FRAGILE
         }
     };
-    SEEN.fetch_or(nesting | if style.tagged { 0 } else { UNTAGGED }, Relaxed);
+    SEEN.fetch_or(
+        nesting | if style.as_markers { 0 } else { UNHOOKED },
+        Relaxed,
+    );
 }
 
 pub(super) fn likely_style() -> LabelStyle {
@@ -41,13 +44,13 @@ pub(super) fn likely_style() -> LabelStyle {
         );
         return LabelStyle::NONE;
     }
-    let nesting = match seen & !UNTAGGED {
+    let nesting = match seen & !UNHOOKED {
         PADDED => Nesting::Padded,
         kinds if kinds & FRAGILE != 0 => Nesting::InPassesOnly,
         _ => Nesting::Plain,
     };
     LabelStyle {
-        tagged: seen & UNTAGGED == 0 && HOOKED_DEVICES.load(Relaxed) > 0,
+        as_markers: seen & UNHOOKED == 0 && HOOKED_DEVICES.load(Relaxed) > 0,
         nesting,
     }
 }

@@ -15,7 +15,6 @@ use crate::{
     current::{self, Key, Opened, Place},
     gpu::Run,
     hub::Token,
-    journal::notices::{self, Notice},
     lock::Lock,
     warn::warn_once,
 };
@@ -76,8 +75,6 @@ pub(crate) struct Recording {
     is_ended: bool,
     /// Its share of the device's `suspensions`.
     suspensions: i64,
-    /// It ended with scopes open, which may be another thread's.
-    left_open: bool,
 }
 
 pub(crate) struct CommandBuffer {
@@ -191,12 +188,10 @@ impl CommandBuffer {
         while let Some(mut opened) = self.innermost_scope() {
             current::close(&mut &*self, &mut opened);
         }
-        let open_labels = self.open_labels.load(Relaxed);
-        self.end_labels(open_labels);
+        self.end_labels(self.open_labels.load(Relaxed));
+        current::end_recording(self.place());
         self.key.store(NOT_RECORDING, Relaxed);
-        let mut recording = self.recording.lock();
-        recording.is_ended = true;
-        recording.left_open = open_labels > 0;
+        self.recording.lock().is_ended = true;
     }
 
     pub fn add_token(&self, token: Token) {
@@ -208,7 +203,7 @@ impl CommandBuffer {
     pub fn note_submitted(&self) {
         let mut recording = self.recording.lock();
         self.withdraw_suspensions(&mut recording);
-        if recording.is_one_time && !recording.left_open {
+        if recording.is_one_time {
             recording.runs.clear();
         }
     }
@@ -222,18 +217,12 @@ impl CommandBuffer {
         self.open_labels.store(0, Relaxed);
         self.owed_ends.store(0, Relaxed);
         let mut recording = self.recording.lock();
-        if recording.left_open {
-            for run in &recording.runs {
-                notices::post(Notice::RunDropped(run.id()));
-            }
-        }
         self.withdraw_suspensions(&mut recording);
         recording.is_ended = false;
         recording.is_repeated = false;
-        recording.left_open = false;
         recording.runs.clear();
         recording.secondaries.clear();
-        // A token can end a profiler or a capture, which is not to happen under a lock.
+        // A token can end a capture, which is not to happen under a lock.
         let tokens = std::mem::take(&mut recording.tokens);
         drop(recording);
         drop(tokens);
@@ -255,7 +244,6 @@ impl CommandBuffer {
         {
             return;
         }
-        let _hub = device.hub();
         let mut recording = self.recording.lock();
         let mut first = None;
         for run in recording.runs.iter().filter(|_| awaits_submit(&recording)) {

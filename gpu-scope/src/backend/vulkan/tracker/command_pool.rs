@@ -2,18 +2,21 @@
 
 use std::{
     cell::RefCell,
-    sync::{Arc, LazyLock, PoisonError, RwLock},
+    sync::{Arc, LazyLock},
 };
 
 use ash::vk::{self, Handle};
 use rustc_hash::FxHashMap;
 
 use super::{command_buffer::CommandBuffer, device::TrackedDevice};
-use crate::{Timing, lock::Lock};
+use crate::{
+    Timing,
+    lock::{Lock, SharedLock},
+};
 
 type Buffers = FxHashMap<vk::CommandBuffer, Arc<CommandBuffer>>;
 
-static ALL: LazyLock<RwLock<Buffers>> = LazyLock::new(RwLock::default);
+static ALL: LazyLock<SharedLock<Buffers>> = LazyLock::new(SharedLock::default);
 
 const RECENT_BITS: u32 = 6;
 
@@ -24,7 +27,7 @@ thread_local! {
 }
 
 pub(crate) fn find(handle: vk::CommandBuffer) -> Option<Arc<CommandBuffer>> {
-    let all = ALL.read().unwrap_or_else(PoisonError::into_inner);
+    let all = ALL.read();
     all.get(&handle).cloned()
 }
 
@@ -97,10 +100,7 @@ impl CommandPool {
             is_secondary,
         ));
         self.buffers.lock().insert(handle, buffer.clone());
-        let earlier = ALL
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(handle, buffer);
+        let earlier = ALL.write().insert(handle, buffer);
         // It was freed out of our sight.
         earlier.inspect(|buffer| buffer.free());
     }
@@ -122,7 +122,7 @@ impl CommandPool {
             return;
         };
         buffer.free();
-        let mut all = ALL.write().unwrap_or_else(PoisonError::into_inner);
+        let mut all = ALL.write();
         if all.get(&handle).is_some_and(|it| Arc::ptr_eq(it, &buffer)) {
             all.remove(&handle);
         }
@@ -134,7 +134,7 @@ impl CommandPool {
         }
     }
 
-    /// A copy, since ending a scope can run the program's sinks and logger.
+    /// A copy, since ending a scope can run the program's logger.
     fn buffers(&self) -> Vec<Arc<CommandBuffer>> {
         self.buffers.lock().values().cloned().collect()
     }

@@ -29,6 +29,10 @@ impl Commands for &CommandBuffer {
         self.device.is_timed_by(hub).then_some(&())
     }
 
+    fn rightful_profiler(&self, offered: &Hub) -> Option<Arc<Hub>> {
+        self.device.profiler_in_place_of(offered)
+    }
+
     #[inline]
     fn label_style(&self, _: Option<&()>) -> LabelStyle {
         match self.position() {
@@ -43,7 +47,7 @@ impl Commands for &CommandBuffer {
     }
 
     #[inline]
-    fn pop_label(&mut self) {
+    fn pop_label(&mut self, _: bool) {
         self.end_label();
     }
 
@@ -111,6 +115,10 @@ impl Commands for QueueLabels {
         Place::Queue(Key(self.queue.as_raw()))
     }
 
+    fn rightful_profiler(&self, offered: &Hub) -> Option<Arc<Hub>> {
+        self.device.as_ref()?.profiler_in_place_of(offered)
+    }
+
     fn label_style(&self, _: Option<&()>) -> LabelStyle {
         LabelStyle::PLAIN
     }
@@ -124,7 +132,7 @@ impl Commands for QueueLabels {
         }
     }
 
-    fn pop_label(&mut self) {
+    fn pop_label(&mut self, _: bool) {
         if let Some(labels) = self.labels() {
             // SAFETY: as in `push_label`, which opened this label.
             unsafe { labels.queue_end_debug_utils_label(self.queue) }

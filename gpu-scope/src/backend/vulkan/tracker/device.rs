@@ -3,7 +3,7 @@
 use std::{
     ffi::{CStr, CString, c_void},
     sync::{
-        Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, Weak,
+        Arc, OnceLock, RwLockReadGuard, Weak,
         atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
     },
     time::Duration,
@@ -25,11 +25,11 @@ use crate::{
     gpu::DeviceFacts,
     hub::{Hub, Reach},
     id::ProfilerId,
-    lock::Lock,
+    lock::{Lock, Locked, SharedLock},
     trace::Names,
 };
 
-static DEVICES: RwLock<Vec<Arc<TrackedDevice>>> = RwLock::new(Vec::new());
+static DEVICES: SharedLock<Vec<Arc<TrackedDevice>>> = SharedLock::new(Vec::new());
 
 pub(crate) struct TrackedDevice {
     pub real: ash::Device,
@@ -50,7 +50,7 @@ pub(crate) struct TrackedDevice {
     hub: OnceLock<(ProfilerId, Weak<Hub>)>,
     dispatch_table: usize,
     /// Read-locked around each call that is not within one of the program's own.
-    alive: RwLock<bool>,
+    alive: SharedLock<bool>,
     _loader: ash::Entry,
 }
 
@@ -144,7 +144,7 @@ impl TrackedDevice {
                 is_lost: AtomicBool::new(false),
                 hub: OnceLock::new(),
                 dispatch_table: dispatch_table(device),
-                alive: RwLock::new(true),
+                alive: SharedLock::new(true),
                 _loader: entry.clone(),
             }
         }
@@ -152,7 +152,7 @@ impl TrackedDevice {
 
     pub fn register(self: &Arc<Self>, hub: &Arc<Hub>) {
         self.hub.get_or_init(|| (hub.id(), Arc::downgrade(hub)));
-        let mut devices = DEVICES.write().unwrap_or_else(PoisonError::into_inner);
+        let mut devices = DEVICES.write();
         devices.push(self.clone());
     }
 
@@ -176,7 +176,7 @@ impl TrackedDevice {
     }
 
     fn find(matches: impl Fn(&TrackedDevice) -> bool) -> Option<Arc<Self>> {
-        let devices = DEVICES.read().unwrap_or_else(PoisonError::into_inner);
+        let devices = DEVICES.read();
         devices.iter().rfind(|device| matches(device)).cloned()
     }
 
@@ -198,11 +198,19 @@ impl TrackedDevice {
     }
 
     pub fn hub(&self) -> Option<Arc<Hub>> {
-        self.hub.get()?.1.upgrade()
+        self.hub.get()?.1.upgrade().filter(|hub| !hub.has_ended())
     }
 
-    pub fn while_alive(&self) -> Option<RwLockReadGuard<'_, bool>> {
-        Some(self.alive.read().unwrap_or_else(PoisonError::into_inner)).filter(|alive| **alive)
+    /// The device's own profiler, unless that is the one offered.
+    pub fn profiler_in_place_of(&self, offered: &Hub) -> Option<Arc<Hub>> {
+        if self.is_timed_by(offered) {
+            return None;
+        }
+        self.hub()
+    }
+
+    pub fn while_alive(&self) -> Option<Locked<RwLockReadGuard<'_, bool>>> {
+        Some(self.alive.read()).filter(|alive| **alive)
     }
 
     /// # Safety
@@ -268,11 +276,8 @@ impl TrackedDevice {
         for pool in pools.values() {
             pool.free_all();
         }
-        DEVICES
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .retain(|device| !Arc::ptr_eq(device, self));
-        *self.alive.write().unwrap_or_else(PoisonError::into_inner) = false;
+        DEVICES.write().retain(|device| !Arc::ptr_eq(device, self));
+        *self.alive.write() = false;
         // SAFETY: nothing pending uses these objects, and `alive` keeps us from using them again.
         unsafe {
             for queue in &self.queues {

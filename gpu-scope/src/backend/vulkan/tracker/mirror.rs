@@ -10,7 +10,7 @@ use ash::{prelude::VkResult, vk};
 use super::queries::QueryPools;
 use crate::{
     Timing,
-    backend::vulkan::host::reading_waits,
+    backend::vulkan::host::{if_available, reading_waits},
     gpu::{DeviceFacts, Queries, QueryKind, SET_SIZE, Sets, Values},
 };
 
@@ -145,7 +145,7 @@ impl Mirrors {
             values.extend(
                 slots
                     .iter()
-                    .map(|&[value, available]| (available != 0).then_some(value)),
+                    .map(|&[value, available]| if_available(value, available)),
             );
         }
         Ok(values)

@@ -13,9 +13,9 @@ mod hooks;
 mod mirror;
 mod queries;
 mod queue;
-mod structs;
 mod submit;
 
+use super::structs;
 pub(crate) use command_buffer::CommandBuffer;
 pub(crate) use commands::QueueLabels;
 pub(crate) use device::TrackedDevice;

@@ -90,7 +90,7 @@ impl QueryPools {
         was_reset
             && matches!(
                 self.host.read(&self.pools, &[first]).as_deref(),
-                Ok([Some(_)])
+                Ok([Ok(_)])
             )
     }
 

@@ -277,8 +277,6 @@ impl TrackedDevice {
     }
 
     pub fn complete_finished(&self) {
-        // The hub outlives the locks below, which it would take if the last token ended it.
-        let _hub = self.hub();
         let Some(_alive) = self.while_alive() else {
             return;
         };

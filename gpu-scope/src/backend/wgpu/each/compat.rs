@@ -8,10 +8,14 @@ use std::{
 #[cfg(wgpu_vulkan)]
 use super::hal;
 use super::wgpu;
-use crate::current::KeyPin;
+use crate::{critical::Critical, current::KeyPin};
 
 /// Resolving a query that was never written can hang the GPU on Vulkan.
 pub const RESOLVE_NEEDS_WRITTEN: bool = since!(30 { false } else { true });
+
+/// After a timed pass has failed validation, wgpu's Vulkan back end writes that pass's last timestamp at
+/// the end of some later pass, whether or not the query set is still there.
+pub const WRITES_STALE_TIMESTAMPS: bool = since!(30 { false } else { true });
 
 /// Reading a buffer that is not mapped is a panic rather than an error.
 pub const MAPPED_RANGE_PANICS: bool = since!(30 { false } else { true });
@@ -50,12 +54,28 @@ pub fn pin_encoder(_encoder: &wgpu::CommandEncoder) -> KeyPin {
     } else { None })
 }
 
+/// Whether a pass is known to be open on the encoder, which any command would then spoil.
+#[inline]
+pub fn is_locked(_encoder: &wgpu::CommandEncoder) -> bool {
+    since!(31 {
+        // Beside ours and the encoder's own, only an open pass holds a reference.
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(core) = _encoder.as_core() {
+            return std::sync::Arc::strong_count(&core) > 2;
+        }
+        false
+    } else { false })
+}
+
 pub fn mapped_range(slice: wgpu::BufferSlice<'_>) -> Option<wgpu::BufferView> {
     since!(30 { slice.get_mapped_range().ok() } else { Some(slice.get_mapped_range()) })
 }
 
 /// Keeps errors from the program's own handler, which panics by default. `None` if there was one.
+///
+/// The action must not submit or poll: the errors of the program's callbacks would be caught too.
 pub fn without_errors<T>(device: &wgpu::Device, action: impl FnOnce() -> T) -> Option<T> {
+    let _critical = Critical::begin();
     let filters = [
         wgpu::ErrorFilter::Validation,
         wgpu::ErrorFilter::OutOfMemory,
@@ -103,7 +123,11 @@ pub mod raw {
     ) -> Option<hal::Instance> {
         let (android_sdk, flags, budget) = settings;
         let (entry, version) = (like.entry().clone(), like.instance_api_version());
-        let extensions = like.extensions().to_vec();
+        let mut extensions = like.extensions().to_vec();
+        // The hook stands in for the extension where the real instance lacks it.
+        if !extensions.contains(&ash::ext::debug_utils::NAME) {
+            extensions.push(ash::ext::debug_utils::NAME);
+        }
         // SAFETY: the settings are the real instance's. With a callback, hal does not destroy it.
         let view = unsafe {
             since!(31 {

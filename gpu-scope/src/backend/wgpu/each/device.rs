@@ -2,12 +2,7 @@
 
 use wgpu::{Backend, Features};
 
-use super::{
-    VERSION, compat,
-    driver::WgpuDriver,
-    vulkan::{self, HostQueries},
-    wgpu,
-};
+use super::{VERSION, compat, driver::WgpuDriver, hooked::Hooked, vulkan, wgpu};
 use crate::{
     Capabilities, Config, Profiler, Support, WgpuAdapter, WgpuDevice,
     backend::wgpu::{
@@ -16,7 +11,7 @@ use crate::{
     },
     capture,
     current::{LabelStyle, Nesting},
-    gpu::new_queue_id,
+    gpu::{Execution, new_queue_id},
     trace::DeviceInfo,
 };
 
@@ -62,7 +57,7 @@ impl WgpuDevice for wgpu::Device {
 
     fn start_profiler(&self, queue: &wgpu::Queue, config: Config) -> Profiler {
         let queue_id = new_queue_id();
-        let driver = WgpuDriver::new(self, queue, queue_id, &config);
+        let driver = WgpuDriver::new(self, queue, queue_id, &config, None);
         Profiler::start(Box::new(driver), [(queue_id, "GPU".into())].into(), config)
     }
 }
@@ -111,7 +106,7 @@ impl Description {
                 "before version 29, wgpu passes no debug groups on to the browser",
             ),
             style: LabelStyle {
-                tagged: false,
+                as_markers: false,
                 nesting,
             },
             valid_bits: 64,
@@ -123,10 +118,18 @@ impl Description {
         description
     }
 
+    pub fn execution(&self, queue: u32) -> Execution {
+        Execution {
+            queue,
+            valid_bits: self.valid_bits,
+            submitted: None,
+        }
+    }
+
     pub fn capabilities(
         &self,
         features: Features,
-        host: Option<&HostQueries>,
+        host: Option<&Hooked>,
         config: &Config,
     ) -> Capabilities {
         let has = |feature| features.contains(feature);
@@ -136,7 +139,7 @@ impl Description {
                 "only wgpu's Vulkan back end allows it",
             )
             .needs(
-                self.style.tagged,
+                self.style.as_markers,
                 "the device does not come from gpu_scope::request_device",
             );
         let timers = Support::YES
@@ -148,7 +151,15 @@ impl Description {
                 self.backend != Backend::Gl || !capture::renderdoc_is_attached(),
                 "RenderDoc is attached, and cannot replay OpenGL captures that hold timestamps",
             );
-        let host_reset = hooked.needs(host.is_some(), "the driver lacks VK_EXT_host_query_reset");
+        let host_reset = hooked
+            .needs(
+                host.is_some_and(Hooked::can_reset),
+                "the driver lacks VK_EXT_host_query_reset",
+            )
+            .needs(
+                host.and_then(Hooked::pools).is_some(),
+                "the instance discards labels, in which queries travel",
+            );
         Capabilities {
             labels: self.labels,
             labels_across_passes: self.labels.needs(self.style.nesting != Nesting::InPassesOnly, seen::FRAGILE_DRIVER),
@@ -163,7 +174,7 @@ impl Description {
                 "the device lacks Features::TIMESTAMP_QUERY_INSIDE_PASSES",
             ),
             host_reset,
-            calibrated_clock: host_reset.needs(host.is_some_and(HostQueries::can_calibrate), "the driver lacks VK_EXT_calibrated_timestamps"),
+            calibrated_clock: hooked.needs(host.is_some_and(Hooked::can_calibrate), "the driver lacks VK_EXT_calibrated_timestamps"),
             pipeline_statistics: Support::YES
                 .needs(config.pipeline_statistics, "they are not asked for; see Config::pipeline_statistics")
                 .needs(has(Features::PIPELINE_STATISTICS_QUERY), "the device lacks Features::PIPELINE_STATISTICS_QUERY"),

@@ -1,102 +1,138 @@
 //! A wgpu device, as the profiler drives it.
 
-use std::{sync::Arc, task::Poll, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use wgpu::{Backend, PipelineStatisticsTypes as Statistics};
+use wgpu::Backend;
 
 use super::{
+    bracket::bracket,
     compat,
     device::Description,
     engine::Engine,
     gpu::{AnyThread, Gpu, any_thread},
-    readback::{QueryRange, Readback},
-    vulkan::HostQueries,
+    hooked::{Hooked, LentPools},
+    resolved::Resolved,
     wgpu,
 };
 use crate::{
     Config, Support, Timing,
+    backend::wgpu::marker::Stamp,
     current::LabelStyle,
     gpu::{
         Announcement, ClockSample, DeviceFacts, Driver, Execution, Progress, Queries, QueryKind,
-        Read, SET_SIZE, Sets, Values,
+        Read, Values,
     },
     hub::Token,
-    time,
+    level,
+    lock::SharedLock,
+    warn::warn_once,
 };
 
 /// Who owns the queries, and how they are read.
 enum Strategy {
-    /// Our sets, resolved into a buffer through wgpu.
-    Resolved,
-    /// Our sets on a hooked device, reset and read from the host.
-    Host(HostQueries),
-    /// Another engine's sets. A hooked device still calibrates the clock.
-    Engine(Arc<dyn Engine>, Option<HostQueries>),
+    Resolved(Resolved),
+    /// The hook's pools, reset and read from the host.
+    Hook,
+    Engine(Arc<dyn Engine>),
+}
+
+/// All that keeps the device alive.
+struct Live {
+    strategy: Strategy,
+    /// It calibrates the clock under any strategy.
+    hooked: Option<Hooked>,
+    gpu: Arc<Gpu>,
 }
 
 pub struct WgpuDriver {
-    strategy: Strategy,
-    sets: Sets<AnyThread<wgpu::QuerySet>>,
-    gpu: Arc<Gpu>,
+    /// `None` once the profiler has ended.
+    live: SharedLock<Option<Arc<Live>>>,
+    /// For `Strategy::Hook`, under which recording needs nothing else.
+    pools: Option<Arc<LentPools>>,
     facts: DeviceFacts,
     style: LabelStyle,
     execution: Execution,
     max_views: u32,
-    backend: Backend,
     reads_wait: bool,
+    #[cfg(target_family = "wasm")]
+    is_webgpu: bool,
 }
 
 impl WgpuDriver {
-    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, queue_id: u32, config: &Config) -> Self {
-        let description = Description::of(device, None);
+    /// `engine` is another timing engine, and its name.
+    pub fn new(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        queue_id: u32,
+        config: &Config,
+        engine: Option<(Arc<dyn Engine>, &str)>,
+    ) -> Self {
+        let mut description = Description::of(device, None);
         let is_scarce = matches!(description.backend, Backend::Metal | Backend::BrowserWebGpu);
         let max_sets = config
             .max_query_sets
             .unwrap_or(if is_scarce { 16 } else { 64 });
-        let host = HostQueries::new(device, max_sets, description.labels.is_available());
-        let period = match host {
-            Some(_) => description.raw_period,
-            None => queue.get_timestamp_period(),
+        let execution = description.execution(queue_id);
+        let gpu = Arc::new(Gpu::new(device, queue));
+        let mut hooked = Hooked::new(device, max_sets);
+        let mut capabilities = description.capabilities(device.features(), hooked.as_ref(), config);
+        let mut pools = None;
+        let mut period = queue.get_timestamp_period();
+
+        let strategy = if let Some((engine, name)) = engine {
+            description.info.api += &format!(", timed by {name}");
+            let own_queries_only = Support::no("another timing engine owns the queries");
+            capabilities.host_reset = own_queries_only;
+            capabilities.pipeline_statistics = own_queries_only;
+            description.reads_wait = false;
+            if hooked.is_some() {
+                period = description.raw_period;
+            }
+            Strategy::Engine(engine)
+        } else if let Some(lent) = hooked.as_ref().and_then(Hooked::pools) {
+            pools = Some(lent.clone());
+            period = description.raw_period;
+            Strategy::Hook
+        } else {
+            let is_vulkan = description.backend == Backend::Vulkan;
+            let has_encoder_timers = capabilities.encoder_timers.is_available();
+            let resolved = Resolved::new(&gpu, max_sets, is_vulkan, has_encoder_timers);
+            let is_timed = capabilities.pass_timers.is_available() && level().has_timers();
+            if resolved.primes_sets() && is_timed && max_sets > 0 {
+                // Now rather than as a scope opens, where callbacks would surprise. A failure comes again.
+                let _ = resolved.add_set(QueryKind::Timestamp, 0);
+            }
+            Strategy::Resolved(resolved)
         };
+        // wgpu may normalise what it resolves, but not what is read directly.
+        if hooked
+            .take_if(|_| period != description.raw_period)
+            .is_some()
+        {
+            capabilities.calibrated_clock = Support::no("wgpu normalises timestamps");
+        }
         Self {
-            sets: Sets::new(max_sets),
-            gpu: Arc::new(Gpu::new(device, queue)),
-            style: description.style,
-            execution: Execution {
-                queue: queue_id,
-                valid_bits: description.valid_bits,
-                submitted: None,
-            },
-            max_views: compat::max_views(device),
-            backend: description.backend,
-            reads_wait: description.reads_wait,
             facts: DeviceFacts {
-                capabilities: description.capabilities(device.features(), host.as_ref(), config),
+                capabilities,
                 info: Arc::new(description.info),
                 period: period.into(),
                 max_sets,
-                reads_submit: host.is_none(),
-                has_own_tree: false,
+                reads_submit: matches!(strategy, Strategy::Resolved(_)),
+                has_own_tree: matches!(strategy, Strategy::Engine(_)),
             },
-            strategy: host.map_or(Strategy::Resolved, Strategy::Host),
+            live: SharedLock::new(Some(Arc::new(Live {
+                strategy,
+                hooked,
+                gpu,
+            }))),
+            pools,
+            style: description.style,
+            execution,
+            max_views: compat::max_views(device),
+            reads_wait: description.reads_wait,
+            #[cfg(target_family = "wasm")]
+            is_webgpu: description.backend == Backend::BrowserWebGpu,
         }
-    }
-
-    #[allow(dead_code, reason = "an engine is tied to one wgpu version")]
-    pub fn with_engine(mut self, engine: Arc<dyn Engine>, name: &str) -> Self {
-        let facts = &mut self.facts;
-        Arc::make_mut(&mut facts.info).api += &format!(", timed by {name}");
-        let own_queries_only = Support::no("another timing engine owns the queries");
-        facts.capabilities.host_reset = own_queries_only;
-        facts.capabilities.pipeline_statistics = own_queries_only;
-        facts.reads_submit = false;
-        facts.has_own_tree = true;
-        self.reads_wait = false;
-        self.strategy = match self.strategy {
-            Strategy::Host(host) => Strategy::Engine(engine, Some(host)),
-            _ => Strategy::Engine(engine, None),
-        };
-        self
     }
 
     #[inline]
@@ -105,8 +141,8 @@ impl WgpuDriver {
     }
 
     #[allow(dead_code, reason = "an engine is tied to one wgpu version")]
-    pub fn execution(&self) -> Execution {
-        self.execution
+    pub fn execution_on(device: &wgpu::Device, queue_id: u32) -> Execution {
+        Description::of(device, None).execution(queue_id)
     }
 
     /// The most views that a render pass can have.
@@ -115,141 +151,85 @@ impl WgpuDriver {
         self.max_views
     }
 
-    #[inline]
-    pub fn host_queries(&self) -> Option<&HostQueries> {
-        match &self.strategy {
-            Strategy::Host(host) => Some(host),
-            _ => None,
-        }
+    pub fn queries_travel_in_labels(&self) -> bool {
+        self.pools.is_some()
     }
 
-    /// Has `write` record the timestamp that this slot stands for.
+    /// What has the hook write this slot. `None` if queries go through wgpu.
     #[inline(always)]
+    pub fn stamp(&self, kind: QueryKind, slot: u32) -> Option<Stamp> {
+        Some(self.pools.as_ref()?.stamp(kind, slot))
+    }
+
+    /// Has `write` record, through wgpu, the timestamp that this slot stands for.
+    #[inline]
     pub fn timestamp(&self, slot: u32, in_pass: bool, mut write: impl FnMut(&wgpu::QuerySet, u32)) {
-        if let Strategy::Engine(engine, _) = &self.strategy {
-            engine.timestamp(slot, in_pass, &mut write);
-        } else if let Some((set, index)) = self.sets.locate(QueryKind::Timestamp, slot) {
-            write(set, index);
+        match self.live.read().as_deref().map(|live| &live.strategy) {
+            Some(Strategy::Engine(engine)) => engine.timestamp(slot, in_pass, &mut write),
+            Some(Strategy::Resolved(resolved)) => {
+                if let Some((set, index)) = resolved.locate(QueryKind::Timestamp, slot) {
+                    write(set, index);
+                }
+            }
+            Some(Strategy::Hook) | None => {}
         }
     }
 
-    /// The first of two queries for a pass's descriptor.
-    pub fn pass_queries(&self, slot: u32) -> Option<(AnyThread<wgpu::QuerySet>, u32)> {
-        if let Strategy::Engine(engine, _) = &self.strategy {
-            let (set, index) = engine.pass_queries(slot)?;
-            return Some((any_thread(set), index));
+    /// The query, or the first of a pass's two, that this slot stands for in wgpu.
+    pub fn query(&self, kind: QueryKind, slot: u32) -> Option<(AnyThread<wgpu::QuerySet>, u32)> {
+        match &self.live()?.strategy {
+            Strategy::Engine(engine) => {
+                let (set, index) = engine.pass_queries(slot)?;
+                Some((any_thread(set), index))
+            }
+            Strategy::Resolved(resolved) => {
+                let (set, index) = resolved.locate(kind, slot)?;
+                Some((set.clone(), index))
+            }
+            Strategy::Hook => None,
         }
-        let (set, index) = self.sets.locate(QueryKind::Timestamp, slot)?;
-        Some((set.clone(), index))
-    }
-
-    pub fn statistics_query(&self, slot: u32) -> Option<(&AnyThread<wgpu::QuerySet>, u32)> {
-        self.sets.locate(QueryKind::Statistics, slot)
     }
 
     /// Takes the token of commands that have completed.
     pub fn complete(&self, token: Token) {
-        match &self.strategy {
-            Strategy::Engine(engine, _) => engine.hold(token),
+        match self.live().as_deref().map(|live| &live.strategy) {
+            Some(Strategy::Engine(engine)) => engine.hold(token),
             _ => token.complete(self.execution),
         }
     }
 
-    fn create_resolvable_set(&self, kind: QueryKind) -> Option<wgpu::QuerySet> {
-        let set = self.create_set(kind, SET_SIZE)?;
-        // A failed submission completes its tokens too, and would have us resolve blank queries.
-        if compat::RESOLVE_NEEDS_WRITTEN && self.backend == Backend::Vulkan {
-            // Ends before starts, so that no pair can pass for a time.
-            let order = (1..SET_SIZE).step_by(2).chain((0..SET_SIZE).step_by(2));
-            let prime = || {
-                self.gpu
-                    .queue
-                    .submit([self.write_blanks(&set, kind, order)])
-            };
-            compat::without_errors(&self.gpu.device, prime)?;
-        }
-        Some(set)
+    fn live(&self) -> Option<Arc<Live>> {
+        self.live.read().clone()
     }
 
-    fn read_from_host(&self, host: &HostQueries, queries: &[Queries]) -> Values {
-        let values = host.read(queries)?;
-        let is_blank = !values.is_empty() && values.iter().all(Option::is_none);
-        if is_blank && self.gpu.is_lost() {
+    fn start_read(&self, queries: &[Queries]) -> Result<Box<dyn Read>, Timing> {
+        let live = self.live().ok_or(Timing::Unclosed)?;
+        // A lost device reports its work as done, and here no timestamp would tell otherwise.
+        if !self.facts.capabilities.pass_timers.is_available() && live.gpu.is_lost() {
             return Err(Timing::DeviceLost);
         }
-        Ok(values)
-    }
-
-    fn start_readback(&self, queries: &[Queries]) -> Result<Readback, Timing> {
-        let mut ranges = Vec::with_capacity(queries.len());
-        for queries in queries {
-            let located = self.sets.locate(queries.kind, queries.slots.start);
-            let (set, first) = located.ok_or(Timing::Unreadable)?;
-            ranges.push(QueryRange {
-                set,
-                queries: first..first + queries.slots.len() as u32,
-                values: queries.values(),
-            });
-        }
-        Readback::start(&self.gpu, &ranges)
-    }
-
-    fn create_set(&self, kind: QueryKind, count: u32) -> Option<wgpu::QuerySet> {
-        let ty = match kind {
-            QueryKind::Timestamp => wgpu::QueryType::Timestamp,
-            QueryKind::Statistics => wgpu::QueryType::PipelineStatistics(
-                Statistics::VERTEX_SHADER_INVOCATIONS
-                    | Statistics::FRAGMENT_SHADER_INVOCATIONS
-                    | Statistics::COMPUTE_SHADER_INVOCATIONS,
-            ),
-        };
-        let descriptor = wgpu::QuerySetDescriptor {
-            label: Some("gpu-scope"),
-            ty,
-            count,
-        };
-        compat::without_errors(&self.gpu.device, || {
-            self.gpu.device.create_query_set(&descriptor)
+        Ok(match (&live.strategy, &live.hooked) {
+            (Strategy::Engine(engine), _) => Box::new(engine.read(queries)),
+            (Strategy::Hook, Some(hooked)) => Box::new(read_from_host(&live.gpu, hooked, queries)),
+            (Strategy::Resolved(resolved), _) if !queries.is_empty() => {
+                Box::new(resolved.read(queries)?)
+            }
+            _ => Box::new(Values::Ok(Vec::new())),
         })
     }
+}
 
-    /// Records commands that write these queries in order, with no work in between.
-    fn write_blanks(
-        &self,
-        set: &wgpu::QuerySet,
-        kind: QueryKind,
-        queries: impl Iterator<Item = u32>,
-    ) -> wgpu::CommandBuffer {
-        let mut encoder = self
-            .gpu
-            .device
-            .create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-        if kind == QueryKind::Statistics {
-            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
-            for query in queries {
-                pass.begin_pipeline_statistics_query(set, query);
-                pass.end_pipeline_statistics_query();
-            }
-        } else if self.facts.capabilities.encoder_timers.is_available() {
-            for query in queries {
-                encoder.write_timestamp(set, query);
-            }
-        } else {
-            // A pass each, since wgpu resets all that lies between a pass's two queries.
-            for query in queries {
-                let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
-                    query_set: set,
-                    beginning_of_pass_write_index: Some(query),
-                    end_of_pass_write_index: None,
-                });
-                encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
-                    label: None,
-                    timestamp_writes,
-                });
-            }
-        }
-        encoder.finish()
+fn read_from_host(gpu: &Gpu, hooked: &Hooked, queries: &[Queries]) -> Values {
+    let values = hooked.read(queries)?;
+    if values.contains(&Err(Timing::OtherDevice)) {
+        warn_once!(
+            "a scope was recorded on an encoder of another device than its profiler's, so it gets \
+             no time; enter each device's profiler while recording for that device"
+        );
+    } else if !values.is_empty() && values.iter().all(Result::is_err) && gpu.is_lost() {
+        return Err(Timing::DeviceLost);
     }
+    Ok(values)
 }
 
 impl Driver for WgpuDriver {
@@ -259,37 +239,40 @@ impl Driver for WgpuDriver {
     }
 
     fn announce(&self, scope: Announcement<'_>) {
-        if let Strategy::Engine(engine, _) = &self.strategy {
+        if let Some(Strategy::Engine(engine)) = self.live().as_deref().map(|live| &live.strategy) {
             engine.announce(scope);
         }
     }
 
     fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
-        let set = match &self.strategy {
-            Strategy::Resolved => self.create_resolvable_set(kind).ok_or(Timing::OutOfQueries),
-            Strategy::Host(host) => host.adopt(kind, index, || self.create_set(kind, SET_SIZE)),
-            Strategy::Engine(..) => return Ok(()),
+        let live = self.live().ok_or(Timing::Unclosed)?;
+        let added = match (&live.strategy, &live.hooked) {
+            (Strategy::Resolved(resolved), _) => resolved.add_set(kind, index),
+            (Strategy::Hook, Some(hooked)) => hooked.add_pool(kind, index),
+            _ => return Ok(()),
         };
         // A lost device hands out invalid sets without an error.
-        if self.gpu.is_lost() {
+        if live.gpu.is_lost() {
             return Err(Timing::DeviceLost);
         }
-        self.sets.insert(kind, index, any_thread(set?));
-        Ok(())
+        added
     }
 
     fn needed_by_commands(&self) -> Option<Arc<dyn Send + Sync>> {
-        self.host_queries().map(HostQueries::needed_by_commands)
+        Some(self.pools.clone()?)
     }
 
     fn reset(&self, queries: &Queries) {
-        if let Some(host) = self.host_queries() {
-            host.reset(queries);
+        if let Some(live) = self.pools.as_ref().and_then(|_| self.live())
+            && let Some(hooked) = &live.hooked
+        {
+            hooked.reset(queries);
         }
     }
 
     fn poll(&self, wait: Option<Duration>) -> Progress {
-        self.gpu.poll(wait).err().unwrap_or(Progress::Done)
+        let failure = self.live().and_then(|live| live.gpu.poll(wait).err());
+        failure.unwrap_or(Progress::Done)
     }
 
     fn release_submitted(&self) {
@@ -298,87 +281,50 @@ impl Driver for WgpuDriver {
 
     #[cfg(target_family = "wasm")]
     fn drop_when_idle(&self, signal: Box<dyn Send>) {
-        if self.backend == Backend::BrowserWebGpu {
-            self.gpu.queue.on_submitted_work_done(|| drop(signal));
+        if let Some(live) = self.live().filter(|_| self.is_webgpu) {
+            live.gpu.queue.on_submitted_work_done(|| drop(signal));
         }
     }
 
     fn read_would_wait(&self, may_poll: bool) -> bool {
+        let Some(live) = self.live().filter(|_| self.reads_wait) else {
+            return false;
+        };
+        if let Some(is_idle) = live.hooked.as_ref().and_then(Hooked::is_idle) {
+            return !is_idle;
+        }
         let is_busy = |status: wgpu::PollStatus| !status.is_queue_empty();
-        self.reads_wait && (!may_poll || self.gpu.poll(None).is_ok_and(is_busy))
+        !may_poll || live.gpu.poll(None).is_ok_and(is_busy)
     }
 
     fn read(&self, queries: &[Queries]) -> Box<dyn Read> {
-        // A lost device reports its work as done, and here no timestamp would tell otherwise.
-        if !self.facts.capabilities.pass_timers.is_available() && self.gpu.is_lost() {
-            return Box::new(Values::Err(Timing::DeviceLost));
-        }
-        match &self.strategy {
-            Strategy::Engine(engine, _) => Box::new(engine.read(queries)),
-            Strategy::Host(host) => Box::new(self.read_from_host(host, queries)),
-            Strategy::Resolved if queries.is_empty() => Box::new(Values::Ok(Vec::new())),
-            Strategy::Resolved => match self.start_readback(queries) {
-                Ok(readback) => Box::new(readback),
-                Err(reason) => Box::new(Values::Err(reason)),
-            },
+        let started = self.start_read(queries);
+        started.unwrap_or_else(|reason| Box::new(Values::Err(reason)))
+    }
+
+    fn shut_down(&self, all_ran: bool) {
+        let live = self.live.write().take();
+        if let Some(Strategy::Resolved(resolved)) = live.as_deref().map(|live| &live.strategy)
+            && !all_ran
+        {
+            resolved.keep_if_stale_writes_can_come();
         }
     }
 
     fn calibrate(&self) -> Option<ClockSample> {
-        match &self.strategy {
-            Strategy::Host(host) | Strategy::Engine(_, Some(host)) => {
-                host.calibrate(self.execution.valid_bits)
-            }
-            _ => None,
-        }
+        self.live()?
+            .hooked
+            .as_ref()?
+            .calibrate(self.execution.valid_bits)
     }
 
     fn bracket(&self) -> Option<ClockSample> {
-        const TRIES: u32 = 3;
-        const PATIENCE: Option<Duration> = Some(Duration::from_millis(25));
-        // wgpu may normalise what it resolves, but not what is read directly.
-        let same_ticks = f64::from(self.gpu.queue.get_timestamp_period()) == self.facts.period;
-        if cfg!(target_family = "wasm") || !same_ticks || self.poll(PATIENCE) != Progress::Done {
+        let gpu = self.live()?.gpu.clone();
+        let same_ticks = f64::from(gpu.queue.get_timestamp_period()) == self.facts.period;
+        if cfg!(target_family = "wasm") || !same_ticks {
             return None;
         }
-        let set = self.create_set(QueryKind::Timestamp, 2 * TRIES)?;
-        let mut windows = Vec::new();
-        for attempt in 0..TRIES {
-            let earliest = compat::without_errors(&self.gpu.device, || {
-                let commands =
-                    self.write_blanks(&set, QueryKind::Timestamp, 2 * attempt..2 * attempt + 2);
-                let earliest = time::now();
-                self.gpu.queue.submit([commands]);
-                earliest
-            })?;
-            if self.poll(PATIENCE) != Progress::Done {
-                return None;
-            }
-            windows.push((earliest, time::now()));
-        }
-        let all = QueryRange {
-            set: &set,
-            queries: 0..2 * TRIES,
-            values: 2 * TRIES as usize,
-        };
-        let mut readback = Readback::start(&self.gpu, &[all]).ok()?;
-        self.poll(PATIENCE);
-        let Poll::Ready(Ok(ticks)) = readback.poll() else {
-            return None;
-        };
-        let samples =
-            ticks
-                .into_iter()
-                .step_by(2)
-                .zip(windows)
-                .filter_map(|(tick, (earliest, latest))| {
-                    Some(ClockSample {
-                        tick: tick?,
-                        valid_bits: self.execution.valid_bits,
-                        earliest,
-                        latest,
-                    })
-                });
-        samples.min_by_key(|sample| sample.latest - sample.earliest)
+        let has_encoder_timers = self.facts.capabilities.encoder_timers.is_available();
+        bracket(&gpu, self.execution.valid_bits, has_encoder_timers)
     }
 }

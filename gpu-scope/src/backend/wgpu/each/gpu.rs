@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{compat, readback::Buffers, wgpu};
-use crate::{Timing, gpu::Progress, lock::Lock};
+use crate::{Timing, critical, gpu::Progress, lock::Lock};
 
 /// In a browser wgpu's objects are not `Send`, and there is only the one thread.
 #[cfg(target_family = "wasm")]
@@ -92,5 +92,13 @@ impl Gpu {
         } else {
             Timing::Unreadable
         }
+    }
+}
+
+impl Drop for Gpu {
+    /// Dropping the last handle to a queue or a device runs the program's callbacks.
+    fn drop(&mut self) {
+        let handles = (self.queue.clone(), self.device.clone());
+        critical::later(move || drop(handles));
     }
 }

@@ -1,10 +1,11 @@
-//! Stands in for `vulkan.rs` on systems where wgpu has no native Vulkan.
+//! Stands in for `vulkan.rs` and `hooked.rs` on systems where wgpu has no native Vulkan.
 
 use std::sync::Arc;
 
 use super::{device::Description, wgpu};
 use crate::{
     Timing,
+    backend::wgpu::marker::Stamp,
     gpu::{ClockSample, Queries, QueryKind, Values},
 };
 
@@ -17,35 +18,38 @@ pub fn open_hooked(
 
 pub fn describe(_: &wgpu::Device, _: &mut Description) {}
 
-pub enum HostQueries {}
+pub enum LentPools {}
 
-impl HostQueries {
-    pub fn new(_: &wgpu::Device, _max_sets: u32, _has_labels: bool) -> Option<Self> {
+impl LentPools {
+    pub fn stamp(&self, _: QueryKind, _slot: u32) -> Stamp {
+        match *self {}
+    }
+}
+
+pub enum Hooked {}
+
+impl Hooked {
+    pub fn new(_: &wgpu::Device, _max_sets: u32) -> Option<Self> {
         None
+    }
+
+    pub fn pools(&self) -> Option<&Arc<LentPools>> {
+        match *self {}
+    }
+
+    pub fn can_reset(&self) -> bool {
+        match *self {}
     }
 
     pub fn can_calibrate(&self) -> bool {
         match *self {}
     }
 
-    pub fn adopt(
-        &self,
-        _: QueryKind,
-        _index: u32,
-        _create: impl Sized,
-    ) -> Result<wgpu::QuerySet, Timing> {
+    pub fn is_idle(&self) -> Option<bool> {
         match *self {}
     }
 
-    pub fn needed_by_commands(&self) -> Arc<dyn Send + Sync> {
-        match *self {}
-    }
-
-    pub fn number_of(&self, _slot: u32) -> Option<u32> {
-        match *self {}
-    }
-
-    pub fn count_pass(&self, _timestamp: u32, _statistics: u32) -> Option<Box<dyn Send + Sync>> {
+    pub fn add_pool(&self, _: QueryKind, _index: u32) -> Result<(), Timing> {
         match *self {}
     }
 

@@ -6,13 +6,16 @@ use super::{compat, driver::WgpuDriver, gpu::AnyThread, wgpu};
 use crate::{
     Color, Level, TimedPasses,
     api::recorder::Sealed,
-    backend::wgpu::{seen, tag},
+    backend::wgpu::{
+        seen,
+        tag::{self, PassStamps},
+    },
     current::{
         self,
         pass::{self, Descriptor, Filler},
     },
     expansion::passes::PassDescriptor,
-    gpu::Driver,
+    gpu::{Driver, QueryKind},
     level,
 };
 
@@ -20,6 +23,8 @@ use crate::{
 #[derive(Default)]
 pub struct Storage {
     label: String,
+    /// `Some` if the label is to be a tag.
+    stamps: Option<PassStamps>,
     timestamps: Option<(AnyThread<wgpu::QuerySet>, u32)>,
     is_prepared: bool,
 }
@@ -29,6 +34,9 @@ impl Storage {
     fn prepare(&mut self, descriptor: &Descriptor<'_>) -> bool {
         self.label = current::spare_name();
         self.is_prepared = pass::prepare(descriptor, self);
+        if let Some(stamps) = self.stamps {
+            tag::seal(&mut self.label, stamps);
+        }
         self.is_prepared
     }
 
@@ -44,8 +52,9 @@ impl Filler for Storage {
     fn add_label(&mut self, driver: Option<&WgpuDriver>, name: &str, color: Color) {
         if driver
             .map_or_else(seen::likely_style, WgpuDriver::style)
-            .tagged
+            .as_markers
         {
+            self.stamps.get_or_insert_default();
             return tag::push_label(&mut self.label, name, color);
         }
         if !self.label.is_empty() {
@@ -56,15 +65,20 @@ impl Filler for Storage {
 
     fn can_count(driver: &WgpuDriver) -> bool {
         let statistics = driver.facts().capabilities.pipeline_statistics;
-        statistics.is_available() && driver.host_queries().is_some()
-    }
-
-    fn count(driver: &WgpuDriver, timestamp: u32, statistics: u32) -> Option<Box<dyn Send + Sync>> {
-        driver.host_queries()?.count_pass(timestamp, statistics)
+        statistics.is_available() && driver.queries_travel_in_labels()
     }
 
     fn set_timestamps(&mut self, driver: &WgpuDriver, slot: u32) {
-        self.timestamps = driver.pass_queries(slot);
+        match driver.stamp(QueryKind::Timestamp, slot) {
+            Some(stamp) => self.stamps.get_or_insert_default().timestamps = stamp,
+            None => self.timestamps = driver.query(QueryKind::Timestamp, slot),
+        }
+    }
+
+    fn set_statistics(&mut self, driver: &WgpuDriver, slot: u32) {
+        if let Some(stamp) = driver.stamp(QueryKind::Statistics, slot) {
+            self.stamps.get_or_insert_default().statistics = stamp;
+        }
     }
 }
 

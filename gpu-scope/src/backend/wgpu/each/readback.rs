@@ -1,13 +1,19 @@
 //! Reading queries through wgpu: resolve, copy, map.
 
 use std::{
-    sync::{Arc, OnceLock},
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::{Arc, Once, OnceLock},
     task::Poll,
+    thread::{self, ThreadId},
 };
 
-use super::{compat, gpu::Gpu, wgpu};
+use super::{
+    compat,
+    gpu::{AnyThread, Gpu, any_thread},
+    wgpu,
+};
 use crate::{
-    Timing,
+    Timing, critical,
     gpu::{Read, Values},
 };
 
@@ -22,12 +28,43 @@ pub struct QueryRange<'a> {
 }
 
 pub struct Readback {
-    gpu: Arc<Gpu>,
-    buffers: Option<super::gpu::AnyThread<Buffers>>,
+    mapping: Arc<Mapping>,
     /// The offset in bytes of each range, and its number of values.
     layout: Vec<(usize, usize)>,
+}
+
+/// Mapping has to follow the submission, within which wgpu runs the program's callbacks. One of those
+/// may wait for this very read, or panic, so whoever first finds the submission made asks for it.
+struct Mapping {
+    gpu: Arc<Gpu>,
+    buffers: AnyThread<Buffers>,
     size: u64,
-    mapped: Arc<OnceLock<bool>>,
+    submitter: OnceLock<ThreadId>,
+    requested: Once,
+    succeeded: Arc<OnceLock<bool>>,
+}
+
+impl Mapping {
+    fn submit(&self, commands: wgpu::CommandBuffer) {
+        self.submitter.get_or_init(|| thread::current().id());
+        let submitted = catch_unwind(AssertUnwindSafe(|| self.gpu.queue.submit([commands])));
+        self.request();
+        if let Err(callback_panic) = submitted {
+            resume_unwind(callback_panic);
+        }
+    }
+
+    fn request(&self) {
+        self.requested.call_once(|| {
+            let succeeded = self.succeeded.clone();
+            let note = move |result: Result<(), _>| {
+                succeeded.get_or_init(|| result.is_ok());
+            };
+            compat::without_errors(&self.gpu.device, || {
+                self.buffers[1].map_async(wgpu::MapMode::Read, ..self.size, note);
+            });
+        });
+    }
 }
 
 impl Readback {
@@ -41,7 +78,6 @@ impl Readback {
             (offset as usize, range.values)
         };
         let layout: Vec<_> = ranges.iter().map(place).collect();
-        let mapped = Arc::new(OnceLock::new());
 
         let record = || {
             let buffers = take_buffers(gpu, size);
@@ -60,57 +96,55 @@ impl Readback {
             encoder.copy_buffer_to_buffer(&buffers[0], 0, &buffers[1], 0, size);
             (buffers, encoder.finish())
         };
-        let submit = |(buffers, commands): (Buffers, wgpu::CommandBuffer)| {
-            gpu.queue.submit([commands]);
-            let mapped = mapped.clone();
-            buffers[1].map_async(wgpu::MapMode::Read, ..size, move |result| {
-                mapped.get_or_init(|| result.is_ok());
-            });
-            buffers
-        };
-        let buffers = compat::without_errors(&gpu.device, || submit(record()))
-            .ok_or_else(|| gpu.failure())?;
-        Ok(Self {
+        let recorded = compat::without_errors(&gpu.device, record);
+        let (buffers, commands) = recorded.ok_or_else(|| gpu.failure())?;
+        let mapping = Arc::new(Mapping {
             gpu: gpu.clone(),
-            buffers: Some(super::gpu::any_thread(buffers)),
-            layout,
+            buffers: any_thread(buffers),
             size,
-            mapped,
-        })
+            submitter: OnceLock::new(),
+            requested: Once::new(),
+            succeeded: Arc::default(),
+        });
+        let submitted = mapping.clone();
+        critical::later(move || submitted.submit(commands));
+        Ok(Self { mapping, layout })
     }
 
-    fn values(&mut self) -> Option<Vec<Option<u64>>> {
-        let buffers = self.buffers.take()?;
-        let view = compat::mapped_range(buffers[1].slice(..self.size))?;
+    fn values(&self) -> Option<Vec<Result<u64, Timing>>> {
+        let Mapping {
+            gpu, buffers, size, ..
+        } = &*self.mapping;
+        let view = compat::mapped_range(buffers[1].slice(..size))?;
         let mut values = Vec::with_capacity(self.layout.iter().map(|&(_, count)| count).sum());
         for &(offset, count) in &self.layout {
             let (words, _) = view.get(offset..offset + 8 * count)?.as_chunks();
-            values.extend(words.iter().map(|&word| Some(u64::from_le_bytes(word))));
+            values.extend(words.iter().map(|&word| Ok(u64::from_le_bytes(word))));
         }
         drop(view);
-        compat::without_errors(&self.gpu.device, || buffers[1].unmap())?;
-        let mut spare = self.gpu.spare_buffers.lock();
+        compat::without_errors(&gpu.device, || buffers[1].unmap())?;
+        let mut spare = gpu.spare_buffers.lock();
         if spare.len() == 4 {
             spare.remove(0);
         }
-        spare.push(buffers);
+        spare.push(buffers.clone());
         Some(values)
     }
 }
 
 impl Read for Readback {
     fn poll(&mut self) -> Poll<Values> {
-        let Some(&is_mapped) = self.mapped.get() else {
+        let (mapping, gpu) = (&*self.mapping, &self.mapping.gpu);
+        if mapping.submitter.get() == Some(&thread::current().id()) {
+            mapping.request();
+        }
+        let Some(&is_mapped) = mapping.succeeded.get() else {
             return Poll::Pending;
         };
         // A lost device unmaps its buffers, and older versions panic on reading those.
-        let is_readable = is_mapped && !(compat::MAPPED_RANGE_PANICS && self.gpu.is_lost());
-        Poll::Ready(
-            is_readable
-                .then(|| self.values())
-                .flatten()
-                .ok_or_else(|| self.gpu.failure()),
-        )
+        let is_readable = is_mapped && !(compat::MAPPED_RANGE_PANICS && gpu.is_lost());
+        let values = is_readable.then(|| self.values()).flatten();
+        Poll::Ready(values.ok_or_else(|| gpu.failure()))
     }
 }
 

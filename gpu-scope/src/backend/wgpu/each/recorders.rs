@@ -6,22 +6,27 @@ use rustc_hash::FxBuildHasher;
 
 use super::{VERSION, compat, driver::WgpuDriver, wgpu};
 use crate::{
-    Color, Timing,
-    api::recorder::raw_recorder,
-    backend::wgpu::{seen, tag},
-    current::{self, Commands, Key, KeyPin, LabelStyle, Nesting, Place},
-    gpu::Driver,
+    Color, RawRecorder, Recorder, Scope, Timing,
+    api::recorder::{Sealed, raw_recorder},
+    backend::wgpu::{
+        marker::{Kind, Message, Stamp},
+        seen,
+    },
+    current::{
+        self, Commands, Counting, GroupCommands, Key, KeyPin, LabelStyle, Nesting, Opened, Place,
+    },
+    gpu::{Driver, QueryKind},
     hub::{Reach, Token},
 };
 
 /// The part of `Commands` that is the same for all three.
 macro_rules! shared_commands {
-    ($kind:ident, $number:literal) => {
+    ($place:ident, $number:literal, $begin:ident, $end:ident) => {
         type Driver = WgpuDriver;
 
         #[inline]
-        fn place(&self) -> Place {
-            Place::$kind(Key(FxBuildHasher.hash_one((VERSION << 8 | $number, self))))
+        fn identity(&self) -> Place {
+            Place::$place(Key(FxBuildHasher.hash_one((VERSION << 8 | $number, self))))
         }
 
         #[inline]
@@ -35,7 +40,20 @@ macro_rules! shared_commands {
 
         #[inline(always)]
         fn push_label(&mut self, text: &mut String, color: Color, style: LabelStyle) {
-            self.push_debug_group(with_color(text, color, style));
+            if style.as_markers {
+                self.insert_debug_marker(message(text, Kind::$begin, color, Stamp::NONE));
+            } else {
+                self.push_debug_group(text);
+            }
+        }
+
+        #[inline(always)]
+        fn pop_label(&mut self, as_markers: bool) {
+            if as_markers {
+                self.insert_debug_marker(Message::bare(Kind::$end, Stamp::NONE).trailer().as_str());
+            } else {
+                self.pop_debug_group();
+            }
         }
 
         #[inline(always)]
@@ -46,25 +64,32 @@ macro_rules! shared_commands {
             color: Color,
             slot: u32,
         ) -> bool {
-            let Some(number) = driver.host_queries().and_then(|host| host.number_of(slot)) else {
+            let Some(stamp) = driver.stamp(QueryKind::Timestamp, slot) else {
                 return false;
             };
-            tag::push_color_and_timestamp(text, color, number);
-            self.push_debug_group(text);
+            self.insert_debug_marker(message(text, Kind::$begin, color, stamp));
             true
         }
 
-        #[inline]
-        fn pop_label(&mut self) {
-            self.pop_debug_group();
+        #[inline(always)]
+        fn pop_timed_label(&mut self, driver: &WgpuDriver, slot: u32) {
+            let stamp = driver.stamp(QueryKind::Timestamp, slot).unwrap_or_default();
+            self.insert_debug_marker(Message::bare(Kind::$end, stamp).trailer().as_str());
         }
 
         fn insert_label(&mut self, text: &mut String, color: Color, style: LabelStyle) {
-            self.insert_debug_marker(with_color(text, color, style));
+            if style.as_markers {
+                message(text, Kind::Insert, color, Stamp::NONE);
+            }
+            self.insert_debug_marker(text);
         }
 
-        #[inline(always)]
+        #[inline]
         fn write_timestamp(&mut self, driver: &WgpuDriver, slot: u32) {
+            if let Some(stamp) = driver.stamp(QueryKind::Timestamp, slot) {
+                let message = Message::bare(Kind::Timestamp, stamp);
+                return self.insert_debug_marker(message.trailer().as_str());
+            }
             let in_pass = matches!(self.place(), Place::Pass(_));
             driver.timestamp(slot, in_pass, |set, index| {
                 Self::write_timestamp(self, set, index)
@@ -79,22 +104,44 @@ macro_rules! shared_commands {
 
 macro_rules! pass_commands {
     ($number:literal) => {
-        shared_commands!(Pass, $number);
+        shared_commands!(Pass, $number, BeginInPass, EndInPass);
 
-        fn begin_statistics(&mut self, driver: &WgpuDriver, slot: u32) {
-            if let Some((set, index)) = driver.statistics_query(slot) {
-                self.begin_pipeline_statistics_query(set, index);
-            }
+        #[inline]
+        fn place(&self) -> Place {
+            self.identity()
         }
 
-        fn end_statistics(&mut self) {
-            self.end_pipeline_statistics_query();
+        fn begin_statistics(&mut self, driver: &WgpuDriver, slot: u32) -> Option<Counting> {
+            if let Some(stamp) = driver.stamp(QueryKind::Statistics, slot) {
+                let message = Message::bare(Kind::BeginStatistics, stamp);
+                self.insert_debug_marker(message.trailer().as_str());
+                return Some(Counting { as_markers: true });
+            }
+            let (set, index) = driver.query(QueryKind::Statistics, slot)?;
+            self.begin_pipeline_statistics_query(&set, index);
+            Some(Counting { as_markers: false })
+        }
+
+        fn end_statistics(&mut self, counting: Counting) {
+            if counting.as_markers {
+                let message = Message::bare(Kind::EndStatistics, Stamp::NONE);
+                self.insert_debug_marker(message.trailer().as_str());
+            } else {
+                self.end_pipeline_statistics_query();
+            }
         }
     };
 }
 
 impl Commands for wgpu::CommandEncoder {
-    shared_commands!(Encoder, 0);
+    shared_commands!(Encoder, 0, BeginOnEncoder, EndOnEncoder);
+
+    /// Each of wgpu's instances numbers its encoders by itself, so the address has to tell two apart.
+    #[inline]
+    fn place(&self) -> Place {
+        let address = std::ptr::from_ref(self).addr();
+        Place::Encoder(Key(FxBuildHasher.hash_one((VERSION, self, address))))
+    }
 
     fn pin_key(&self) -> KeyPin {
         compat::pin_encoder(self)
@@ -132,13 +179,45 @@ impl Commands for wgpu::RenderPass<'_> {
     }
 }
 
-raw_recorder!(
-    wgpu::CommandEncoder,
-    |this| this,
+#[diagnostic::do_not_recommend]
+impl Recorder for wgpu::CommandEncoder {
+    type Raw = Self;
+
+    #[inline]
+    fn raw_recorder(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl RawRecorder for wgpu::CommandEncoder {}
+
+impl Sealed for wgpu::CommandEncoder {
+    fn open_scope(&mut self, scope: &mut Scope, opened: &mut Opened) {
+        if compat::is_locked(self) {
+            return scope.open_group_because(Timing::PassKeptOpen, opened);
+        }
+        scope.open(self, opened);
+    }
+
+    fn close_scope(&mut self, opened: &mut Opened) {
+        if compat::is_locked(self) {
+            return opened.give_up(Timing::PassKeptOpen);
+        }
+        current::close(self, opened);
+    }
+
+    fn insert_marker(&mut self, scope: &mut Scope) {
+        if compat::is_locked(self) {
+            return scope.insert(&mut GroupCommands(None));
+        }
+        scope.insert(self);
+    }
+
     fn expect_pass(&self) {
         current::pass::expect_on(self);
     }
-);
+}
+
 raw_recorder!(
     wgpu::ComputePass<'_>,
     |this| this,
@@ -163,12 +242,11 @@ fn one_slot_if(timers: crate::Support) -> Result<u32, Timing> {
     }
 }
 
+/// Adds the trailer to a label's name.
 #[inline(always)]
-fn with_color(text: &mut String, color: Color, style: LabelStyle) -> &str {
-    if style.tagged {
-        tag::push_color(text, color);
-    }
-    text
+fn message(name: &mut String, kind: Kind, color: Color, stamp: Stamp) -> &str {
+    name.push_str(Message { kind, color, stamp }.trailer().as_str());
+    name
 }
 
 /// Runs inside one of the program's own calls to `poll` or `submit`, with no lock of wgpu's held.

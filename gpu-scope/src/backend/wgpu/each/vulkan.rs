@@ -1,6 +1,6 @@
 //! What wgpu's Vulkan back end gives beyond wgpu's own interface.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use ash::{ext, vk};
 
@@ -13,20 +13,16 @@ use super::{
     wgpu,
 };
 use crate::{
-    Support, Timing,
+    Support,
     backend::{
-        vulkan::{
-            PhysicalDevice, dispatch_table,
-            host::{self, Host},
-        },
+        vulkan::{PhysicalDevice, dispatch_table, host},
         wgpu::{
-            hook::{self, counting::CountedPass, stamps::NumberedPool},
+            hook::{self, HookedDevice},
             mesa, seen,
         },
     },
     capture,
     current::Nesting,
-    gpu::{ClockSample, Queries, QueryKind, Sets, Values},
 };
 
 /// Opens the device through a second view of the same instance, in which the hooks are. The user's
@@ -54,7 +50,7 @@ pub fn open_hooked(
         let theirs = adapter.as_hal::<Vulkan>().filter(|_| HAS_VULKAN)?;
         let real = theirs.shared_instance();
         let has_labels = real.extensions().contains(&ext::debug_utils::NAME);
-        let instance = hook::hooked_instance(real.entry(), real.raw_instance(), has_labels);
+        let instance = hook::hooked_instance(real.raw_instance(), has_labels);
         let settings = view_settings(&compat::instance_settings(real), has_labels);
         let keep_alive = KeepAlive::new(adapter);
         let view =
@@ -155,16 +151,19 @@ pub fn describe(device: &wgpu::Device, description: &mut Description) {
         description.valid_bits = family.timestamp_valid_bits;
     }
     description.raw_period = physical.properties.limits.timestamp_period;
+    // SAFETY: the hal device is alive.
+    let hooked = unsafe { HookedDevice::of(hal.raw_device().handle()) };
+    let has_extension = instance.extensions().contains(&ext::debug_utils::NAME);
     description.labels = Support::YES
         .needs(
-            instance.extensions().contains(&ext::debug_utils::NAME),
+            hooked.as_ref().map_or(has_extension, |hooked| hooked.has_labels()),
             "the instance lacks wgpu::InstanceFlags::DEBUG; add that flag, or set WGPU_DEBUG=1 if the program reads it",
         )
         .needs(
             !compat::instance_settings(instance).contains("DISCARD_HAL_LABELS"),
             "the instance has wgpu::InstanceFlags::DISCARD_HAL_LABELS; remove that flag",
         );
-    description.style.tagged = hook::is_hooked(hal.raw_device());
+    description.style.as_markers = hooked.is_some();
     let is_fragile = description.labels.is_available() && mesa::is_fragile(&physical);
     description.style.nesting = if is_fragile {
         Nesting::InPassesOnly
@@ -172,151 +171,4 @@ pub fn describe(device: &wgpu::Device, description: &mut Description) {
         Nesting::Plain
     };
     description.reads_wait = host::reading_waits(&description.info);
-}
-
-/// Direct access to the queries and the clock of a hooked device.
-pub struct HostQueries {
-    raw: ash::Device,
-    host: Host,
-    pools: Sets<vk::QueryPool>,
-    /// wgpu does not know of the commands that the hook adds, so each run keeps these alive.
-    owned: Arc<Sets<OwnedSet>>,
-    has_labels: bool,
-    /// Keeps `raw` alive.
-    _device: wgpu::Device,
-}
-
-impl HostQueries {
-    pub fn new(device: &wgpu::Device, max_sets: u32, has_labels: bool) -> Option<Self> {
-        // SAFETY: the hal device is only read, and `Self` keeps it alive. `open_hooked` switches on
-        // host resets whenever it adds their extension.
-        unsafe {
-            let hal = device
-                .as_hal::<Vulkan>()
-                .filter(|hal| HAS_VULKAN && hook::is_hooked(hal.raw_device()))?;
-            let host_reset = hal
-                .enabled_device_extensions()
-                .contains(&ext::host_query_reset::NAME);
-            let host = Host::new(
-                hal.shared_instance().raw_instance(),
-                hal.raw_device(),
-                host_reset,
-            );
-            let (raw, pools) = (hal.raw_device().clone(), Sets::new(max_sets));
-            drop(hal);
-            host.can_reset().then(|| Self {
-                raw,
-                host,
-                pools,
-                owned: Arc::new(Sets::new(max_sets)),
-                has_labels: has_labels && labels_reach_hook(device),
-                _device: device.clone(),
-            })
-        }
-    }
-
-    pub fn can_calibrate(&self) -> bool {
-        self.host.can_calibrate()
-    }
-
-    pub fn adopt(
-        &self,
-        kind: QueryKind,
-        index: u32,
-        create: impl FnOnce() -> Option<wgpu::QuerySet>,
-    ) -> Result<wgpu::QuerySet, Timing> {
-        let (set, pool) = hook::claim_pool(&self.raw, create);
-        match (set, pool) {
-            (Some(set), Some(pool)) => {
-                self.pools.insert(kind, index, pool);
-                let device = self.raw.handle();
-                let can_number = self.has_labels && kind == QueryKind::Timestamp;
-                // SAFETY: the set is kept with it, and outlives it. Slots are reset when leased.
-                let numbered = can_number
-                    .then(|| unsafe { NumberedPool::new(device, pool) })
-                    .flatten();
-                self.owned.insert(
-                    kind,
-                    index,
-                    OwnedSet {
-                        device,
-                        pool,
-                        numbered,
-                        _set: set.clone(),
-                    },
-                );
-                Ok(set)
-            }
-            _ => {
-                // SAFETY: `self` keeps the device alive.
-                pool.inspect(|&pool| unsafe { hook::release_pool(self.raw.handle(), pool) });
-                Err(Timing::OutOfQueries)
-            }
-        }
-    }
-
-    pub fn needed_by_commands(&self) -> Arc<dyn Send + Sync> {
-        self.owned.clone()
-    }
-
-    /// What a label calls this slot, if it can.
-    #[inline]
-    pub fn number_of(&self, slot: u32) -> Option<u32> {
-        let (set, index) = self.owned.locate(QueryKind::Timestamp, slot)?;
-        Some(set.numbered.as_ref()?.number(index))
-    }
-
-    /// The pass has to keep the result, and the run that holds both slots, while its commands can run.
-    pub fn count_pass(&self, timestamp: u32, statistics: u32) -> Option<Box<dyn Send + Sync>> {
-        let locate = |kind, slot| {
-            self.pools
-                .locate(kind, slot)
-                .map(|(&pool, index)| (pool, index))
-        };
-        let timestamp = locate(QueryKind::Timestamp, timestamp)?;
-        let statistics = locate(QueryKind::Statistics, statistics)?;
-        // SAFETY: `self` keeps the device alive, and leased slots have been reset.
-        let counted = unsafe { CountedPass::new(self.raw.handle(), timestamp, statistics) };
-        Some(Box::new(counted))
-    }
-
-    pub fn reset(&self, queries: &Queries) {
-        self.host.reset(&self.pools, queries);
-    }
-
-    pub fn read(&self, queries: &[Queries]) -> Values {
-        self.host.read(&self.pools, queries)
-    }
-
-    pub fn calibrate(&self, valid_bits: u32) -> Option<ClockSample> {
-        self.host.calibrate(valid_bits)
-    }
-}
-
-/// Labels that wgpu discards would take their timestamps along, and not every version shows its flags.
-fn labels_reach_hook(device: &wgpu::Device) -> bool {
-    hook::sees_marker(|| {
-        compat::without_errors(device, || {
-            let mut encoder =
-                device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-            encoder.insert_debug_marker("gpu-scope");
-            encoder.finish()
-        });
-    })
-}
-
-/// A query set whose resets the hook drops.
-struct OwnedSet {
-    device: vk::Device,
-    pool: vk::QueryPool,
-    /// `None` if labels cannot name it.
-    numbered: Option<NumberedPool>,
-    _set: wgpu::QuerySet,
-}
-
-impl Drop for OwnedSet {
-    fn drop(&mut self) {
-        // SAFETY: the set keeps the device alive.
-        unsafe { hook::release_pool(self.device, self.pool) }
-    }
 }

@@ -1,376 +1,187 @@
 //! The hook: the Vulkan functions that wgpu calls in place of the driver's, on devices from
 //! `request_device`.
 //!
-//! Such a device is opened through a second view of the program's instance, whose
-//! `vkGetDeviceProcAddr` is ours. wgpu keeps an encoder's commands until `finish`, and then encodes
-//! them all on the thread that calls it. So the hook runs after the scopes have closed, and knows
-//! only what travels in a label's text (`tag`) or in the choice of a query. It does four things:
+//! Such a device is opened through a second view of the program's instance, whose `vkCreateDevice`
+//! and `vkGetDeviceProcAddr` are ours. wgpu keeps an encoder's commands until `finish`, and then
+//! encodes them all on the thread that calls it. So the hook runs after the scopes have closed, and
+//! knows only what travels in the text of a marker (`marker`) or of a pass's label (`tag`). It turns
+//! those into coloured labels and queries (`encoding`). The queries are from pools of its own
+//! (`pools`), of which wgpu knows nothing.
 //!
-//! - It turns a tagged label into a coloured one, and a pass's tagged path into several.
-//! - It writes the timestamps that a label names: see `stamps`.
-//! - It drops wgpu's reset before each of our timestamps, since we reset those from the host.
-//! - It counts shader invocations over whole passes: see `counting`.
+//! The view claims to have `VK_EXT_debug_utils`, so that the text arrives in release builds too.
 //!
-//! All other calls go straight to the driver.
+//! Each function here is called with the arguments of a valid Vulkan call, which is what makes its
+//! `unsafe` blocks sound. wgpu holds locks meanwhile, so none of them may warn.
+#![allow(clippy::undocumented_unsafe_blocks)]
 
-pub(super) mod counting;
-pub(super) mod stamps;
+mod device;
+mod encoding;
+mod pools;
+mod queue;
 
 use std::{
-    cell::Cell,
     ffi::{CStr, c_char},
     mem::transmute,
-    sync::{
-        OnceLock,
-        atomic::{AtomicU64, Ordering},
-    },
 };
 
-use ash::vk::{self, Handle};
+use ash::vk;
+pub(crate) use device::HookedDevice;
+pub(crate) use encoding::sees_marker;
+pub(crate) use pools::LentPools;
 
 use super::tag;
 use crate::{
-    backend::vulkan::{dispatch_table, label_color, with_device_functions},
+    backend::vulkan::{dispatch_table, with_device_functions},
     lock::Lock,
 };
 
-/// The loader's own entry points. They dispatch on the handle, so one copy serves every device.
-struct Loader {
-    /// Keeps the library loaded after the program's last instance is gone.
-    _entry: ash::Entry,
-    get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
-    device: ash::DeviceFnV1_0,
-}
+/// The real instances behind the views. One that is gone stays until another takes its address.
+static INSTANCES: Lock<Vec<Instance>> = Lock::new(Vec::new());
 
-static LOADER: OnceLock<Loader> = OnceLock::new();
-static LABELS: OnceLock<ash::ext::debug_utils::DeviceFn> = OnceLock::new();
-/// A static, because a function need not have one address.
-static RESET_HOOK: vk::PFN_vkCmdResetQueryPool = cmd_reset_query_pool;
-
-/// A pool with its device's dispatch table; handles are unique only within a device.
-type PoolKey = (usize, vk::QueryPool);
-static OWN_POOLS: Lock<Vec<PoolKey>> = Lock::new(Vec::new());
-static OWN_POOLS_VERSION: AtomicU64 = AtomicU64::new(1);
-
-thread_local! {
-    static LAST_CREATED: Cell<vk::QueryPool> = const { Cell::new(vk::QueryPool::null()) };
-    /// The version of `OWN_POOLS`, the last pool that was looked up in it, and the answer.
-    static LAST_LOOKUP: Cell<(u64, PoolKey, bool)> = const { Cell::new((0, (0, vk::QueryPool::null()), false)) };
-    static SAW_MARKER: Cell<bool> = const { Cell::new(false) };
-    static OPEN_PATH: Cell<Option<OpenPath>> = const { Cell::new(None) };
-}
-
-/// A pass label that became several labels, which its one end has to close.
-#[derive(Clone, Copy)]
-struct OpenPath {
-    commands: vk::CommandBuffer,
-    extra_labels: u32,
-    labels_inside: u32,
-}
-
-/// A copy of `instance` whose devices get the hooks.
-///
-/// # Safety
-///
-/// `instance` is alive, and comes from `entry`, which is the system's loader.
-pub(crate) unsafe fn hooked_instance(
-    entry: &ash::Entry,
-    instance: &ash::Instance,
+#[derive(Clone)]
+struct Instance {
+    dispatch_table: usize,
+    real: ash::Instance,
     has_labels: bool,
-) -> ash::Instance {
-    let load = |name: &CStr| {
-        // SAFETY: the instance is alive. For a device function the loader gives its own entry point.
-        let function = unsafe { entry.get_instance_proc_addr(instance.handle(), name.as_ptr()) };
-        function.map_or(std::ptr::null(), |function| function as *const _)
-    };
-    LOADER.get_or_init(|| Loader {
-        _entry: entry.clone(),
-        get_device_proc_addr: instance.fp_v1_0().get_device_proc_addr,
-        device: ash::DeviceFnV1_0::load(load),
-    });
-    if has_labels {
-        LABELS.get_or_init(|| ash::ext::debug_utils::DeviceFn::load(load));
-    }
-    with_device_functions(instance, get_device_proc_addr)
 }
 
-pub(crate) fn is_hooked(device: &ash::Device) -> bool {
-    std::ptr::fn_addr_eq(device.fp_v1_0().cmd_reset_query_pool, RESET_HOOK)
-}
-
-/// Runs `create`, and claims the query pool that it has wgpu make on this live, hooked device.
-pub(crate) fn claim_pool<T>(
-    device: &ash::Device,
-    create: impl FnOnce() -> T,
-) -> (T, Option<vk::QueryPool>) {
-    LAST_CREATED.set(vk::QueryPool::null());
-    let result = create();
-    let pool = Some(LAST_CREATED.get()).filter(|pool| !pool.is_null());
-    if let Some(pool) = pool {
-        // SAFETY: a pool has just been made on the device, so it is alive.
-        OWN_POOLS
-            .lock()
-            .push((unsafe { dispatch_table(device.handle()) }, pool));
-        OWN_POOLS_VERSION.fetch_add(1, Ordering::Release);
-    }
-    (result, pool)
-}
-
-/// Whether a marker that `encode` gives to wgpu gets this far.
-pub(crate) fn sees_marker(encode: impl FnOnce()) -> bool {
-    SAW_MARKER.set(false);
-    encode();
-    SAW_MARKER.get()
-}
-
-/// From now on wgpu's resets of the pool take effect again.
+/// A copy of `instance` whose devices get the hook.
 ///
 /// # Safety
 ///
-/// The device is alive.
-pub(crate) unsafe fn release_pool(device: vk::Device, pool: vk::QueryPool) {
-    // SAFETY: by the caller's promise.
-    let key = (unsafe { dispatch_table(device) }, pool);
-    OWN_POOLS.lock().retain(|&own| own != key);
-    OWN_POOLS_VERSION.fetch_add(1, Ordering::Release);
+/// `instance` is alive, and outlives the result and its devices. `has_labels` if it has
+/// `VK_EXT_debug_utils`.
+pub(crate) unsafe fn hooked_instance(instance: &ash::Instance, has_labels: bool) -> ash::Instance {
+    let dispatch_table = unsafe { dispatch_table(instance.handle()) };
+    let mut instances = INSTANCES.lock();
+    instances.retain(|known| known.dispatch_table != dispatch_table);
+    instances.push(Instance {
+        dispatch_table,
+        real: instance.clone(),
+        has_labels,
+    });
+    with_device_functions(instance, create_device, get_device_proc_addr)
+}
+
+unsafe extern "system" fn create_device(
+    physical: vk::PhysicalDevice,
+    info: *const vk::DeviceCreateInfo<'_>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+    device: *mut vk::Device,
+) -> vk::Result {
+    unsafe {
+        let is_its = |instance: &&Instance| instance.dispatch_table == dispatch_table(physical);
+        let Some(instance) = INSTANCES.lock().iter().find(is_its).cloned() else {
+            return vk::Result::ERROR_INITIALIZATION_FAILED;
+        };
+        let result = (instance.real.fp_v1_0().create_device)(physical, info, allocator, device);
+        if result == vk::Result::SUCCESS {
+            HookedDevice::register(&instance.real, instance.has_labels, *device, &*info);
+        }
+        result
+    }
 }
 
 unsafe extern "system" fn get_device_proc_addr(
     device: vk::Device,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
-    // SAFETY: the arguments are the caller's. Each hook has the type that goes with its name.
     unsafe {
-        let real = (LOADER.get()?.get_device_proc_addr)(device, name)?;
-        let hook: *const () = match CStr::from_ptr(name).to_bytes() {
-            b"vkCmdResetQueryPool" => RESET_HOOK as _,
-            b"vkCmdWriteTimestamp" => counting::write_timestamp as vk::PFN_vkCmdWriteTimestamp as _,
-            b"vkCmdBeginQuery" => counting::begin_query as vk::PFN_vkCmdBeginQuery as _,
-            b"vkCmdEndQuery" => counting::end_query as vk::PFN_vkCmdEndQuery as _,
-            b"vkCreateQueryPool" => create_query_pool as vk::PFN_vkCreateQueryPool as _,
-            b"vkBeginCommandBuffer" => begin_command_buffer as vk::PFN_vkBeginCommandBuffer as _,
-            b"vkCmdBeginDebugUtilsLabelEXT" => {
-                begin_label as vk::PFN_vkCmdBeginDebugUtilsLabelEXT as _
-            }
-            b"vkCmdEndDebugUtilsLabelEXT" => end_label as vk::PFN_vkCmdEndDebugUtilsLabelEXT as _,
-            b"vkCmdInsertDebugUtilsLabelEXT" => {
-                insert_label as vk::PFN_vkCmdInsertDebugUtilsLabelEXT as _
-            }
-            b"vkSetDebugUtilsObjectNameEXT" => {
-                set_object_name as vk::PFN_vkSetDebugUtilsObjectNameEXT as _
-            }
-            _ => return Some(real),
+        let Some(hooked) = HookedDevice::of(device) else {
+            let next = INSTANCES.lock().last()?.real.fp_v1_0().get_device_proc_addr;
+            return next(device, name);
         };
-        transmute::<*const (), vk::PFN_vkVoidFunction>(hook)
+        let text = CStr::from_ptr(name).to_bytes();
+        let function = |address| transmute::<*const (), vk::PFN_vkVoidFunction>(address);
+        match hook(text) {
+            Some(hook) => function(hook),
+            None if hooked.labels.is_none() && stub(text).is_some() => function(stub(text)?),
+            None => (hooked.get_proc_addr)(device, name),
+        }
     }
 }
 
-unsafe extern "system" fn create_query_pool(
+/// Each cast checks the function against the type that goes with its name.
+fn hook(name: &[u8]) -> Option<*const ()> {
+    use {encoding::*, queue::*};
+    Some(match name {
+        b"vkDestroyDevice" => destroy_device as vk::PFN_vkDestroyDevice as _,
+        b"vkSetDebugUtilsObjectNameEXT" => set_name as vk::PFN_vkSetDebugUtilsObjectNameEXT as _,
+        b"vkBeginCommandBuffer" => begin_buffer as vk::PFN_vkBeginCommandBuffer as _,
+        b"vkEndCommandBuffer" => end_buffer as vk::PFN_vkEndCommandBuffer as _,
+        b"vkCmdEndRenderPass" => end_render_pass as vk::PFN_vkCmdEndRenderPass as _,
+        b"vkCmdBeginDebugUtilsLabelEXT" => begin_label as vk::PFN_vkCmdBeginDebugUtilsLabelEXT as _,
+        b"vkCmdEndDebugUtilsLabelEXT" => end_label as vk::PFN_vkCmdEndDebugUtilsLabelEXT as _,
+        b"vkCmdInsertDebugUtilsLabelEXT" => {
+            insert_label as vk::PFN_vkCmdInsertDebugUtilsLabelEXT as _
+        }
+        b"vkQueueSubmit" => submit as vk::PFN_vkQueueSubmit as _,
+        b"vkDestroySemaphore" => destroy_semaphore as vk::PFN_vkDestroySemaphore as _,
+        _ => return None,
+    })
+}
+
+/// The rest of the extension that the view claims, for code that reaches through wgpu's hal.
+fn stub(name: &[u8]) -> Option<*const ()> {
+    extern "system" fn on_queue(_: vk::Queue, _: *const vk::DebugUtilsLabelEXT<'_>) {}
+    extern "system" fn end_on_queue(_: vk::Queue) {}
+    extern "system" fn set_tag(
+        _: vk::Device,
+        _: *const vk::DebugUtilsObjectTagInfoEXT<'_>,
+    ) -> vk::Result {
+        vk::Result::SUCCESS
+    }
+    Some(match name {
+        b"vkQueueBeginDebugUtilsLabelEXT" => {
+            on_queue as vk::PFN_vkQueueBeginDebugUtilsLabelEXT as _
+        }
+        b"vkQueueInsertDebugUtilsLabelEXT" => {
+            on_queue as vk::PFN_vkQueueInsertDebugUtilsLabelEXT as _
+        }
+        b"vkQueueEndDebugUtilsLabelEXT" => {
+            end_on_queue as vk::PFN_vkQueueEndDebugUtilsLabelEXT as _
+        }
+        b"vkSetDebugUtilsObjectTagEXT" => set_tag as vk::PFN_vkSetDebugUtilsObjectTagEXT as _,
+        _ => return None,
+    })
+}
+
+unsafe extern "system" fn destroy_device(
     device: vk::Device,
-    info: *const vk::QueryPoolCreateInfo<'_>,
     allocator: *const vk::AllocationCallbacks<'_>,
-    pool: *mut vk::QueryPool,
-) -> vk::Result {
-    let Some(loader) = LOADER.get() else {
-        return vk::Result::ERROR_UNKNOWN;
-    };
-    // SAFETY: the arguments are the caller's, and success has filled in `pool`.
+) {
     unsafe {
-        let result = (loader.device.create_query_pool)(device, info, allocator, pool);
-        if result == vk::Result::SUCCESS {
-            LAST_CREATED.set(*pool);
+        if let Some(hooked) = HookedDevice::of(device) {
+            hooked.shut_down();
+            (hooked.next.fp_v1_0().destroy_device)(device, allocator);
         }
-        result
-    }
-}
-
-unsafe extern "system" fn cmd_reset_query_pool(
-    commands: vk::CommandBuffer,
-    pool: vk::QueryPool,
-    first: u32,
-    count: u32,
-) {
-    // SAFETY: the arguments are the caller's.
-    unsafe {
-        if !is_own_pool(commands, pool)
-            && let Some(real) = loader_functions()
-        {
-            (real.cmd_reset_query_pool)(commands, pool, first, count);
-        }
-    }
-}
-
-/// # Safety
-///
-/// The command buffer is alive.
-#[inline]
-pub(super) unsafe fn is_own_pool(commands: vk::CommandBuffer, pool: vk::QueryPool) -> bool {
-    // SAFETY: by the caller's promise.
-    let key = (unsafe { dispatch_table(commands) }, pool);
-    let version = OWN_POOLS_VERSION.load(Ordering::Acquire);
-    let (known_version, known_key, mut is_own) = LAST_LOOKUP.get();
-    if (known_version, known_key) != (version, key) {
-        is_own = OWN_POOLS.lock().contains(&key);
-        LAST_LOOKUP.set((version, key, is_own));
-    }
-    is_own
-}
-
-#[inline]
-pub(super) fn loader_functions() -> Option<&'static ash::DeviceFnV1_0> {
-    Some(&LOADER.get()?.device)
-}
-
-unsafe extern "system" fn begin_command_buffer(
-    commands: vk::CommandBuffer,
-    info: *const vk::CommandBufferBeginInfo<'_>,
-) -> vk::Result {
-    // Left over from a pass that failed validation halfway.
-    OPEN_PATH.set(OPEN_PATH.get().filter(|path| path.commands != commands));
-    counting::start_afresh(commands);
-    let Some(loader) = LOADER.get() else {
-        return vk::Result::ERROR_UNKNOWN;
-    };
-    // SAFETY: the arguments are the caller's.
-    unsafe { (loader.device.begin_command_buffer)(commands, info) }
-}
-
-unsafe extern "system" fn begin_label(
-    commands: vk::CommandBuffer,
-    label: *const vk::DebugUtilsLabelEXT<'_>,
-) {
-    let Some(labels) = LABELS.get() else { return };
-    // SAFETY: the arguments are the caller's.
-    let count = unsafe {
-        let (text, first) = tag::split_timestamp(text_of(&*label));
-        let count = emit_labels(
-            labels.cmd_begin_debug_utils_label_ext,
-            commands,
-            &*label,
-            text,
-        );
-        stamps::after_begin(commands, first);
-        count
-    };
-    match OPEN_PATH.get() {
-        Some(path) if path.commands == commands => {
-            OPEN_PATH.set(Some(OpenPath {
-                labels_inside: path.labels_inside + 1,
-                ..path
-            }));
-        }
-        _ if count > 1 => OPEN_PATH.set(Some(OpenPath {
-            commands,
-            extra_labels: count - 1,
-            labels_inside: 0,
-        })),
-        _ => {}
-    }
-}
-
-unsafe extern "system" fn end_label(commands: vk::CommandBuffer) {
-    let Some(labels) = LABELS.get() else { return };
-    // SAFETY: the caller is recording into the command buffer.
-    unsafe { stamps::before_end(commands) };
-    let mut count = 1;
-    if let Some(path) = OPEN_PATH.get().filter(|path| path.commands == commands) {
-        let inside = path.labels_inside.checked_sub(1);
-        OPEN_PATH.set(inside.map(|labels_inside| OpenPath {
-            labels_inside,
-            ..path
-        }));
-        if inside.is_none() {
-            count += path.extra_labels;
-        }
-    }
-    for _ in 0..count {
-        // SAFETY: `begin_label` opened this many for the label that the caller is ending.
-        unsafe { (labels.cmd_end_debug_utils_label_ext)(commands) }
-    }
-}
-
-unsafe extern "system" fn insert_label(
-    commands: vk::CommandBuffer,
-    label: *const vk::DebugUtilsLabelEXT<'_>,
-) {
-    SAW_MARKER.set(true);
-    if let Some(labels) = LABELS.get() {
-        // SAFETY: the arguments are the caller's.
-        unsafe {
-            emit_labels(
-                labels.cmd_insert_debug_utils_label_ext,
-                commands,
-                &*label,
-                text_of(&*label),
-            )
-        };
     }
 }
 
 /// wgpu also names a pass's command buffer after its label.
-unsafe extern "system" fn set_object_name(
+unsafe extern "system" fn set_name(
     device: vk::Device,
     info: *const vk::DebugUtilsObjectNameInfoEXT<'_>,
 ) -> vk::Result {
-    let Some(labels) = LABELS.get() else {
-        return vk::Result::SUCCESS;
-    };
-    // SAFETY: the arguments are the caller's, with at most another name that outlives the call.
-    unsafe {
-        let set = |info: &vk::DebugUtilsObjectNameInfoEXT<'_>| {
-            (labels.set_debug_utils_object_name_ext)(device, info)
+    let set = |hooked: &HookedDevice| unsafe {
+        let set = hooked.labels.as_ref()?.set_debug_utils_object_name_ext;
+        let name = (*info).object_name_as_c_str().unwrap_or_default();
+        let Some((mut path, _)) = tag::split(name.to_bytes()) else {
+            return Some(set(device, info));
         };
-        match (*info)
-            .object_name_as_c_str()
-            .and_then(|name| tag::split_last(name.to_bytes()))
-        {
-            Some((_, name, _)) => with_nul(name, |p_object_name| {
-                set(&vk::DebugUtilsObjectNameInfoEXT {
+        let (name, _) = path.next()?;
+        Some(with_nul(name, |p_object_name| {
+            set(
+                device,
+                &vk::DebugUtilsObjectNameInfoEXT {
                     p_object_name,
                     ..*info
-                })
-            }),
-            None => set(&*info),
-        }
-    }
-}
-
-#[inline]
-unsafe fn text_of<'a>(label: &'a vk::DebugUtilsLabelEXT<'_>) -> &'a [u8] {
-    // SAFETY: the caller passes on its own valid label.
-    unsafe { label.label_name_as_c_str() }
-        .unwrap_or_default()
-        .to_bytes()
-}
-
-/// Calls `emit` for each label in a tagged text, or once for any other. Returns how often.
-#[inline]
-unsafe fn emit_labels(
-    emit: vk::PFN_vkCmdBeginDebugUtilsLabelEXT,
-    commands: vk::CommandBuffer,
-    label: &vk::DebugUtilsLabelEXT<'_>,
-    text: &[u8],
-) -> u32 {
-    // SAFETY: the caller passes on its own valid arguments. Each name outlives its call.
-    unsafe {
-        let count = tag::for_each(text, |name, color| {
-            let color = label_color(color);
-            with_nul(name, |p_label_name| {
-                emit(
-                    commands,
-                    &vk::DebugUtilsLabelEXT {
-                        p_label_name,
-                        color,
-                        ..*label
-                    },
-                )
-            });
-        });
-        if count == 0 {
-            emit(commands, label);
-        }
-        count
-    }
+                },
+            )
+        }))
+    };
+    let result = unsafe { encoding::with_device(device, set) };
+    result.flatten().unwrap_or(vk::Result::SUCCESS)
 }
 
 #[inline]

@@ -8,11 +8,7 @@ mod frame;
 mod slots;
 mod tree;
 
-use std::{
-    fmt,
-    ops::Deref,
-    sync::{Arc, MutexGuard},
-};
+use std::{fmt, ops::Deref, sync::Arc};
 
 use wgpu_30 as wgpu;
 use wgpu_profiler::{
@@ -88,10 +84,11 @@ impl WgpuProfiler {
         config: Config,
     ) -> Self {
         let config = config.pipeline_statistics(false);
-        let driver = WgpuDriver::new(device, queue, new_queue_id(), &config);
-        let (inner, execution) = (Arc::new(existing), driver.execution());
+        let (inner, queue_id) = (Arc::new(existing), new_queue_id());
+        let execution = WgpuDriver::execution_on(device, queue_id);
         let state = State::shared(inner.clone(), device, execution);
-        let driver = driver.with_engine(state.clone(), SOURCE);
+        let engine = Some((state.clone() as _, SOURCE));
+        let driver = WgpuDriver::new(device, queue, queue_id, &config, engine);
         let queues = [(execution.queue, "GPU".into())].into();
         Self {
             inner,
@@ -249,7 +246,7 @@ impl WgpuProfiler {
 /// Scopes reach the profiler only through the state, and only while they have that locked.
 fn alone<T>(
     inner: &mut Arc<GpuProfiler>,
-    state: &mut MutexGuard<'_, AnyThread<State>>,
+    state: &mut AnyThread<State>,
     action: impl FnOnce(&mut GpuProfiler) -> T,
 ) -> T {
     state.profiler = None;

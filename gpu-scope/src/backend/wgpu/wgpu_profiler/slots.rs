@@ -95,7 +95,10 @@ impl SlotTicks {
 
     pub fn read(&self, queries: &[Queries]) -> Values {
         let slots = queries.iter().flat_map(|queries| queries.slots.clone());
-        Ok(slots.map(|slot| self.get(slot)?.tick?.ok()).collect())
+        let tick = |slot| self.get(slot)?.tick?.ok();
+        Ok(slots
+            .map(|slot| tick(slot).ok_or(Timing::NotSubmitted))
+            .collect())
     }
 
     /// Gives the token back if it has to wait.

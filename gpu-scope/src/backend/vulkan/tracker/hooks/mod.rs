@@ -27,7 +27,11 @@ const GONE: vk::Result = vk::Result::ERROR_DEVICE_LOST;
 
 pub(crate) fn hooked_instance(instance: &ash::Instance) -> ash::Instance {
     *FALLBACK.lock() = Some(instance.fp_v1_0().get_device_proc_addr);
-    with_device_functions(instance, get_device_proc_addr)
+    with_device_functions(
+        instance,
+        instance.fp_v1_0().create_device,
+        get_device_proc_addr,
+    )
 }
 
 unsafe extern "system" fn get_device_proc_addr(

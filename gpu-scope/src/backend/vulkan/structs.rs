@@ -7,7 +7,7 @@ use ash::vk;
 /// # Safety
 ///
 /// `items` points to `count` items, unless that is zero.
-pub(super) unsafe fn slice<'a, T>(items: *const T, count: u32) -> &'a [T] {
+pub(crate) unsafe fn slice<'a, T>(items: *const T, count: u32) -> &'a [T] {
     if count == 0 {
         return &[];
     }
@@ -18,7 +18,7 @@ pub(super) unsafe fn slice<'a, T>(items: *const T, count: u32) -> &'a [T] {
 /// # Safety
 ///
 /// `next` is a valid chain of Vulkan structures, which outlives the result.
-pub(super) unsafe fn find_in_chain<'a, T: vk::TaggedStructure>(
+pub(crate) unsafe fn find_in_chain<'a, T: vk::TaggedStructure>(
     mut next: *const c_void,
 ) -> Option<&'a T> {
     // SAFETY: every structure begins with its type and the next one, and its type tells the rest.
