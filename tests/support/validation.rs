@@ -1,6 +1,6 @@
 //! Runs a program under Vulkan's validation layer, with synchronisation validation.
 
-use std::{fs, process::Command};
+use std::{env, fs, path::Path, process::Command};
 
 use crate::programs::{Printed, succeed};
 
@@ -24,6 +24,8 @@ pub fn succeed_silently(command: &mut Command) -> Printed {
         ("log_filename", log.to_str().unwrap()),
         // `info` makes the layer announce itself, so that silence can be told from absence.
         ("report_flags", "error,warn,info"),
+        // So that a test can provoke one message again and again.
+        ("duplicate_message_limit", "0"),
         ("validate_sync", "true"),
         // The same, for Debian 12's layer.
         (
@@ -47,17 +49,29 @@ pub fn succeed_silently(command: &mut Command) -> Printed {
         log.contains("Khronos Validation Layer Active") && log.contains("SYNCHRONIZATION"),
         "synchronisation validation did not start; ./tests/run.sh sets the layer up:\n{log}"
     );
+    assert!(
+        complaints_in(&log).is_empty(),
+        "{command:?} is not valid Vulkan:\n{log}"
+    );
+    printed
+}
+
+/// In a process that [`succeed_silently`] runs, the start of each error and warning so far.
+pub fn complaints() -> Vec<String> {
+    let settings = env::var_os("VK_LAYER_SETTINGS_PATH").expect("the layer is set up");
+    let log = fs::read_to_string(Path::new(&settings).with_file_name("log"));
+    complaints_in(&log.unwrap_or_default())
+}
+
+fn complaints_in(log: &str) -> Vec<String> {
     // What a message is about is in its first three lines.
     let lines: Vec<_> = log.lines().chain(["", ""]).collect();
-    let complains = |head: &[&str]| {
+    let complains = |head: &&[&str]| {
         (head[0].contains("Validation Error") || head[0].contains("Validation Warning"))
             && !ABOUT_THE_LAYER
                 .iter()
                 .any(|known| head.concat().contains(known))
     };
-    assert!(
-        !lines.windows(3).any(complains),
-        "{command:?} is not valid Vulkan:\n{log}"
-    );
-    printed
+    let heads = lines.windows(3).filter(complains);
+    heads.map(|head| head.join("\n")).collect()
 }
