@@ -65,7 +65,7 @@ fn a_logger_may_use_the_profiler_on_any_warning() {
                 }
             });
         });
-        assert!(LOGGED.load(Relaxed) >= 5, "{LOGGED:?}");
+        assert!(LOGGED.load(Relaxed) >= 4, "{LOGGED:?}");
         assert_eq!(lost(&trace, Loss::LeftOut), 0);
     });
 }
@@ -133,7 +133,7 @@ fn a_callbacks_error_reaches_the_programs_handler() {
             .on_uncaptured_error(Arc::new(move |_| _ = counter.fetch_add(1, Relaxed)));
         let _active = gpu.profiler.enter();
         during_readback(&gpu, move || {
-            device.create_buffer(&wgpu::BufferDescriptor {
+            let _invalid = device.create_buffer(&wgpu::BufferDescriptor {
                 label: None,
                 size: 4,
                 usage: wgpu::BufferUsages::empty(),

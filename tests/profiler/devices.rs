@@ -15,7 +15,8 @@ fn encoders_of_two_instances_are_told_apart() {
     let open = || {
         let adapter = wgpu::Instance::default().request_adapter(&Default::default());
         let adapter = pollster::block_on(adapter).unwrap();
-        let opened = gpu_scope::request_device(&adapter, &Default::default());
+        let descriptor = Default::default();
+        let opened = gpu_scope::request_device(&adapter, &descriptor);
         let (device, queue) = pollster::block_on(opened).unwrap();
         let profiler = Profiler::new(&device, &queue);
         (

@@ -71,7 +71,7 @@ fn a_parent_keeps_its_profiler_running() {
 
 #[test]
 fn scopes_in_a_threads_last_destructors_end_or_are_counted() {
-    struct Late(#[expect(dead_code, reason = "held for its drop")] Option<GroupGuard>);
+    struct Late(Option<GroupGuard>);
 
     impl Drop for Late {
         fn drop(&mut self) {

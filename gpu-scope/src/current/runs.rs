@@ -51,7 +51,9 @@ pub(super) struct Runs {
 impl Runs {
     pub fn find(&self, hub: &Hub, key: Key) -> Option<RunIndex> {
         let is_it = |run: &OpenRun| run.key == key && run.profiler == hub.id();
-        self.open.iter().rposition(is_it).map(RunIndex)
+        let index = self.open.iter().rposition(is_it)?;
+        // The collector would never look at a scope that joined a run after its end.
+        (!hub.has_settled(self.open[index].id)).then_some(RunIndex(index))
     }
 
     pub fn start(&mut self, hub: &Arc<Hub>, key: Key, pin: KeyPin) -> (RunIndex, Token) {

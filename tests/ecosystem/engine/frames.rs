@@ -92,10 +92,6 @@ fn a_leaked_or_open_scope_does_not_fail_the_frame() {
     frame(&gpu, &mut profiler, |_, encoder| {
         work(&gpu, encoder, "whole");
         std::mem::forget(Scope::new("leaked").begin(encoder));
-        if super::labels_span_passes(&gpu) {
-            encoder.pop_debug_group();
-            encoder.pop_debug_group();
-        }
     });
     open.end();
     gpu.queue.submit([unfinished.finish()]);

@@ -289,7 +289,12 @@ pub(super) unsafe extern "system" fn begin_buffer(
 
 pub(super) unsafe extern "system" fn end_buffer(handle: vk::CommandBuffer) -> vk::Result {
     let end = |encoding: &mut Encoding<'_>| {
+        // A pass has ended its label by now. This one is a group that copies a pass's, and ends later.
+        let is_group = encoding.buffer.pass.is_some();
         encoding.end_pass();
+        if is_group {
+            encoding.begin_label(b"", Color::rgb(0, 0, 0));
+        }
         let Encoding { device, buffer } = encoding;
         if device.has_labels() {
             device
