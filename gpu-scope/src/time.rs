@@ -27,10 +27,18 @@ pub(crate) fn nanos(duration: Duration) -> u64 {
 
 /// As [`now`], but from the CPU's counter where that is quicker. It is never ahead of `now`, at most
 /// a fraction of a microsecond behind, and never goes back.
+///
+/// `STEP` makes the clock coarser, in tests.
 #[derive(Default)]
-pub(crate) struct Ticker {
-    /// The latest reading of both clocks.
+pub(crate) struct Ticker<const STEP: u64 = 1> {
+    /// The latest time from the clock, and the tick from which the counter adds to it.
     anchor: Anchor,
+    /// The ticks between that reading and the anchor's tick, during which time stands still. A
+    /// clock moves in steps, of 100 ns on Windows; a ticker that ran on within one would get ahead
+    /// of it, and go back at the next reading.
+    hold: u64,
+    /// The clock's step in nanoseconds, or more. Zero until it is known.
+    step: u64,
     /// For this many ticks after it, the counter alone is used.
     window: u64,
     /// Nanoseconds per tick, times 2³².
@@ -49,15 +57,30 @@ struct Anchor {
 const WINDOW_TICKS: u64 = 1 << 17;
 /// A reading that took more ticks than this was interrupted.
 const MAX_READING_TICKS: u64 = 600;
+/// With a coarser clock the counter is not used.
+const MAX_STEP_NANOS: u64 = 400;
 const MEASURE_FOR_NANOS: u64 = 5_000_000;
 
 /// The latest scale that any thread has measured, and the same if it agreed with the one before.
 static MEASURED: AtomicU64 = AtomicU64::new(0);
 static TRUSTED: AtomicU64 = AtomicU64::new(0);
 
-impl Ticker {
+impl<const STEP: u64> Ticker<STEP> {
     #[inline]
     pub fn now(&mut self) -> u64 {
+        self.estimate().unwrap_or_else(|| self.held_or_exact())
+    }
+
+    fn clock() -> u64 {
+        now() / STEP * STEP
+    }
+
+    /// Reading the clock during the hold would start another, and keep a busy thread off the counter.
+    fn held_or_exact(&mut self) -> u64 {
+        let since_reading = counter().wrapping_sub(self.anchor.tick.wrapping_sub(self.hold));
+        if since_reading < self.hold {
+            return self.anchor.time;
+        }
         self.estimate().unwrap_or_else(|| self.exact())
     }
 
@@ -71,10 +94,10 @@ impl Ticker {
     /// For times that are compared with other threads'.
     pub fn exact(&mut self) -> u64 {
         let before = counter();
-        let time = now();
+        let time = Self::clock();
         let tick = counter();
         self.anchor = Anchor { tick, time };
-        self.window = 0;
+        (self.window, self.hold) = (0, 0);
         if !(1..=MAX_READING_TICKS).contains(&tick.wrapping_sub(before)) {
             return time;
         }
@@ -82,12 +105,19 @@ impl Ticker {
             self.measure_scale();
         }
         self.scale = TRUSTED.load(Relaxed);
-        self.window = if self.scale == 0 { 0 } else { WINDOW_TICKS };
+        if self.scale != 0 && self.step != 0 {
+            self.window = WINDOW_TICKS;
+            self.hold = (self.step << 32).div_ceil(self.scale);
+            self.anchor.tick = tick.wrapping_add(self.hold);
+        }
         time
     }
 
     #[cold]
     fn measure_scale(&mut self) {
+        if self.step == 0 {
+            self.step = Self::measure_step().unwrap_or(0);
+        }
         let base = std::mem::replace(&mut self.base, self.anchor);
         if base.tick == 0 {
             return;
@@ -98,6 +128,15 @@ impl Ticker {
         let agrees = MEASURED.swap(scale, Relaxed).abs_diff(scale) < scale >> 12;
         // A little slow, so that the next exact time is never earlier.
         TRUSTED.store(if agrees { scale - (scale >> 11) } else { 0 }, Relaxed);
+    }
+
+    /// The least that the clock is seen to move.
+    fn measure_step() -> Option<u64> {
+        let readings: [u64; 32] = std::array::from_fn(|_| Self::clock());
+        let moves = readings.windows(2).map(|pair| pair[1] - pair[0]);
+        moves
+            .filter(|step| (1..=MAX_STEP_NANOS).contains(step))
+            .min()
     }
 }
 
@@ -114,7 +153,19 @@ fn counter() -> u64 {
 
 #[test]
 fn the_ticker_stays_just_behind_the_clock() {
-    let (mut ticker, mut last) = (Ticker::default(), 0);
+    assert_stays_just_behind::<1>();
+}
+
+#[test]
+fn the_ticker_does_not_get_ahead_of_a_coarse_clock() {
+    assert_stays_just_behind::<100>();
+    assert_stays_just_behind::<MAX_STEP_NANOS>();
+}
+
+#[cfg(test)]
+fn assert_stays_just_behind<const STEP: u64>() {
+    let now = Ticker::<STEP>::clock;
+    let (mut ticker, mut last) = (Ticker::<STEP>::default(), 0);
     let mut estimates = 0;
     let (least, most) = (
         now() + 20 * MEASURE_FOR_NANOS,
@@ -128,7 +179,7 @@ fn the_ticker_stays_just_behind_the_clock() {
         let time = estimate.unwrap_or_else(|| ticker.now());
         let after = now();
         assert!(last <= time && time <= after, "{last} {time} {after}");
-        assert!(before <= time + 1_000, "{before} {time}");
+        assert!(before <= time + 1_000 + 2 * STEP, "{before} {time}");
         estimates += u32::from(estimate.is_some());
         last = time;
     }
