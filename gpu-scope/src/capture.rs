@@ -16,7 +16,7 @@ static STARTED: AtomicBool = AtomicBool::new(false);
 static ACTIVE: Lock<Weak<Capture>> = Lock::new(Weak::new());
 /// For the scope that started the capture, which may end on any thread.
 static HELD: Lock<Option<Arc<Capture>>> = Lock::new(None);
-/// RenderDoc's key for the instance to capture, or 0 to let it choose.
+/// RenderDoc's key for the latest device, for scopes that have no profiler. 0 lets it choose.
 static TARGET: AtomicUsize = AtomicUsize::new(0);
 
 /// Ends when the scope and every recorder with work inside it have let go.
@@ -74,8 +74,9 @@ impl Capture {
             );
             return false;
         };
-        // The instance may be gone by now.
-        let targets = [TARGET.load(Relaxed), 0];
+        let aimed = driver.map_or_else(|| TARGET.load(Relaxed), Driver::capture_target);
+        // The device may be gone by now.
+        let targets = [aimed, 0];
         let target = targets.into_iter().find(|&target| api.start(target));
         let target = target.unwrap_or_default();
         let capture = Arc::new(Self { api, target });
@@ -93,10 +94,10 @@ impl Drop for Capture {
     }
 }
 
-/// Names the Vulkan instance to capture, by its dispatch table. Left to choose, RenderDoc may take
-/// the idle OpenGL context that wgpu makes beside it.
-pub(crate) fn aim_at(instance: usize) {
-    TARGET.store(instance, Relaxed);
+/// Names the device to capture: by its Vulkan instance's dispatch table, its OpenGL context or its
+/// `ID3D12Device`. Left to choose, RenderDoc may take another API that wgpu has started beside it.
+pub(crate) fn aim_at(target: usize) {
+    TARGET.store(target, Relaxed);
 }
 
 pub(crate) fn renderdoc_is_attached() -> bool {

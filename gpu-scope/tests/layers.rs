@@ -30,6 +30,7 @@ const ROOMS: &[&str] = &[
     "api",
     "expansion",
     "macros",
+    "backend::hardware",
     "backend::vulkan",
     "backend::ash",
     "backend::wgpu",

@@ -2,6 +2,7 @@
 
 mod captures;
 mod fates;
+mod hardware;
 mod limits;
 mod loss;
 mod memory;

@@ -4,9 +4,9 @@ use ash::vk;
 use gpu_scope::{scope, trace::ClockMethod};
 
 use crate::{
-    commands::{Gate, assert_tree},
+    commands::{Gate, allocate, assert_tree, count, submit},
     expect_warning,
-    gpu::{Gpu, Setup, on_each},
+    gpu::{Gpu, Setup, create_pool, on_each},
     script::script,
     timing::assert_every_form_is_timed,
 };
@@ -22,6 +22,8 @@ cases!(
     a_lost_device_keeps_earlier_results,
     a_submission_can_lose_the_device,
     a_device_with_no_room_for_queries_gives_labels,
+    a_device_group_gets_no_queries,
+    threads_can_share_an_internally_synchronised_queue,
 );
 
 fn old_versions_of_vulkan_work() {
@@ -173,6 +175,59 @@ fn a_device_with_no_room_for_queries_gives_labels() {
         let _active = gpu.profiler().enter();
         gpu.run(|commands| gpu.work(commands, "work"));
         assert_tree(&gpu.flush(), &["work: out-of-queries"]);
+    }
+}
+
+fn a_device_group_gets_no_queries() {
+    let setup = Setup {
+        is_group: true,
+        ..Setup::default()
+    };
+    on_each(setup, |gpu| {
+        gpu.run(|commands| gpu.work(commands, "work"));
+        assert_tree(&gpu.flush(), &["work: unsupported"]);
+        let reason = gpu.profiler().capabilities().encoder_timers.why_not();
+        assert!(reason.unwrap().contains("group"));
+    });
+    let script = script();
+    assert_eq!((script.host_resets, script.command_resets), (0, 0));
+}
+
+/// With no host reset, each submission records from gpu-scope's one command pool for the queue.
+fn threads_can_share_an_internally_synchronised_queue() {
+    const THREADS: usize = 4;
+    const SUBMISSIONS: usize = 100;
+    let gpu = Gpu::new(Setup {
+        host_reset: false,
+        queue_flags: vk::DeviceQueueCreateFlags::from_raw(4),
+        ..Setup::scripted()
+    });
+    let pools = [(); THREADS].map(|()| create_pool(&gpu.device, gpu.queues[0].family));
+    let start = std::sync::Barrier::new(THREADS);
+    let work = |pool| {
+        let _active = gpu.profiler().enter();
+        let buffers = [(); SUBMISSIONS].map(|()| {
+            let commands = allocate(&gpu.device, pool, vk::CommandBufferLevel::PRIMARY);
+            gpu.record_into(commands, |commands| {
+                scope!(commands, "work");
+            });
+            commands
+        });
+        start.wait();
+        for commands in buffers {
+            submit(&gpu.device, gpu.queue(), &[commands]);
+        }
+    };
+    std::thread::scope(|threads| {
+        for pool in pools {
+            threads.spawn(move || work(pool));
+        }
+    });
+    let measured = count(&gpu.flush(), gpu_scope::Timing::Measured);
+    assert_eq!(measured, THREADS * SUBMISSIONS);
+    gpu.wait_idle();
+    for pool in pools {
+        unsafe { gpu.device.destroy_command_pool(pool, None) };
     }
 }
 

@@ -21,6 +21,9 @@ pub struct Setup {
     pub calibration: bool,
     /// Through the script, under which lavapipe is treated as any other driver is.
     pub scripted: bool,
+    /// What gpu-scope is told, though the device is made without them.
+    pub queue_flags: vk::DeviceQueueCreateFlags,
+    pub is_group: bool,
     pub config: Config,
 }
 
@@ -32,6 +35,8 @@ impl Default for Setup {
             host_reset: true,
             calibration: true,
             scripted: false,
+            queue_flags: vk::DeviceQueueCreateFlags::empty(),
+            is_group: false,
             config: Config::default(),
         }
     }
@@ -147,6 +152,13 @@ impl Gpu {
                 info = info.push_next(&mut features.3).push_next(&mut features.4);
             }
             let original = instance.create_device(physical, &info, None).unwrap();
+            let told: Vec<_> = (requests.iter().map(|it| it.flags(setup.queue_flags))).collect();
+            let pair = [physical; 2];
+            let mut group = vk::DeviceGroupDeviceCreateInfo::default().physical_devices(&pair);
+            info = info.queue_create_infos(&told);
+            if setup.is_group {
+                info = info.push_next(&mut group);
+            }
             let config = setup.config.clone();
             let vulkan = Instrumented::new(&entry, &instance, physical, &original, &info, config);
             let device = vulkan.device().clone();

@@ -13,12 +13,15 @@ use crate::{
     commands::{assert_ran_in_order, assert_tree},
     expect_warning,
     gpu::{Gpu, Setup, on_each},
+    script::{EndRendering2, script},
 };
 
 cases!(
     subpasses_are_timed_unless_they_take_only_secondaries,
     multiview_passes_give_labels_only,
     dynamic_rendering_is_followed,
+    rendering_can_end_through_the_newer_command,
+    a_tile_based_gpu_times_nothing_inside_a_render_pass,
     nothing_is_timed_while_rendering_is_suspended,
     a_secondary_can_suspend_and_resume,
     a_timestamp_ahead_of_an_unforeseen_resumption_is_reported,
@@ -227,6 +230,68 @@ fn dynamic_rendering_is_followed() {
             assert_tree(&gpu.flush(), &expected);
         }
     });
+}
+
+fn rendering_can_end_through_the_newer_command() {
+    for name in [c"vkCmdEndRendering2EXT", c"vkCmdEndRendering2KHR"] {
+        script().end_rendering2 = Some(name);
+        let gpu = Gpu::new(Setup::scripted());
+        let _active = gpu.profiler().enter();
+        gpu.run(|commands| unsafe {
+            let instance = gpu.vulkan().instance();
+            let end = instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr());
+            let end: EndRendering2 = std::mem::transmute(end.unwrap());
+            for (flags, after) in [(Flags::SUSPENDING, "between"), (Flags::RESUMING, "after")] {
+                let info = rendering(flags).view_mask(0b11);
+                gpu.device.cmd_begin_rendering(commands, &info);
+                end(commands, std::ptr::null());
+                empty(commands, after);
+            }
+        });
+        let expected = ["between: suspended-rendering", "after: measured"];
+        assert_tree(&gpu.flush(), &expected);
+    }
+}
+
+fn a_tile_based_gpu_times_nothing_inside_a_render_pass() {
+    const QUALCOMM: u32 = 0x5143;
+    script().vendor = Some(QUALCOMM);
+    let gpu = Gpu::new(Setup::scripted());
+    let _active = gpu.profiler().enter();
+    let pass = Pass::new(&gpu, 0, false);
+    gpu.run(|commands| {
+        scope!(commands, "frame");
+        {
+            scope!(commands, "ends inside");
+            pass.begin(commands, Contents::INLINE);
+        }
+        pass.next(commands, Contents::SECONDARY_COMMAND_BUFFERS);
+        pass.execute(commands, 1, "continuing secondary");
+        pass.next(commands, Contents::INLINE);
+        {
+            scope!(commands, "starts inside");
+            pass.end(commands);
+        }
+        {
+            scope!(commands, "whole");
+            render(&gpu, commands, Flags::empty(), "rendering");
+        }
+        let record = |commands| gpu.work(commands, "free secondary");
+        let secondary = gpu.secondary(Usage::empty(), &Default::default(), record);
+        gpu.execute(commands, &[secondary]);
+    });
+    let expected = [
+        "frame: measured",
+        "  ends inside: tiled",
+        "  continuing secondary: tiled",
+        "  starts inside: tiled",
+        "  whole: measured",
+        "    rendering: tiled",
+        "  free secondary: measured",
+    ];
+    assert_tree(&gpu.flush(), &expected);
+    let reason = gpu.profiler().capabilities().in_render_pass_timers;
+    assert!(reason.why_not().unwrap().contains("tile"));
 }
 
 fn nothing_is_timed_while_rendering_is_suspended() {

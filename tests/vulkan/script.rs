@@ -23,6 +23,10 @@ pub struct Script {
     pub slowdown: Option<f64>,
     /// What the next submission of command buffers returns, in place of running.
     pub next_submit: Option<vk::Result>,
+    /// In place of the real vendor's number.
+    pub vendor: Option<u32>,
+    /// The name under which the device has `vkCmdEndRendering2`.
+    pub end_rendering2: Option<&'static CStr>,
     pub is_lost: bool,
     pub is_out_of_query_pools: bool,
     pub host_resets: usize,
@@ -76,6 +80,15 @@ unsafe extern "system" fn get_instance_proc_addr(
     }
 }
 
+static END_RENDERING: Mutex<vk::PFN_vkVoidFunction> = Mutex::new(None);
+
+pub type EndRendering2 = unsafe extern "system" fn(vk::CommandBuffer, *const c_void);
+
+unsafe extern "system" fn end_rendering2(commands: vk::CommandBuffer, _: *const c_void) {
+    let real = END_RENDERING.lock().unwrap().unwrap();
+    unsafe { transmute::<unsafe extern "system" fn(), vk::PFN_vkCmdEndRendering>(real)(commands) }
+}
+
 /// Each replacement calls `real`, the function that last came with its name.
 macro_rules! replacements {
     (|$real:ident| $(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {
@@ -102,6 +115,10 @@ macro_rules! replacements {
 
 replacements! { |real|
     fn vkGetDeviceProcAddr(device: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
+        if script().end_rendering2 == Some(CStr::from_ptr(name)) {
+            *END_RENDERING.lock().unwrap() = real(device, c"vkCmdEndRendering".as_ptr());
+            return transmute::<EndRendering2, vk::PFN_vkVoidFunction>(end_rendering2);
+        }
         let found = real(device, name)?;
         replace(CStr::from_ptr(name), found).or(Some(found))
     }
@@ -109,6 +126,7 @@ replacements! { |real|
     fn vkGetPhysicalDeviceProperties(physical: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceProperties) {
         real(physical, out);
         *out = (*out).device_name(c"scripted").unwrap();
+        (*out).vendor_id = script().vendor.unwrap_or((*out).vendor_id);
         (*out).limits.timestamp_period *= script().slowdown.unwrap_or(1.0) as f32;
     }
 
@@ -146,6 +164,11 @@ replacements! { |real|
         }
         real(device, 0, 0, &mut script.real_queue);
         *out = vk::Queue::from_raw(1 + u64::from(family));
+    }
+
+    // The script's lock around a submission makes any queue an internally synchronised one.
+    fn vkGetDeviceQueue2(device: vk::Device, info: *const vk::DeviceQueueInfo2<'_>, out: *mut vk::Queue) {
+        real(device, &(*info).flags(Default::default()), out)
     }
 
     fn vkQueueSubmit(queue: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'_>, fence: vk::Fence) -> vk::Result {

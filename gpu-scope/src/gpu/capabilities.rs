@@ -60,8 +60,10 @@ pub struct Capabilities {
     pub pass_timers: Support,
     /// Scopes on an encoder or a command buffer can be timed.
     pub encoder_timers: Support,
-    /// Scopes inside a pass can be timed.
+    /// Scopes inside a pass can be timed. On a tile-based GPU that holds for compute passes only.
     pub in_pass_timers: Support,
+    /// Scopes inside a render pass can be timed.
+    pub in_render_pass_timers: Support,
     /// Queries are reset from the host, which takes less GPU time.
     pub host_reset: Support,
     /// The driver relates the GPU's clock to the CPU's. Otherwise timestamps are bracketed.
@@ -79,6 +81,7 @@ impl Capabilities {
             pass_timers: support,
             encoder_timers: support,
             in_pass_timers: support,
+            in_render_pass_timers: support,
             host_reset: support,
             calibrated_clock: support,
             pipeline_statistics: support,
@@ -95,6 +98,7 @@ impl fmt::Display for Capabilities {
             ("pass timers", self.pass_timers),
             ("encoder timers", self.encoder_timers),
             ("timers inside passes", self.in_pass_timers),
+            ("timers between draws", self.in_render_pass_timers),
             ("host query reset", self.host_reset),
             ("calibrated clock", self.calibrated_clock),
             ("pipeline statistics", self.pipeline_statistics),

@@ -139,6 +139,16 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// Starts reading slots whose commands have completed.
     fn read(&self, queries: &[Queries]) -> Box<dyn Read>;
 
+    /// Whether other profilers can use up the room for sets, and so can also make room again.
+    fn shares_sets(&self) -> bool {
+        false
+    }
+
+    /// RenderDoc's key for this device, or 0 if that is unknown.
+    fn capture_target(&self) -> usize {
+        0
+    }
+
     /// Asks the driver for the GPU's counter.
     fn calibrate(&self) -> Option<ClockSample> {
         None

@@ -75,6 +75,7 @@ impl Ledger {
             }
             match driver.add_set(kind, sets[kind as usize]) {
                 Ok(()) => self.state.lock().slots[kind as usize].add_set(),
+                Err(reason @ Timing::OutOfQueries) if driver.shares_sets() => return Err(reason),
                 Err(reason) => *failure = Some(reason),
             }
         }

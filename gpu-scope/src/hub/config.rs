@@ -68,7 +68,8 @@ impl Config {
     }
 
     /// How many query sets the profiler may make, up to 4,096. Each times 2,048 scopes at once.
-    /// The default is 64, and 16 on Metal and in browsers, where more can lose the device.
+    /// The default is 64, and 16 in browsers. On Metal, where more can lose the device, all the
+    /// profilers of a process get 16 together.
     ///
     /// While all are in use, scopes keep their labels and end as
     /// [`Timing::OutOfQueries`](crate::Timing::OutOfQueries).

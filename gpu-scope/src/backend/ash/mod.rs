@@ -9,10 +9,7 @@ use ash::vk;
 
 use crate::{
     Config, Profiler,
-    backend::vulkan::{
-        dispatch_table,
-        tracker::{self, TrackedDevice, TrackerDriver},
-    },
+    backend::vulkan::tracker::{self, TrackedDevice, TrackerDriver},
     capture,
 };
 pub use wanted::{wanted_device_extensions, wanted_features, wanted_instance_extensions};
@@ -54,6 +51,7 @@ pub use wanted::{wanted_device_extensions, wanted_features, wanted_instance_exte
 /// - Each queue has a track of its own in the trace.
 /// - Where Vulkan allows no timestamp, as in a subpass for secondaries, or where one would take a
 ///   query for each view, a scope has no time and its [`Timing`](crate::Timing) says why.
+///   So it is inside a render pass on a tile-based GPU, and anywhere on a device group.
 /// - A command buffer that is submitted again is timed on its first run. Later runs keep their
 ///   labels, and are counted in [`Trace::losses`](crate::Trace::losses).
 ///
@@ -79,6 +77,7 @@ impl Instrumented {
     ///   [`instance`](Self::instance). So does `destroy_device`.
     /// - Opening or closing a scope, inserting a marker and naming an object each count as a Vulkan
     ///   call on that handle: it is valid, and no other thread is using it or its command pool.
+    ///   Only a queue that was made internally synchronised may be in use on other threads.
     /// - No scope opens on a command buffer ahead of a `begin_rendering` that resumes a render pass,
     ///   unless the one that suspends it has been recorded by then.
     pub unsafe fn new(
@@ -108,7 +107,7 @@ impl Instrumented {
             } else {
                 tracked.register(profiler.hub());
                 tracked.reset_first_queries();
-                capture::aim_at(dispatch_table(instance.handle()));
+                capture::aim_at(tracked.capture_target);
                 tracker::hooked_instance(&instance)
             };
             Self {

@@ -5,6 +5,8 @@
 #![allow(clippy::duplicate_mod)]
 
 pub(crate) mod api;
+#[cfg(has_wgpu)]
+mod budget;
 #[cfg(wgpu_vulkan)]
 #[allow(unsafe_code)]
 mod hook;
@@ -13,6 +15,8 @@ mod hook;
 mod mesa;
 #[cfg(has_wgpu)]
 mod seen;
+#[cfg(wgpu_vulkan)]
+mod settings;
 #[cfg(has_wgpu)]
 mod tag;
 #[cfg(feature = "wgpu-profiler")]

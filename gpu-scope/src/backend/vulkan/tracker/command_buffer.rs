@@ -29,24 +29,28 @@ pub(crate) enum Position {
     /// Before the buffer's first render pass, which may resume one of another buffer's.
     Start,
     Multiview,
+    /// In a render pass on a tile-based GPU.
+    Tiled,
     SecondariesOnly,
     /// Between a suspended render pass and the one that resumes it.
     Suspended,
 }
 
 impl Position {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Free,
         Self::Start,
         Self::Multiview,
+        Self::Tiled,
         Self::SecondariesOnly,
         Self::Suspended,
     ];
 
-    pub fn in_subpass(multiview: bool, secondaries_only: bool) -> Self {
+    pub fn in_subpass(device: &TrackedDevice, multiview: bool, secondaries_only: bool) -> Self {
         match (secondaries_only, multiview) {
             (true, _) => Self::SecondariesOnly,
             (_, true) => Self::Multiview,
+            _ if device.is_tiled() => Self::Tiled,
             _ => Self::Free,
         }
     }
@@ -56,6 +60,7 @@ impl Position {
         match self {
             Self::Free | Self::Start => None,
             Self::Multiview => Some(Timing::Multiview),
+            Self::Tiled => Some(Timing::Tiled),
             Self::SecondariesOnly => Some(Timing::SecondariesOnly),
             Self::Suspended => Some(Timing::Suspended),
         }
@@ -308,6 +313,7 @@ impl CommandBuffer {
 
     pub fn next_subpass(&self, contents: vk::SubpassContents) {
         self.move_to(Position::in_subpass(
+            &self.device,
             self.in_multiview_pass.load(Relaxed),
             contents == vk::SubpassContents::SECONDARY_COMMAND_BUFFERS,
         ));
@@ -328,7 +334,11 @@ impl CommandBuffer {
         let secondaries_only = flags
             .contains(vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS)
             && !flags.contains(vk::RenderingFlags::CONTENTS_INLINE_EXT);
-        self.move_to(Position::in_subpass(view_mask != 0, secondaries_only));
+        self.move_to(Position::in_subpass(
+            &self.device,
+            view_mask != 0,
+            secondaries_only,
+        ));
     }
 
     pub fn end_render_pass(&self) {

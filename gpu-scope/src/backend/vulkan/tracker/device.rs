@@ -20,8 +20,11 @@ use super::{
     structs::{Features, slice},
 };
 use crate::{
-    Config,
-    backend::vulkan::{PhysicalDevice, dispatch_table, host::Host},
+    Config, Support,
+    backend::{
+        hardware,
+        vulkan::{PhysicalDevice, dispatch_table, host::Host},
+    },
     gpu::DeviceFacts,
     hub::{Hub, Reach},
     id::ProfilerId,
@@ -31,10 +34,16 @@ use crate::{
 
 static DEVICES: RwLock<Vec<Arc<TrackedDevice>>> = RwLock::new(Vec::new());
 
+/// `vkCmdEndRendering2`, which is newer than ash.
+pub(super) type EndRendering2 = unsafe extern "system" fn(vk::CommandBuffer, *const c_void);
+
 pub(crate) struct TrackedDevice {
     pub real: ash::Device,
     pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+    pub(super) end_rendering2: Option<EndRendering2>,
     pub labels: Option<debug_utils::Device>,
+    /// RenderDoc's key for the instance.
+    pub capture_target: usize,
     pub facts: DeviceFacts,
     pub queries: QueryPools,
     pub queues: Vec<Queue>,
@@ -62,12 +71,12 @@ pub(crate) struct Family {
 }
 
 impl Family {
-    fn new(properties: &vk::QueueFamilyProperties, host: &Host) -> Self {
+    fn new(properties: &vk::QueueFamilyProperties, host: &Host, may_time: bool) -> Self {
         let mut family = Self {
             flags: properties.queue_flags,
             timestamp_bits: 0,
         };
-        if family.resets_queries() || host.can_reset() {
+        if may_time && (family.resets_queries() || host.can_reset()) {
             family.timestamp_bits = properties.timestamp_valid_bits;
         }
         family
@@ -116,23 +125,38 @@ impl TrackedDevice {
             let described = PhysicalDevice::describe(instance, physical, is_1_1);
             let features = Features::of(info);
             let host = Host::new(instance, &real, features.host_reset);
+            let end_rendering2 = find(c"vkCmdEndRendering2KHR")
+                .or_else(|| find(c"vkCmdEndRendering2EXT"))
+                .or_else(|| find(c"vkCmdEndRendering2"))
+                .map(|it| std::mem::transmute::<unsafe extern "system" fn(), EndRendering2>(it));
 
+            let may_time = hardware::can_time_device_group(features.physical_devices);
             let families: Vec<_> = described
                 .families
                 .iter()
-                .map(|properties| Family::new(properties, &host))
+                .map(|properties| Family::new(properties, &host, may_time))
                 .collect();
             let queues: Vec<_> = slice(info.p_queue_create_infos, info.queue_create_info_count)
                 .iter()
                 .flat_map(|request| Queue::all(&real, request, &families))
                 .collect();
-            let can_time = queues.iter().any(|queue| queue.family.timestamp_bits > 0);
-            let facts = driver::facts(&described, has_labels, can_time, &host, config);
+            let timers = Support::YES
+                .needs(
+                    may_time,
+                    "the device is a group of several physical devices",
+                )
+                .needs(
+                    queues.iter().any(|queue| queue.family.timestamp_bits > 0),
+                    "none of the device's queues can write and reset timestamps",
+                );
+            let facts = driver::facts(&described, has_labels, timers, &host, config);
             let memory = instance.get_physical_device_memory_properties(physical);
             Self {
                 queries: QueryPools::new(host, &facts, memory),
                 labels: has_labels.then(|| debug_utils::Device::new(instance, &real)),
                 get_proc_addr: instance.fp_v1_0().get_device_proc_addr,
+                end_rendering2,
+                capture_target: dispatch_table(instance.handle()),
                 real,
                 facts,
                 queues,
@@ -243,6 +267,12 @@ impl TrackedDevice {
                 passes.lock().remove(&pass);
             }
         }
+    }
+
+    /// Whether render passes are the one place where it has no timers.
+    pub fn is_tiled(&self) -> bool {
+        let capabilities = &self.facts.capabilities;
+        capabilities.in_render_pass_timers != capabilities.in_pass_timers
     }
 
     /// True too for one that was made out of our sight.

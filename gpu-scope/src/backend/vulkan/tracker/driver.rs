@@ -5,7 +5,10 @@ use std::{sync::Arc, time::Duration};
 use super::device::TrackedDevice;
 use crate::{
     Capabilities, Config, Support, Timing,
-    backend::vulkan::{PhysicalDevice, host::Host},
+    backend::{
+        hardware,
+        vulkan::{PhysicalDevice, host::Host},
+    },
     gpu::{ClockSample, DeviceFacts, Driver, Progress, Queries, QueryKind, Read, Values},
 };
 
@@ -46,6 +49,10 @@ impl Driver for TrackerDriver {
         Box::new(values)
     }
 
+    fn capture_target(&self) -> usize {
+        self.0.capture_target
+    }
+
     fn calibrate(&self) -> Option<ClockSample> {
         let bits = self.0.families.iter().map(|family| family.timestamp_bits);
         let _alive = self.0.while_alive()?;
@@ -56,7 +63,7 @@ impl Driver for TrackerDriver {
 pub(crate) fn facts(
     physical: &PhysicalDevice,
     has_labels: bool,
-    can_time: bool,
+    timers: Support,
     host: &Host,
     config: &Config,
 ) -> DeviceFacts {
@@ -64,14 +71,13 @@ pub(crate) fn facts(
         has_labels,
         "the instance lacks VK_EXT_debug_utils; enable gpu_scope::vulkan::wanted_instance_extensions",
     );
-    let timers = Support::YES.needs(
-        can_time,
-        "none of the device's queues can write and reset timestamps",
-    );
+    let info = physical.info("ash (Vulkan)".into());
+    let is_tiled = hardware::is_tiled(physical.properties.vendor_id, &info.adapter);
     let capabilities = Capabilities {
         pass_timers: timers,
         encoder_timers: timers,
         in_pass_timers: timers,
+        in_render_pass_timers: hardware::render_pass_timers(timers, is_tiled),
         host_reset: Support::YES.needs(
             host.can_reset(),
             "the feature hostQueryReset is off, so transfer-only queues get no times; see gpu_scope::vulkan::wanted_features",
@@ -84,10 +90,11 @@ pub(crate) fn facts(
         ..Capabilities::all(labels)
     };
     DeviceFacts {
-        info: Arc::new(physical.info("ash (Vulkan)".into())),
+        info: Arc::new(info),
         capabilities,
         period: physical.properties.limits.timestamp_period.into(),
-        max_sets: config.max_query_sets.unwrap_or(64),
+        max_sets: (config.max_query_sets)
+            .unwrap_or(hardware::default_max_sets(hardware::Api::Vulkan)),
         reads_submit: false,
         has_own_tree: false,
     }

@@ -1,6 +1,9 @@
 //! A queue, and our fences and command buffers on it.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, MutexGuard},
+};
 
 use ash::{prelude::VkResult, vk};
 
@@ -12,12 +15,17 @@ use crate::{
     lock::Lock,
 };
 
+/// From `VK_KHR_internally_synchronized_queues`, which is newer than ash.
+const INTERNALLY_SYNCHRONIZED: vk::DeviceQueueCreateFlags = vk::DeviceQueueCreateFlags::from_raw(4);
+
 pub(crate) struct Queue {
     pub handle: vk::Queue,
     pub id: u32,
     pub name: Arc<str>,
     pub family: Family,
     family_index: u32,
+    /// Only for a queue that several threads may submit to at once.
+    turn: Option<Lock<()>>,
     state: Lock<State>,
 }
 
@@ -76,9 +84,18 @@ impl Queue {
                 name: format!("GPU {} queue {family_index}.{index}", kind_of(family)).into(),
                 family,
                 family_index,
+                turn: request
+                    .flags
+                    .contains(INTERNALLY_SYNCHRONIZED)
+                    .then(Lock::default),
                 state: Lock::default(),
             }
         })
+    }
+
+    /// Keeps other threads' submissions away from our command pool, and flights in their order.
+    pub fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {
+        self.turn.as_ref().map(Lock::lock)
     }
 
     /// An unsignalled fence, for a flight.

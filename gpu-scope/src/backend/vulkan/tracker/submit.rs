@@ -99,7 +99,8 @@ impl TrackedDevice {
         let mut submission = Submission::of(handles);
         // `is_idle` has to know of all work on a device with mirrors.
         let result = if submission.has_runs() || self.queries.mirrors.is_some() {
-            // SAFETY: by the caller's promise.
+            let _turn = queue.take_turn();
+            // SAFETY: by the caller's promise, or by the turn where the queue is shared.
             unsafe { self.submit_tracked(queue, &mut submission, users_fence, submit) }
         } else {
             submit(users_fence)

@@ -8,6 +8,8 @@ use std::{
 #[cfg(wgpu_vulkan)]
 use super::hal;
 use super::wgpu;
+#[cfg(wgpu_vulkan)]
+use crate::backend::wgpu::settings::Settings;
 use crate::current::KeyPin;
 
 /// Resolving a query that was never written can hang the GPU on Vulkan.
@@ -18,6 +20,9 @@ pub const MAPPED_RANGE_PANICS: bool = since!(30 { false } else { true });
 
 /// Debug groups are dropped before they reach WebGPU.
 pub const BROWSER_DROPS_LABELS: bool = since!(29 { false } else { true });
+
+/// Metal claims timestamps on encoders without asking the GPU.
+pub const METAL_ALWAYS_CLAIMS_ENCODER_TIMERS: bool = since!(30 { false } else { true });
 
 pub fn adapter_info(_device: &wgpu::Device) -> Option<wgpu::AdapterInfo> {
     since!(29 { Some(_device.adapter_info()) } else { None })
@@ -75,10 +80,40 @@ pub fn without_errors<T>(device: &wgpu::Device, action: impl FnOnce() -> T) -> O
     (failed == [false, false]).then_some(result)
 }
 
-/// The hal instance's settings, which it gives away only by printing them.
 #[cfg(wgpu_vulkan)]
-pub fn instance_settings(_instance: &hal::InstanceShared) -> String {
-    since!(30 { format!("{_instance:?}") } else { String::new() })
+pub fn instance_settings(_instance: &hal::InstanceShared) -> Settings {
+    Settings::of(&since!(30 { format!("{_instance:?}") } else { String::new() }))
+}
+
+/// The descriptor as wgpu's `request_device` would check and adjust it, which
+/// `create_device_from_hal` does not. `None` leaves the request to wgpu.
+#[cfg(wgpu_vulkan)]
+pub fn accepted<'a>(
+    adapter: &wgpu::Adapter,
+    descriptor: &wgpu::DeviceDescriptor<'a>,
+    _settings: Settings,
+) -> Option<wgpu::DeviceDescriptor<'a>> {
+    #[allow(unused_mut, reason = "older versions adjust nothing")]
+    let mut accepted = descriptor.clone();
+    since!(31 {
+        let mut core = descriptor.map_label(|label| label.map(std::borrow::Cow::Borrowed));
+        adapter.as_core()?.validate_device_descriptor(&mut core).ok()?;
+        accepted.required_features = core.required_features;
+        accepted.required_limits = core.required_limits;
+        Some(accepted)
+    } else {
+        since!(30 {
+            if _settings.is_strict {
+                accepted.required_limits.zero_native_only();
+            }
+        } else {});
+        let features = accepted.required_features;
+        let is_experimental = features.intersects(wgpu::Features::all_experimental_mask());
+        let is_allowed = adapter.features().contains(features)
+            && (!is_experimental || accepted.experimental_features.is_enabled())
+            && accepted.required_limits.check_limits(&adapter.limits());
+        is_allowed.then_some(accepted)
+    })
 }
 
 #[cfg(wgpu_vulkan)]
@@ -90,7 +125,7 @@ pub mod raw {
 
     #[allow(unused_imports, reason = "for stand-ins")]
     use super::hal::Absent;
-    use super::{hal, wgpu};
+    use super::{Settings, hal, wgpu};
 
     /// # Safety
     ///
@@ -98,10 +133,20 @@ pub mod raw {
     pub unsafe fn instance_view(
         like: &hal::InstanceShared,
         instance: ash::Instance,
-        settings: (u32, InstanceFlags, MemoryBudgetThresholds),
+        settings: Settings,
+        has_labels: bool,
         keep_alive: hal::DropCallback,
     ) -> Option<hal::Instance> {
-        let (android_sdk, flags, budget) = settings;
+        let android_sdk = settings.android_sdk;
+        let budget = MemoryBudgetThresholds {
+            for_resource_creation: settings.for_resource_creation,
+            for_device_loss: settings.for_device_loss,
+        };
+        let mut flags = InstanceFlags::empty();
+        // wgpu asks for the labels' extension exactly when it has this flag, the only one devices read.
+        flags.set(InstanceFlags::DEBUG, has_labels);
+        // For `describe`, which sees only the view.
+        flags.set(InstanceFlags::DISCARD_HAL_LABELS, settings.discards_labels);
         let (entry, version) = (like.entry().clone(), like.instance_api_version());
         let extensions = like.extensions().to_vec();
         // SAFETY: the settings are the real instance's. With a callback, hal does not destroy it.
@@ -109,11 +154,17 @@ pub mod raw {
             since!(31 {
                 hal::absent! { FromRaw: [unsafe] fn from_raw(
                     _: ash::Entry, _: ash::Instance, _: u32, _: u32, _: Option<()>, _: Vec<&CStr>,
-                    _: InstanceFlags, _: MemoryBudgetThresholds, _: bool, _: u8, _: Option<()>,
+                    _: InstanceFlags, _: MemoryBudgetThresholds, _: bool, _: impl Sized,
+                    _: Option<()>,
                     _: Option<hal::DropCallback>,
                 ) -> Result<hal::StandIn, ()>; }
-                // Surfaces, and so the kind of their swapchains, belong to the real instance.
-                let swapchains = Default::default();
+                use crate::backend::wgpu::settings::Swapchain;
+                use wgpu::wgt::VulkanSwapchainKind as Kind;
+                let swapchains = match settings.swapchain {
+                    Swapchain::Native => Kind::Native,
+                    Swapchain::DxgiFromHwnd => Kind::DxgiFromHwnd,
+                    Swapchain::DxgiFromVisual => Kind::DxgiFromVisual,
+                };
                 hal::Instance::from_raw(
                     entry, instance, version, android_sdk, None, extensions, flags, budget, false,
                     swapchains, None, Some(keep_alive),

@@ -2,6 +2,8 @@
 
 use wgpu::{Backend, Features};
 
+#[cfg(not(target_family = "wasm"))]
+use super::identity;
 use super::{
     VERSION, compat,
     driver::WgpuDriver,
@@ -10,14 +12,18 @@ use super::{
 };
 use crate::{
     Capabilities, Config, Profiler, Support, WgpuAdapter, WgpuDevice,
-    backend::wgpu::{
-        api::{Sealed, SendUnlessWasm},
-        seen,
+    backend::{
+        hardware::{self, Api, Claims},
+        wgpu::{
+            api::{Sealed, SendUnlessWasm},
+            seen,
+        },
     },
     capture,
     current::{LabelStyle, Nesting},
     gpu::new_queue_id,
     trace::DeviceInfo,
+    warn::warn_once,
 };
 
 const TIMERS: Features = Features::TIMESTAMP_QUERY
@@ -77,15 +83,22 @@ pub struct Description {
     pub raw_period: f32,
     /// Reading a query waits for all the device's work, whichever way it is read.
     pub reads_wait: bool,
+    pub is_tiled: bool,
+    /// RenderDoc's key for the device, or 0.
+    pub capture_target: usize,
 }
 
 impl Description {
-    /// Also notes the device for scopes that have no profiler.
+    /// Also notes the device for scopes that have no profiler, and aims their captures at it.
     pub fn of(device: &wgpu::Device, adapter: Option<wgpu::AdapterInfo>) -> Self {
         let adapter = adapter.or_else(|| compat::adapter_info(device));
         let backend = adapter
             .as_ref()
-            .map_or_else(|| usual_backend(device), |adapter| adapter.backend);
+            .map_or_else(|| backend_of(device), |adapter| adapter.backend);
+        let is_tiled = match &adapter {
+            Some(adapter) => hardware::is_tiled(adapter.vendor, &adapter.name),
+            None => hardware::is_likely_tiled(std::env::consts::ARCH),
+        };
         let (name, driver) = adapter
             .map(|adapter| {
                 (
@@ -117,10 +130,26 @@ impl Description {
             valid_bits: 64,
             raw_period: 1.0,
             reads_wait: false,
+            is_tiled,
+            capture_target: 0,
         };
+        #[cfg(not(target_family = "wasm"))]
+        {
+            description.capture_target = identity::capture_target(device);
+        }
         vulkan::describe(device, &mut description);
         seen::note(description.style);
+        capture::aim_at(description.capture_target);
         description
+    }
+
+    pub fn api(&self) -> Api {
+        match self.backend {
+            Backend::Vulkan => Api::Vulkan,
+            Backend::Metal => Api::Metal,
+            Backend::BrowserWebGpu => Api::Browser,
+            _ => Api::Other,
+        }
     }
 
     pub fn capabilities(
@@ -149,37 +178,67 @@ impl Description {
                 "RenderDoc is attached, and cannot replay OpenGL captures that hold timestamps",
             );
         let host_reset = hooked.needs(host.is_some(), "the driver lacks VK_EXT_host_query_reset");
+        let claims = Claims {
+            on_encoders: has(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS),
+            in_passes: has(Features::TIMESTAMP_QUERY_INSIDE_PASSES),
+            is_blind_on_metal: compat::METAL_ALWAYS_CLAIMS_ENCODER_TIMERS,
+        };
+        let in_pass_timers = timers.needs(
+            claims.in_passes,
+            "the device lacks Features::TIMESTAMP_QUERY_INSIDE_PASSES",
+        );
         Capabilities {
             labels: self.labels,
-            labels_across_passes: self.labels.needs(self.style.nesting != Nesting::InPassesOnly, seen::FRAGILE_DRIVER),
+            labels_across_passes: self.labels.needs(
+                self.style.nesting != Nesting::InPassesOnly,
+                seen::FRAGILE_DRIVER,
+            ),
             colors: hooked.why_not().map_or(self.labels, Support::no),
             pass_timers: timers,
-            encoder_timers: timers.needs(
-                has(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS) && self.backend != Backend::BrowserWebGpu,
-                "the device lacks Features::TIMESTAMP_QUERY_INSIDE_ENCODERS, so times derive from passes",
-            ),
-            in_pass_timers: timers.needs(
-                has(Features::TIMESTAMP_QUERY_INSIDE_PASSES),
-                "the device lacks Features::TIMESTAMP_QUERY_INSIDE_PASSES",
-            ),
+            encoder_timers: hardware::encoder_timers(timers, self.api(), claims),
+            in_pass_timers,
+            in_render_pass_timers: hardware::render_pass_timers(in_pass_timers, self.is_tiled),
             host_reset,
-            calibrated_clock: host_reset.needs(host.is_some_and(HostQueries::can_calibrate), "the driver lacks VK_EXT_calibrated_timestamps"),
-            pipeline_statistics: Support::YES
-                .needs(config.pipeline_statistics, "they are not asked for; see Config::pipeline_statistics")
-                .needs(has(Features::PIPELINE_STATISTICS_QUERY), "the device lacks Features::PIPELINE_STATISTICS_QUERY"),
+            calibrated_clock: host_reset.needs(
+                host.is_some_and(HostQueries::can_calibrate),
+                "the driver lacks VK_EXT_calibrated_timestamps",
+            ),
+            pipeline_statistics: self.statistics(features, config),
         }
+    }
+
+    /// Warns if they are asked for in vain.
+    fn statistics(&self, features: Features, config: &Config) -> Support {
+        if !config.pipeline_statistics {
+            return Support::no("they are not asked for; see Config::pipeline_statistics");
+        }
+        let has_mesh_shaders = features.contains(Features::EXPERIMENTAL_MESH_SHADER);
+        let statistics = Support::YES
+            .needs(
+                features.contains(Features::PIPELINE_STATISTICS_QUERY),
+                "the device lacks Features::PIPELINE_STATISTICS_QUERY",
+            )
+            .needs(
+                hardware::can_count_invocations(self.api(), has_mesh_shaders),
+                "the device has Features::EXPERIMENTAL_MESH_SHADER, and Vulkan forbids counting \
+                 vertices around a mesh draw",
+            );
+        if let Some(reason) = statistics.why_not()
+            && crate::level() != crate::Level::Off
+        {
+            warn_once!("shader invocations will not be counted: {reason}");
+        }
+        statistics
     }
 }
 
-/// For a device that is not Vulkan's, in versions that do not tell.
-fn usual_backend(device: &wgpu::Device) -> Backend {
-    let is_webgpu = || format!("{device:?}").contains("WebGPU");
-    if cfg!(target_family = "wasm") && is_webgpu() {
+/// For versions in which a device does not tell its adapter.
+fn backend_of(device: &wgpu::Device) -> Backend {
+    #[cfg(not(target_family = "wasm"))]
+    return identity::backend(device).unwrap_or(Backend::Noop);
+    #[cfg(target_family = "wasm")]
+    if format!("{device:?}").contains("WebGPU") {
         Backend::BrowserWebGpu
-    } else if cfg!(target_vendor = "apple") {
-        Backend::Metal
-    } else if cfg!(windows) {
-        Backend::Dx12
     } else {
         Backend::Gl
     }

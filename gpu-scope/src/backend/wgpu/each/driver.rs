@@ -9,12 +9,14 @@ use super::{
     device::Description,
     engine::Engine,
     gpu::{AnyThread, Gpu, any_thread},
+    padding::Padding,
     readback::{QueryRange, Readback},
     vulkan::HostQueries,
     wgpu,
 };
 use crate::{
     Config, Support, Timing,
+    backend::{hardware, wgpu::budget::Share},
     current::LabelStyle,
     gpu::{
         Announcement, ClockSample, DeviceFacts, Driver, Execution, Progress, Queries, QueryKind,
@@ -44,15 +46,17 @@ pub struct WgpuDriver {
     max_views: u32,
     backend: Backend,
     reads_wait: bool,
+    capture_target: usize,
+    padding: AnyThread<Padding>,
+    /// Dropped after the sets.
+    budget: Share,
 }
 
 impl WgpuDriver {
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, queue_id: u32, config: &Config) -> Self {
         let description = Description::of(device, None);
-        let is_scarce = matches!(description.backend, Backend::Metal | Backend::BrowserWebGpu);
-        let max_sets = config
-            .max_query_sets
-            .unwrap_or(if is_scarce { 16 } else { 64 });
+        let api = description.api();
+        let max_sets = (config.max_query_sets).unwrap_or(hardware::default_max_sets(api));
         let host = HostQueries::new(device, max_sets, description.labels.is_available());
         let period = match host {
             Some(_) => description.raw_period,
@@ -70,6 +74,9 @@ impl WgpuDriver {
             max_views: compat::max_views(device),
             backend: description.backend,
             reads_wait: description.reads_wait,
+            capture_target: description.capture_target,
+            padding: any_thread(Padding::new(hardware::skips_empty_passes(api))),
+            budget: Share::new(api),
             facts: DeviceFacts {
                 capabilities: description.capabilities(device.features(), host.as_ref(), config),
                 info: Arc::new(description.info),
@@ -242,10 +249,11 @@ impl WgpuDriver {
                     beginning_of_pass_write_index: Some(query),
                     end_of_pass_write_index: None,
                 });
-                encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
                     label: None,
                     timestamp_writes,
                 });
+                self.padding.add_to(&mut pass, &self.gpu.device);
             }
         }
         encoder.finish()
@@ -266,7 +274,10 @@ impl Driver for WgpuDriver {
 
     fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
         let set = match &self.strategy {
-            Strategy::Resolved => self.create_resolvable_set(kind).ok_or(Timing::OutOfQueries),
+            Strategy::Resolved => {
+                let create = || self.create_resolvable_set(kind);
+                self.budget.make_set(create)?.ok_or(Timing::OutOfQueries)
+            }
             Strategy::Host(host) => host.adopt(kind, index, || self.create_set(kind, SET_SIZE)),
             Strategy::Engine(..) => return Ok(()),
         };
@@ -324,6 +335,14 @@ impl Driver for WgpuDriver {
         }
     }
 
+    fn shares_sets(&self) -> bool {
+        self.budget.is_limited()
+    }
+
+    fn capture_target(&self) -> usize {
+        self.capture_target
+    }
+
     fn calibrate(&self) -> Option<ClockSample> {
         match &self.strategy {
             Strategy::Host(host) | Strategy::Engine(_, Some(host)) => {
@@ -341,6 +360,7 @@ impl Driver for WgpuDriver {
         if cfg!(target_family = "wasm") || !same_ticks || self.poll(PATIENCE) != Progress::Done {
             return None;
         }
+        let _permit = self.budget.borrow()?;
         let set = self.create_set(QueryKind::Timestamp, 2 * TRIES)?;
         let mut windows = Vec::new();
         for attempt in 0..TRIES {

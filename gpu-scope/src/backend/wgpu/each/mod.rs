@@ -7,6 +7,10 @@ pub mod engine;
 pub mod gpu;
 #[cfg(wgpu_vulkan)]
 mod hal;
+#[cfg(not(target_family = "wasm"))]
+#[allow(unsafe_code)]
+mod identity;
+mod padding;
 mod passes;
 mod readback;
 mod recorders;

@@ -121,7 +121,10 @@ impl Commands for wgpu::RenderPass<'_> {
     /// A timestamp takes one query for each view, of which wgpu resets only the first.
     #[inline(always)]
     fn timestamp_slots(&self, driver: &WgpuDriver, multiview: Option<bool>) -> Result<u32, Timing> {
-        one_slot_if(driver.facts().capabilities.in_pass_timers)?;
+        let capabilities = &driver.facts().capabilities;
+        if !capabilities.in_render_pass_timers.is_available() {
+            return one_slot_if(capabilities.in_pass_timers).and(Err(Timing::Tiled));
+        }
         match multiview {
             _ if driver.max_views() == 1 => Ok(1),
             Some(false) => Ok(1),

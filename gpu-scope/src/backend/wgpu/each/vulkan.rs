@@ -15,6 +15,7 @@ use super::{
 use crate::{
     Support, Timing,
     backend::{
+        hardware,
         vulkan::{
             PhysicalDevice, dispatch_table,
             host::{self, Host},
@@ -24,7 +25,6 @@ use crate::{
             mesa, seen,
         },
     },
-    capture,
     current::Nesting,
     gpu::{ClockSample, Queries, QueryKind, Sets, Values},
 };
@@ -37,28 +37,23 @@ pub fn open_hooked(
     adapter: &wgpu::Adapter,
     descriptor: &wgpu::DeviceDescriptor<'_>,
 ) -> Option<(wgpu::Device, wgpu::Queue)> {
-    let features = descriptor.required_features;
-    let experimental = features.intersects(wgpu::Features::all_experimental_mask());
-    // `create_device_from_hal` leaves these checks out.
-    if !adapter.features().contains(features)
-        || experimental && !descriptor.experimental_features.is_enabled()
-        || !descriptor.required_limits.check_limits(&adapter.limits())
-    {
-        return None;
-    }
-
     // SAFETY: the hal adapter is only read. The view keeps the adapter, and with it the real
-    // instance, alive. The device is opened on the same physical device, with what was checked
-    // above and with extensions that it lists.
+    // instance, alive. The device is opened on the same physical device, with what wgpu
+    // accepts and with extensions that it lists.
     unsafe {
         let theirs = adapter.as_hal::<Vulkan>().filter(|_| HAS_VULKAN)?;
         let real = theirs.shared_instance();
+        let settings = compat::instance_settings(real);
+        let descriptor = &compat::accepted(adapter, descriptor, settings)?;
         let has_labels = real.extensions().contains(&ext::debug_utils::NAME);
         let instance = hook::hooked_instance(real.entry(), real.raw_instance(), has_labels);
-        let settings = view_settings(&compat::instance_settings(real), has_labels);
         let keep_alive = KeepAlive::new(adapter);
-        let view =
-            compat::raw::instance_view(real, instance, settings, Box::new(|| drop(keep_alive)))?;
+        let keep_alive = Box::new(|| drop(keep_alive));
+        let view = compat::raw::instance_view(real, instance, settings, has_labels, keep_alive)?;
+        // The view falls back to native swapchains if it cannot start DXGI.
+        if compat::instance_settings(view.shared_instance()).swapchain != settings.swapchain {
+            return None;
+        }
         let ours = view.expose_adapter(theirs.raw_physical_device())?.adapter;
 
         let lists = |name| ours.physical_device_capabilities().supports_extension(name);
@@ -102,36 +97,7 @@ impl Drop for KeepAlive {
     }
 }
 
-/// The settings that a device takes from its instance. `printed` is empty before wgpu 30.
-fn view_settings(
-    printed: &str,
-    has_labels: bool,
-) -> (u32, wgpu::InstanceFlags, wgpu::MemoryBudgetThresholds) {
-    let number = |field: &str| {
-        let rest = printed.split_once(field)?.1;
-        rest.split(|c: char| !c.is_ascii_digit())
-            .next()?
-            .parse::<u8>()
-            .ok()
-    };
-    let budget = wgpu::MemoryBudgetThresholds {
-        for_resource_creation: number("for_resource_creation: Some("),
-        for_device_loss: number("for_device_loss: Some("),
-    };
-    let mut flags = wgpu::InstanceFlags::empty();
-    // wgpu asks for the labels' extension exactly when it has this flag, the only one devices read.
-    flags.set(wgpu::InstanceFlags::DEBUG, has_labels);
-    // For `describe`, which sees only the view.
-    let discards = printed.contains("DISCARD_HAL_LABELS");
-    flags.set(wgpu::InstanceFlags::DISCARD_HAL_LABELS, discards);
-    (
-        number("android_sdk_version: ").unwrap_or(0).into(),
-        flags,
-        budget,
-    )
-}
-
-/// Fills in what is particular to Vulkan, and aims captures there. Does nothing for other devices.
+/// Fills in what is particular to Vulkan. Does nothing for other devices.
 pub fn describe(device: &wgpu::Device, description: &mut Description) {
     // SAFETY: the hal device is only read. wgpu makes its instance for the version that it reports.
     let (hal, physical) = unsafe {
@@ -139,7 +105,7 @@ pub fn describe(device: &wgpu::Device, description: &mut Description) {
             return;
         };
         let instance = hal.shared_instance();
-        capture::aim_at(dispatch_table(instance.raw_instance().handle()));
+        description.capture_target = dispatch_table(instance.raw_instance().handle());
         let has_properties2 = instance.instance_api_version() >= vk::API_VERSION_1_1;
         let physical = PhysicalDevice::describe(
             instance.raw_instance(),
@@ -154,6 +120,8 @@ pub fn describe(device: &wgpu::Device, description: &mut Description) {
     if let Some(family) = physical.families.get(hal.queue_family_index() as usize) {
         description.valid_bits = family.timestamp_valid_bits;
     }
+    description.is_tiled =
+        hardware::is_tiled(physical.properties.vendor_id, &description.info.adapter);
     description.raw_period = physical.properties.limits.timestamp_period;
     description.labels = Support::YES
         .needs(
@@ -161,7 +129,7 @@ pub fn describe(device: &wgpu::Device, description: &mut Description) {
             "the instance lacks wgpu::InstanceFlags::DEBUG; add that flag, or set WGPU_DEBUG=1 if the program reads it",
         )
         .needs(
-            !compat::instance_settings(instance).contains("DISCARD_HAL_LABELS"),
+            !compat::instance_settings(instance).discards_labels,
             "the instance has wgpu::InstanceFlags::DISCARD_HAL_LABELS; remove that flag",
         );
     description.style.tagged = hook::is_hooked(hal.raw_device());

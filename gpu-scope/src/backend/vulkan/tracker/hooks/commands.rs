@@ -1,5 +1,7 @@
 //! Hooks on recording.
 
+use std::ffi::c_void;
+
 use ash::vk;
 
 use super::GONE;
@@ -14,12 +16,12 @@ use crate::backend::vulkan::tracker::{
 #[inline]
 unsafe fn record<T>(
     handle: vk::CommandBuffer,
-    call: impl Fn(&ash::Device) -> T,
+    call: impl Fn(&TrackedDevice) -> T,
     note: impl Fn(&CommandBuffer),
 ) -> Option<T> {
     command_pool::with(handle, |buffer| match buffer {
-        Some(buffer) => Some(call(&buffer.device.real)).inspect(|_| note(buffer)),
-        None => unsafe { TrackedDevice::of_untracked(handle) }.map(|tracked| call(&tracked.real)),
+        Some(buffer) => Some(call(&buffer.device)).inspect(|_| note(buffer)),
+        None => unsafe { TrackedDevice::of_untracked(handle) }.map(|tracked| call(&tracked)),
     })
 }
 
@@ -39,7 +41,7 @@ unsafe fn inherited_position(
     } else {
         buffer.device.may_be_multiview(inherited.render_pass)
     };
-    Some(Position::in_subpass(multiview, false))
+    Some(Position::in_subpass(&buffer.device, multiview, false))
 }
 
 pub(super) unsafe extern "system" fn begin_buffer(
@@ -47,7 +49,7 @@ pub(super) unsafe extern "system" fn begin_buffer(
     info: *const vk::CommandBufferBeginInfo<'_>,
 ) -> vk::Result {
     unsafe {
-        let call = |real: &ash::Device| (real.fp_v1_0().begin_command_buffer)(handle, info);
+        let call = |it: &TrackedDevice| (it.real.fp_v1_0().begin_command_buffer)(handle, info);
         let result = record(handle, call, CommandBuffer::reset).unwrap_or(GONE);
         command_pool::with(handle, |buffer| {
             if let (Some(buffer), vk::Result::SUCCESS) = (buffer, result) {
@@ -61,7 +63,7 @@ pub(super) unsafe extern "system" fn begin_buffer(
 pub(super) unsafe extern "system" fn end_buffer(handle: vk::CommandBuffer) -> vk::Result {
     command_pool::with(handle, |buffer| buffer.map(CommandBuffer::end));
     unsafe {
-        let call = |real: &ash::Device| (real.fp_v1_0().end_command_buffer)(handle);
+        let call = |it: &TrackedDevice| (it.real.fp_v1_0().end_command_buffer)(handle);
         record(handle, call, |_| ()).unwrap_or(GONE)
     }
 }
@@ -71,7 +73,7 @@ pub(super) unsafe extern "system" fn reset_buffer(
     flags: vk::CommandBufferResetFlags,
 ) -> vk::Result {
     unsafe {
-        let call = |real: &ash::Device| (real.fp_v1_0().reset_command_buffer)(handle, flags);
+        let call = |it: &TrackedDevice| (it.real.fp_v1_0().reset_command_buffer)(handle, flags);
         record(handle, call, CommandBuffer::reset).unwrap_or(GONE)
     }
 }
@@ -81,7 +83,7 @@ macro_rules! command {
     ($name:ident($($argument:ident: $type:ty),*) = $table:ident.$real:ident, |$buffer:ident| $note:expr) => {
         pub(super) unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($argument: $type),*) {
             unsafe {
-                let call = |real: &ash::Device| (real.$table().$real)(handle, $($argument),*);
+                let call = |it: &TrackedDevice| (it.real.$table().$real)(handle, $($argument),*);
                 record(handle, call, |$buffer| $note);
             }
         }
@@ -128,3 +130,13 @@ command!(
 );
 command!(end_rendering() = fp_v1_3.cmd_end_rendering, |buffer| buffer
     .end_render_pass());
+
+pub(super) unsafe extern "system" fn end_rendering2(
+    handle: vk::CommandBuffer,
+    info: *const c_void,
+) {
+    unsafe {
+        let call = |it: &TrackedDevice| it.end_rendering2.map(|real| real(handle, info));
+        record(handle, call, CommandBuffer::end_render_pass);
+    }
+}

@@ -16,7 +16,7 @@ use std::{
 
 use ash::vk;
 
-use super::device::TrackedDevice;
+use super::device::{EndRendering2, TrackedDevice};
 use crate::{backend::vulkan::with_device_functions, lock::Lock};
 
 /// The loader's entry point, for those devices of a hooked instance that are not tracked.
@@ -40,7 +40,7 @@ unsafe extern "system" fn get_device_proc_addr(
     };
     let real = unsafe { (tracked.get_proc_addr)(device, name) }?;
     let name = unsafe { CStr::from_ptr(name) }.to_bytes();
-    match hook(name.strip_suffix(b"KHR").unwrap_or(name)) {
+    match hook(name) {
         Some(hook) => unsafe { transmute::<*const (), vk::PFN_vkVoidFunction>(hook) },
         None => Some(real),
     }
@@ -49,7 +49,7 @@ unsafe extern "system" fn get_device_proc_addr(
 /// Each cast checks the hook against the type that goes with its name.
 fn hook(name: &[u8]) -> Option<*const ()> {
     use {commands::*, objects::*, queues::*};
-    Some(match name {
+    Some(match name.strip_suffix(b"KHR").unwrap_or(name) {
         b"vkDestroyDevice" => destroy_device as vk::PFN_vkDestroyDevice as _,
         b"vkCreateCommandPool" => create_pool as vk::PFN_vkCreateCommandPool as _,
         b"vkResetCommandPool" => reset_pool as vk::PFN_vkResetCommandPool as _,
@@ -71,6 +71,7 @@ fn hook(name: &[u8]) -> Option<*const ()> {
         b"vkCmdEndRenderPass2" => end_render_pass2 as vk::PFN_vkCmdEndRenderPass2 as _,
         b"vkCmdBeginRendering" => begin_rendering as vk::PFN_vkCmdBeginRendering as _,
         b"vkCmdEndRendering" => end_rendering as vk::PFN_vkCmdEndRendering as _,
+        b"vkCmdEndRendering2" | b"vkCmdEndRendering2EXT" => end_rendering2 as EndRendering2 as _,
         b"vkQueueSubmit" => queue_submit as vk::PFN_vkQueueSubmit as _,
         b"vkQueueSubmit2" => queue_submit2 as vk::PFN_vkQueueSubmit2 as _,
         _ => return None,
