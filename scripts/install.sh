@@ -146,6 +146,11 @@ need_validation_layer() {
   fi
 }
 
+need_xvfb() {
+  is_linux || return 0
+  { has_command Xvfb && has_library libX11.so.6; } || apt_install "a virtual X server" xvfb libx11-6
+}
+
 need_renderdoc() {
   has_command renderdoccmd || apt_install RenderDoc renderdoccmd
 }

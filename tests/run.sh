@@ -12,6 +12,7 @@ need_vulkan
 need_system_lavapipe
 need_opengl
 need_validation_layer
+need_xvfb
 need_renderdoc
 need_renderdoc_replay
 need_chromium

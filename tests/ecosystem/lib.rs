@@ -12,6 +12,8 @@ mod lockfile;
 mod puffin_sink;
 #[cfg(test)]
 mod versions;
+#[cfg(all(test, target_os = "linux"))]
+mod window;
 
 /// The code in the manual compiles.
 #[cfg(doctest)]

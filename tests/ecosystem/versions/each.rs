@@ -249,19 +249,6 @@ fn a_destroyed_device_loses_no_scope() {
 }
 
 #[test]
-fn a_request_for_too_much_gets_wgpus_own_error() {
-    let mut descriptor = wgpu::DeviceDescriptor::default();
-    descriptor.required_limits.max_bind_groups = u32::MAX;
-    let adapter = adapter();
-    let ours = pollster::block_on(gpu_scope::request_device(&adapter, &descriptor));
-    let theirs = pollster::block_on(adapter.request_device(&descriptor));
-    assert_eq!(
-        ours.unwrap_err().to_string(),
-        theirs.unwrap_err().to_string()
-    );
-}
-
-#[test]
 fn an_instance_without_labels_still_times_and_names_the_fix() {
     let instance = instance(wgpu::InstanceFlags::empty());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();

@@ -38,6 +38,24 @@ macro_rules! pixel {
     };
 }
 
+/// How a version gets a frame from a surface, and presents it.
+macro_rules! frames {
+    ($acquired:path, |$queue:ident, $frame:ident| $present:expr) => {
+        #[cfg(target_os = "linux")]
+        fn next_frame(surface: &wgpu::Surface<'_>) -> wgpu::SurfaceTexture {
+            match surface.get_current_texture() {
+                $acquired(frame) => frame,
+                other => panic!("no frame: {other:?}"),
+            }
+        }
+
+        #[cfg(target_os = "linux")]
+        fn present($queue: &wgpu::Queue, $frame: wgpu::SurfaceTexture) {
+            $present
+        }
+    };
+}
+
 #[cfg(feature = "wgpu-27")]
 #[path = "."]
 mod v27 {
@@ -45,7 +63,11 @@ mod v27 {
     const VERSION: u32 = 27;
     instance!(Default::default(), &);
     pixel!();
+    frames!(Ok, |_queue, frame| frame.present());
+    mod devices;
     pub mod each;
+    #[cfg(target_os = "linux")]
+    mod swapchain;
 }
 
 #[cfg(feature = "wgpu-28")]
@@ -55,7 +77,11 @@ mod v28 {
     const VERSION: u32 = 28;
     instance!(Default::default(), &);
     pixel!();
+    frames!(Ok, |_queue, frame| frame.present());
+    mod devices;
     pub mod each;
+    #[cfg(target_os = "linux")]
+    mod swapchain;
 }
 
 #[cfg(feature = "wgpu-29")]
@@ -65,7 +91,12 @@ mod v29 {
     const VERSION: u32 = 29;
     instance!(wgpu::InstanceDescriptor::new_without_display_handle(),);
     pixel!();
+    frames!(wgpu::CurrentSurfaceTexture::Success, |_queue, frame| frame
+        .present());
+    mod devices;
     pub mod each;
+    #[cfg(target_os = "linux")]
+    mod swapchain;
 }
 
 #[path = "."]
@@ -74,7 +105,12 @@ mod v30 {
     const VERSION: u32 = 30;
     instance!(wgpu::InstanceDescriptor::new_without_display_handle(),);
     pixel!();
+    frames!(wgpu::CurrentSurfaceTexture::Success, |queue, frame| queue
+        .present(frame));
+    mod devices;
     pub mod each;
+    #[cfg(target_os = "linux")]
+    mod swapchain;
 }
 
 #[cfg(feature = "wgpu-31")]
@@ -84,7 +120,12 @@ mod v31 {
     const VERSION: u32 = 31;
     instance!(wgpu::InstanceDescriptor::new_without_display_handle(),);
     pixel!(texture_binding_view_dimension);
+    frames!(wgpu::CurrentSurfaceTexture::Success, |queue, frame| queue
+        .present(frame));
+    mod devices;
     pub mod each;
+    #[cfg(target_os = "linux")]
+    mod swapchain;
 }
 
 #[cfg(all(feature = "wgpu-27", feature = "wgpu-31"))]
