@@ -16,7 +16,7 @@ static STARTED: AtomicBool = AtomicBool::new(false);
 static ACTIVE: Lock<Weak<Capture>> = Lock::new(Weak::new());
 /// For the scope that started the capture, which may end on any thread.
 static HELD: Lock<Option<Arc<Capture>>> = Lock::new(None);
-/// RenderDoc's key for the instance to capture, or 0 to let it choose.
+/// RenderDoc's key for the latest device, for scopes that have no profiler. 0 lets it choose.
 static TARGET: AtomicUsize = AtomicUsize::new(0);
 
 /// Ends when the scope and every recorder with work inside it have let go.
@@ -32,10 +32,15 @@ impl Capture {
         WANTED.is_some()
     }
 
-    /// Returns whether a capture has started, which lasts at least until `release`. A later scope of
-    /// the name ends the capture instead, if its work has been submitted.
-    pub fn start_if_named(name: &str, driver: Option<&dyn Driver>) -> bool {
-        WANTED.as_deref() == Some(name) && Self::start(driver)
+    /// Returns whether a capture has started, which lasts at least until `release`. Only the first call
+    /// starts one.
+    #[cold]
+    pub fn start(driver: Option<&dyn Driver>) -> bool {
+        !STARTED.swap(true, Relaxed) && Self::start_now(driver)
+    }
+
+    pub fn is_wanted_for(name: &str) -> bool {
+        WANTED.as_deref() == Some(name)
     }
 
     /// For the scope that started the capture, as it ends.
@@ -61,12 +66,7 @@ impl Capture {
         ACTIVE.lock().upgrade()
     }
 
-    #[cold]
-    fn start(driver: Option<&dyn Driver>) -> bool {
-        if STARTED.swap(true, Relaxed) {
-            Self::end_if_submitted(driver);
-            return false;
-        }
+    fn start_now(driver: Option<&dyn Driver>) -> bool {
         let Some(api) = renderdoc::Api::attached() else {
             warn_once!(
                 "GPU_SCOPE_CAPTURE is set, but RenderDoc is not attached; \
@@ -74,8 +74,9 @@ impl Capture {
             );
             return false;
         };
-        // The instance may be gone by now.
-        let targets = [TARGET.load(Relaxed), 0];
+        let aimed = driver.map_or_else(|| TARGET.load(Relaxed), Driver::capture_target);
+        // The device may be gone by now.
+        let targets = [aimed, 0];
         let target = targets.into_iter().find(|&target| api.start(target));
         let target = target.unwrap_or_default();
         let capture = Arc::new(Self { api, target });
@@ -93,10 +94,10 @@ impl Drop for Capture {
     }
 }
 
-/// Names the Vulkan instance to capture, by its dispatch table. Left to choose, RenderDoc may take
-/// the idle OpenGL context that wgpu makes beside it.
-pub(crate) fn aim_at(instance: usize) {
-    TARGET.store(instance, Relaxed);
+/// Names the device to capture: by its Vulkan instance's dispatch table, its OpenGL context or its
+/// `ID3D12Device`. Left to choose, RenderDoc may take another API that wgpu has started beside it.
+pub(crate) fn aim_at(target: usize) {
+    TARGET.store(target, Relaxed);
 }
 
 pub(crate) fn renderdoc_is_attached() -> bool {

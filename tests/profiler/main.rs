@@ -6,6 +6,7 @@ mod devices;
 mod encoders;
 mod endings;
 mod fates;
+mod hardware;
 mod limits;
 mod loss;
 mod memory;

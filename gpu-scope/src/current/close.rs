@@ -1,14 +1,13 @@
 //! Closing scopes.
 
 use super::{
-    Commands, Counting, Current, GroupCommands, Place, fast_path::FastPath, labels::OpenLabels,
-    statistics, with_fast_path,
+    Commands, Counting, Current, GroupCommands, Place, captures, fast_path::FastPath,
+    labels::OpenLabels, statistics, with_fast_path,
 };
 use crate::{
     Timing,
     capture::Capture,
-    critical,
-    hub::{Hub, registry},
+    hub::Hub,
     id::{ProfilerId, ScopeId},
     journal::{Closing, LogItem, TapeSpot, notices},
     warn::warn_once,
@@ -129,16 +128,8 @@ pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
     }
     // Only now, so that the end of a queue label is within the capture.
     if info.holds_capture {
-        let profiler = info.profiler;
-        critical::later(move || {
-            Capture::release();
-            Capture::end_if_submitted(
-                profiler
-                    .and_then(registry::find)
-                    .as_deref()
-                    .map(Hub::driver),
-            );
-        });
+        Capture::release();
+        captures::end_if_submitted(info.profiler);
     }
     opened.0 = None;
 }

@@ -1,5 +1,6 @@
 //! Each thread's open scopes, and how a scope opens and closes.
 
+mod captures;
 mod close;
 mod commands;
 mod draft;

@@ -1,7 +1,7 @@
 //! Opening scopes, and inserting markers.
 
 use super::{
-    Commands, Current, Name, Nesting, Opened, Options,
+    Commands, Current, Name, Nesting, Opened, Options, captures,
     close::CloseInfo,
     count_left_out,
     fast_path::{Cached, FastPath},
@@ -131,8 +131,7 @@ impl Current {
             Ok((slot?, stride))
         });
         name.tidy(hub);
-        let holds_capture =
-            cached.is_none() && Capture::start_if_named(name.as_str(), hub.map(Hub::driver));
+        let holds_capture = cached.is_none() && captures::start_if_named(name.as_str(), hub);
         let (start, drafter) = (self.ticker.now(), &mut self.drafter);
         let draft = drafter.draft(above, hub, options, name, planned, start);
         let (opening, plan) = (draft.opening, planned.0);

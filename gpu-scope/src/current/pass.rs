@@ -7,7 +7,7 @@
 use std::{any::Any, panic::Location};
 
 use super::{
-    Commands, Current, Key, KeyPin, Name, Options, Place, count_left_out,
+    Commands, Current, Key, KeyPin, Name, Options, Place, captures, count_left_out,
     known_passes::{KnownPass, LatestPass},
     open::announce,
     rules,
@@ -225,7 +225,7 @@ impl Current {
         });
         let mut name = Name::Formatted(self.spare_names.take() + descriptor.label.unwrap_or(""));
         name.tidy(hub);
-        let starts_capture = Capture::start_if_named(name.as_str(), hub.map(Hub::driver));
+        let starts_capture = captures::start_if_named(name.as_str(), hub);
         if starts_capture {
             prepared.capture_token = Capture::active().map(Token::keeping);
             Capture::release();

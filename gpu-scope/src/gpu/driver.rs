@@ -144,6 +144,16 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// the commands of every run with slots are known to have run.
     fn shut_down(&self, _all_ran: bool) {}
 
+    /// Whether other profilers can use up the room for sets, and so can also make room again.
+    fn shares_sets(&self) -> bool {
+        false
+    }
+
+    /// RenderDoc's key for this device, or 0 if that is unknown.
+    fn capture_target(&self) -> usize {
+        0
+    }
+
     /// Asks the driver for the GPU's counter.
     fn calibrate(&self) -> Option<ClockSample> {
         None

@@ -18,6 +18,7 @@ const PATIENCE: Option<Duration> = Some(Duration::from_millis(25));
 /// The tightest of a few tries. `None` if the queue is busy.
 pub fn bracket(gpu: &Arc<Gpu>, valid_bits: u32, has_encoder_timers: bool) -> Option<ClockSample> {
     gpu.poll(PATIENCE).ok()?;
+    let _permit = gpu.budget.borrow()?;
     let set = create_set(gpu, QueryKind::Timestamp, 2 * TRIES)?;
     let mut windows = Vec::new();
     for attempt in 0..TRIES {

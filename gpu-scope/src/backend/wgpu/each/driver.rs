@@ -2,8 +2,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use wgpu::Backend;
-
 use super::{
     bracket::bracket,
     compat,
@@ -16,7 +14,10 @@ use super::{
 };
 use crate::{
     Config, Support, Timing,
-    backend::wgpu::marker::Stamp,
+    backend::{
+        hardware::{self, Api},
+        wgpu::marker::Stamp,
+    },
     current::LabelStyle,
     gpu::{
         Announcement, ClockSample, DeviceFacts, Driver, Execution, Progress, Queries, QueryKind,
@@ -54,8 +55,9 @@ pub struct WgpuDriver {
     execution: Execution,
     max_views: u32,
     reads_wait: bool,
+    capture_target: usize,
     #[cfg(target_family = "wasm")]
-    is_webgpu: bool,
+    api: Api,
 }
 
 impl WgpuDriver {
@@ -68,12 +70,12 @@ impl WgpuDriver {
         engine: Option<(Arc<dyn Engine>, &str)>,
     ) -> Self {
         let mut description = Description::of(device, None);
-        let is_scarce = matches!(description.backend, Backend::Metal | Backend::BrowserWebGpu);
+        let api = description.api();
         let max_sets = config
             .max_query_sets
-            .unwrap_or(if is_scarce { 16 } else { 64 });
+            .unwrap_or(hardware::default_max_sets(api));
         let execution = description.execution(queue_id);
-        let gpu = Arc::new(Gpu::new(device, queue));
+        let gpu = Arc::new(Gpu::new(device, queue, api));
         let mut hooked = Hooked::new(device, max_sets);
         let mut capabilities = description.capabilities(device.features(), hooked.as_ref(), config);
         let mut pools = None;
@@ -94,7 +96,7 @@ impl WgpuDriver {
             period = description.raw_period;
             Strategy::Hook
         } else {
-            let is_vulkan = description.backend == Backend::Vulkan;
+            let is_vulkan = api == Api::Vulkan;
             let has_encoder_timers = capabilities.encoder_timers.is_available();
             let resolved = Resolved::new(&gpu, max_sets, is_vulkan, has_encoder_timers);
             let is_timed = capabilities.pass_timers.is_available() && level().has_timers();
@@ -130,8 +132,9 @@ impl WgpuDriver {
             execution,
             max_views: compat::max_views(device),
             reads_wait: description.reads_wait,
+            capture_target: description.capture_target,
             #[cfg(target_family = "wasm")]
-            is_webgpu: description.backend == Backend::BrowserWebGpu,
+            api,
         }
     }
 
@@ -281,7 +284,7 @@ impl Driver for WgpuDriver {
 
     #[cfg(target_family = "wasm")]
     fn drop_when_idle(&self, signal: Box<dyn Send>) {
-        if let Some(live) = self.live().filter(|_| self.is_webgpu) {
+        if let Some(live) = self.live().filter(|_| self.api == Api::Browser) {
             live.gpu.queue.on_submitted_work_done(|| drop(signal));
         }
     }
@@ -300,6 +303,14 @@ impl Driver for WgpuDriver {
     fn read(&self, queries: &[Queries]) -> Box<dyn Read> {
         let started = self.start_read(queries);
         started.unwrap_or_else(|reason| Box::new(Values::Err(reason)))
+    }
+
+    fn shares_sets(&self) -> bool {
+        self.live().is_some_and(|live| live.gpu.budget.is_limited())
+    }
+
+    fn capture_target(&self) -> usize {
+        self.capture_target
     }
 
     fn shut_down(&self, all_ran: bool) {

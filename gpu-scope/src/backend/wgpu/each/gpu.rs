@@ -9,8 +9,17 @@ use std::{
     time::Duration,
 };
 
-use super::{compat, readback::Buffers, wgpu};
-use crate::{Timing, critical, gpu::Progress, lock::Lock};
+use super::{compat, padding::Padding, readback::Buffers, wgpu};
+use crate::{
+    Timing,
+    backend::{
+        hardware::{self, Api},
+        wgpu::budget::Share,
+    },
+    critical,
+    gpu::Progress,
+    lock::Lock,
+};
 
 /// In a browser wgpu's objects are not `Send`, and there is only the one thread.
 #[cfg(target_family = "wasm")]
@@ -28,15 +37,20 @@ pub struct Gpu {
     pub device: AnyThread<wgpu::Device>,
     pub queue: AnyThread<wgpu::Queue>,
     pub spare_buffers: Lock<Vec<AnyThread<Buffers>>>,
+    pub(super) padding: AnyThread<Padding>,
+    /// Whoever has a query set also has this, and drops the set first.
+    pub(super) budget: Share,
     lost: AtomicBool,
 }
 
 impl Gpu {
-    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, api: Api) -> Self {
         Self {
             device: any_thread(device.clone()),
             queue: any_thread(queue.clone()),
             spare_buffers: Lock::default(),
+            padding: any_thread(Padding::new(hardware::skips_empty_passes(api))),
+            budget: Share::new(api),
             lost: AtomicBool::new(false),
         }
     }

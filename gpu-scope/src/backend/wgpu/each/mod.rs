@@ -11,6 +11,10 @@ mod hal;
 #[cfg(wgpu_vulkan)]
 #[allow(unsafe_code)]
 mod hooked;
+#[cfg(not(target_family = "wasm"))]
+#[allow(unsafe_code)]
+mod identity;
+mod padding;
 mod passes;
 mod readback;
 mod recorders;

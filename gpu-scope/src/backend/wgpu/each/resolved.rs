@@ -16,8 +16,8 @@ use crate::{
 };
 
 pub struct Resolved {
-    gpu: Arc<Gpu>,
     sets: Sets<AnyThread<wgpu::QuerySet>>,
+    gpu: Arc<Gpu>,
     is_vulkan: bool,
     has_encoder_timers: bool,
 }
@@ -48,7 +48,12 @@ impl Resolved {
         if self.locate(kind, index * SET_SIZE).is_some() {
             return Ok(());
         }
-        let set = create_set(&self.gpu, kind, SET_SIZE).ok_or(Timing::OutOfQueries)?;
+        let create = || create_set(&self.gpu, kind, SET_SIZE);
+        let set = self
+            .gpu
+            .budget
+            .make_set(create)?
+            .ok_or(Timing::OutOfQueries)?;
         if self.primes_sets() {
             // Ends before starts, so that no pair can pass for a time.
             let order = (1..SET_SIZE).step_by(2).chain((0..SET_SIZE).step_by(2));
@@ -129,10 +134,11 @@ pub fn write_blanks(
                     beginning_of_pass_write_index: Some(query),
                     end_of_pass_write_index: None,
                 });
-                encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
                     label: None,
                     timestamp_writes,
                 });
+                gpu.padding.add_to(&mut pass, &gpu.device);
             }
         }
         encoder.finish()
