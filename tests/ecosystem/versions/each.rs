@@ -3,6 +3,7 @@
 use gpu_scope::{Color, Profiler, Timing, Trace, gpu_scope, scope};
 use support::{
     process::child,
+    programs::succeed,
     renderdoc,
     tree::{self, lines},
     validation,
@@ -228,6 +229,110 @@ fn a_failed_submission_gives_no_time_and_no_hang() {
         let has_no_time = trace.scopes().all(|scope| scope.gpu_time().is_none());
         assert!(has_no_time, "{plain:?}\n{timings}");
     }
+}
+
+#[gpu_scope]
+fn dispatch_with_no_pipeline(encoder: &mut wgpu::CommandEncoder) {
+    let descriptor = wgpu::ComputePassDescriptor {
+        label: Some("invalid"),
+        timestamp_writes: None,
+    };
+    encoder.begin_compute_pass(&descriptor).dispatch_workgroups(1, 1, 1);
+}
+
+fn fail_a_timed_pass_and_outlive_the_profiler(plain: Option<Features>) {
+    for is_submitted in [false, true] {
+        let gpu = Gpu::new(&adapter(), plain);
+        gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
+        let mut encoder = gpu.encoder();
+        let active = gpu.profiler.enter();
+        dispatch_with_no_pipeline(&mut encoder);
+        let commands = encoder.finish();
+        if is_submitted {
+            gpu.queue.submit([commands]);
+        }
+        drop((active, gpu.profiler));
+        gpu.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+
+        let mut encoders = [(); 8].map(|()| gpu.device.create_command_encoder(&Default::default()));
+        // Takes the memory of any pool that was freed.
+        let filler: Vec<_> = (1..600).map(|size| vec![0xAB_u8; 64 * size]).collect();
+        for encoder in &mut encoders {
+            encoder.begin_compute_pass(&Default::default());
+        }
+        gpu.queue.submit(encoders.map(wgpu::CommandEncoder::finish));
+        gpu.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        drop(std::hint::black_box(filler));
+    }
+}
+
+/// Before wgpu 30, the next pass writes the last timestamp of one that has failed.
+#[test]
+fn a_failed_pass_leaves_nothing_to_write_on_a_hooked_device() {
+    validation::succeed_silently(&mut child(|| fail_a_timed_pass_and_outlive_the_profiler(None)));
+}
+
+#[test]
+fn a_failed_pass_writes_to_no_freed_set_on_a_plain_device() {
+    succeed(&mut child(|| fail_a_timed_pass_and_outlive_the_profiler(Some(ALL_TIMERS))));
+}
+
+#[test]
+fn a_profiler_whose_work_all_ran_lets_its_device_go() {
+    let adapter = adapter();
+    for plain in TIMED {
+        let gpu = Gpu::new(&adapter, plain);
+        let witness = std::sync::Arc::new(());
+        let held = witness.clone();
+        gpu.device.set_device_lost_callback(move |_, _| _ = &held);
+        gpu.trace_scene();
+        drop(gpu);
+        assert_eq!(std::sync::Arc::strong_count(&witness), 1, "{plain:?}");
+    }
+}
+
+/// The attribute sees no pass in this.
+struct Opaque(Option<Box<dyn std::any::Any>>);
+
+impl Opaque {
+    fn fill(&mut self, encoder: &mut wgpu::CommandEncoder) {
+        self.0 = Some(Box::new(encoder.begin_compute_pass(&Default::default()).forget_lifetime()));
+    }
+}
+
+#[gpu_scope]
+fn with_hidden_pass(encoder: &mut wgpu::CommandEncoder, kept: &mut Opaque, begins: bool) {
+    if begins {
+        kept.fill(encoder);
+    }
+}
+
+#[test]
+fn a_locked_encoder_is_noticed_from_version_31() {
+    let gpu = Gpu::hooked();
+    let errors = std::sync::Arc::new(std::sync::Mutex::new(String::new()));
+    let seen = errors.clone();
+    let handler = move |error: wgpu::Error| *seen.lock().unwrap() += &error.to_string();
+    gpu.device.on_uncaptured_error(std::sync::Arc::new(handler));
+    let _active = gpu.profiler.enter();
+    let (mut encoder, mut kept) = (gpu.encoder(), Opaque(None));
+    with_hidden_pass(&mut encoder, &mut kept, true);
+    with_hidden_pass(&mut encoder, &mut kept, false);
+    drop(kept.0.take());
+    with_hidden_pass(&mut encoder, &mut kept, false);
+    gpu.queue.submit([encoder.finish()]);
+
+    let errors = errors.lock().unwrap();
+    if VERSION < 31 {
+        // The README quotes this.
+        assert!(errors.contains("Encoder is locked by a previously created"), "{errors}");
+        return;
+    }
+    assert_eq!(*errors, "");
+    let trace = gpu.profiler.flush().unwrap();
+    let expected = ["unclosed", "pass-kept-open", "measured"];
+    let expected = expected.map(|timing| format!("with_hidden_pass: {timing}\n"));
+    assert_eq!(tree::timings(&trace), expected.concat());
 }
 
 #[test]
