@@ -24,7 +24,7 @@ pub(crate) fn body(
     let mut attempts = Vec::new();
     let mut loans = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
-        let kind = format_ident!("kind{index}", span = span);
+        let kind = format_ident!("__gpu_scope_kind{index}", span = span);
         let (value, method) = match candidate {
             Candidate::Lent(parameter, need) => {
                 (parameter.first_name().into_token_stream(), need.method())
@@ -52,28 +52,28 @@ pub(crate) fn body(
             }
             // A missing trait is then reported once, at the parameter.
             at = span.located_at(parameter.name.span());
-            let loan = format_ident!("loan{index}", span = span);
-            let lent = quote_spanned!(at=> #kind.lend(#value, &mut #loan, &mut held));
+            let loan = format_ident!("__gpu_scope_loan{index}", span = span);
+            let lent = quote_spanned!(at=> #kind.lend(#value, &mut #loan, &mut __gpu_scope_held));
             let rebinding = writer.rebind(parameter, &lent);
             loans.push(quote!(let mut #loan = ::core::option::Option::None; #rebinding));
         }
-        attempts.push(quote_spanned!(at=> #kind.try_open(&mut #place, scope, &mut held);));
+        attempts.push(quote_spanned!(at=> #kind.try_open(&mut #place, __gpu_scope_scope, __gpu_scope_doubts, &mut __gpu_scope_held);));
     }
 
-    let group = quote_spanned!(span=> #root::__expansion::Held::group(scope));
+    let group = quote_spanned!(span=> #root::__expansion::Held::group(__gpu_scope_scope, __gpu_scope_doubts));
     let open = match candidates {
         [] => group,
         _ => quote_spanned! {span=>
             if #(#counts)+* == 1 {
-                let mut held = #root::__expansion::Held::NONE;
+                let mut __gpu_scope_held = #root::__expansion::Held::NONE;
                 #(#attempts)*
-                held
+                __gpu_scope_held
             } else {
                 #group
             }
         },
     };
-    let hold = hold(writer.scope, &open, span, root);
+    let hold = hold(writer.scope, writer.doubts, &open, span, root);
     // Temporaries at the end of the body are dropped at the end of the arm, before the guards.
     quote_spanned!(span=> #(#before)* #hold #(#loans)* match () { () => #body })
 }

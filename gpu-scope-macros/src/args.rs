@@ -24,6 +24,7 @@ pub(crate) struct Args {
     pub on: Option<Expr>,
     pub group: Option<Ident>,
     pub skip: Option<Ident>,
+    pub qualified: Option<Ident>,
     pub crate_path: Option<Path>,
 }
 
@@ -71,17 +72,23 @@ impl Parse for Args {
 }
 
 impl Args {
-    /// An expression of type `Scope`.
+    /// An expression of type `Scope`. `qualifier` is a literal to go before the name.
     pub fn scope(
         &self,
         root: &TokenStream,
+        qualifier: Option<TokenStream>,
         default_name: &dyn ToTokens,
         location: Span,
     ) -> TokenStream {
         let name = self.name.as_ref().map_or(default_name, |name| name);
         let arguments = &self.format_arguments;
         let location = caller(location);
-        let mut scope = quote!(#root::__expansion::named(::core::format_args!(#name #(, #arguments)*), #location));
+        let mut name = quote!(::core::format_args!(#name #(, #arguments)*));
+        if let Some(qualifier) = qualifier {
+            // The compiler joins literals, so a fixed name stays one.
+            name = quote!(::core::format_args!("{}::{}", #qualifier, #name));
+        }
+        let mut scope = quote!(#root::__expansion::named(#name, #location));
         for (key, value) in &self.options {
             // Type errors land on the value, yet lints see a macro's code.
             let span = Span::call_site().located_at(value.span());
@@ -113,12 +120,20 @@ impl Args {
         scope
     }
 
+    /// Whether the name or an option other than `on` needs this variable.
+    pub fn uses(&self, variable: &Ident) -> bool {
+        let (arguments, values) = (&self.format_arguments, self.options.iter().map(|it| &it.1));
+        self.name.as_ref().is_some_and(|name| name.takes(variable))
+            || Words::of(&quote!(#(#arguments,)* #(#values,)*)).is_used(&variable.to_string())
+    }
+
     /// Adds to a method's options each option of its `impl` block that the method does not set.
     pub fn inherit(&mut self, block: &Self) {
         if self.on.is_none() && self.group.is_none() {
             self.on = block.on.clone();
             self.group = block.group.clone();
         }
+        self.qualified = self.qualified.take().or_else(|| block.qualified.clone());
         let is_colour = |key: &Ident| key == "color" || key == "heat";
         for (key, value) in &block.options {
             let mut own = self.options.iter().map(|(own, _)| own);
@@ -140,6 +155,7 @@ impl Args {
             }
             (Some(name), _) if self.name.is_none() && before_options => self.name = Some(name),
             (_, Some(word)) if word == "group" => self.group = Some(word.clone()),
+            (_, Some(word)) if word == "qualified" => self.qualified = Some(word.clone()),
             (_, Some(word)) if word == "skip" => self.skip = Some(word.clone()),
             (_, Some(word))
                 if word == "on" || VALUE_OPTIONS.iter().any(|option| word == option) =>

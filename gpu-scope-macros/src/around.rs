@@ -11,7 +11,7 @@ use syn::{
 use crate::{
     expand::Writer,
     opening::hold,
-    parameters::{Parameter, Passing},
+    parameters::{self, Parameter, Passing},
     probes::{call_on, feature_check},
     target::{Need, On},
     words::Words,
@@ -35,15 +35,16 @@ pub(crate) fn body(
 ) -> TokenStream {
     let root = writer.root;
     let span = Span::mixed_site();
-    let call = |method, argument| call_on(&on.recorder, on.need, method, &argument, root);
-    let open = call("open", quote_spanned!(span=> scope));
-    let close = call("close", quote_spanned!(span=> &mut held));
+    let arguments = quote_spanned!(span=> __gpu_scope_scope, __gpu_scope_doubts);
+    let open = call_on(&on.recorder, on.need, "open", &arguments, root);
+    let close = close(on, writer);
     let check =
         (on.owner.filter(|_| on.need == Need::Maybe)).and_then(|it| feature_check(it, root));
     let detach = (enclosure != Enclosure::Closure)
-        .then(|| quote_spanned!(span=> #root::__expansion::detach(scope);));
+        .then(|| quote_spanned!(span=> #root::__expansion::detach(__gpu_scope_scope);));
     let hold = hold(
         writer.scope,
+        writer.doubts,
         &quote!(#detach #open),
         on.recorder.span(),
         root,
@@ -61,11 +62,11 @@ pub(crate) fn body(
             return quote_spanned! {span=>
                 #check
                 #hold
-                let body = #root::__expansion::once(#closure);
-                if held.needs_recorder() {
-                    #root::__expansion::end_then(#root::__expansion::run_body(body), #close)
+                let __gpu_scope_body = #root::__expansion::once(#closure);
+                if __gpu_scope_held.needs_recorder() {
+                    #root::__expansion::end_then(#root::__expansion::run_body(__gpu_scope_body), #close)
                 } else {
-                    body()
+                    __gpu_scope_body()
                 }
             };
         }
@@ -83,15 +84,71 @@ pub(crate) fn body(
     quote_spanned! {span=>
         #check
         #hold
-        let result: #output = #result;
-        if held.needs_recorder() #close
-        result
+        let __gpu_scope_result: #output = #result;
+        if __gpu_scope_held.needs_recorder() #close
+        __gpu_scope_result
+    }
+}
+
+/// A block that ends the scope on its recorder, if that is still there and takes commands.
+fn close(on: &On<'_>, writer: &Writer<'_>) -> TokenStream {
+    let (root, span) = (writer.root, Span::mixed_site());
+    let held = quote_spanned!(span=> __gpu_scope_held);
+    let mut recorder = on.recorder.clone();
+    let may_be_gone = writer.doubts.may_be_replaced && !Words::of(&recorder).has("await");
+    if may_be_gone {
+        ReturnIfAbsent { root }.visit_expr_mut(&mut recorder);
+    }
+    let lent = if may_be_gone {
+        held.clone()
+    } else {
+        quote!(&mut #held)
+    };
+    let mut close = call_on(&recorder, on.need, "close", &lent, root);
+    if may_be_gone {
+        let at = span.located_at(on.recorder.span());
+        close = quote_spanned!(at=> { #held.close_if_there(|#held| #close); });
+    }
+    match writer.doubts.at_end() {
+        Some(is_locked) => {
+            quote!({ if #is_locked { #held.leave_locked(); } if #held.needs_recorder() #close })
+        }
+        None => close,
+    }
+}
+
+/// Turns the `unwrap` of `as_mut().unwrap()` into a `return`.
+struct ReturnIfAbsent<'a> {
+    root: &'a TokenStream,
+}
+
+impl VisitMut for ReturnIfAbsent<'_> {
+    fn visit_expr_closure_mut(&mut self, _: &mut syn::ExprClosure) {}
+
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expression);
+        if let Expr::MethodCall(call) = expression
+            && (call.method == "unwrap" || call.method == "expect")
+            && let Expr::MethodCall(option) = &*call.receiver
+            && (option.method == "as_mut" || option.method == "as_deref_mut")
+        {
+            let root = self.root;
+            *expression = syn::parse_quote_spanned! {Span::mixed_site()=>
+                (match #root::__expansion::present(#option) {
+                    ::core::option::Option::Some(__gpu_scope_present) => __gpu_scope_present,
+                    ::core::option::Option::None => return,
+                })
+            };
+        }
     }
 }
 
 /// Keeps the body from moving the `&mut` that closing the scope needs.
 fn reborrow(owner: &Parameter, body: &mut Block, writer: &mut Writer<'_>) -> TokenStream {
     let name = &owner.name;
+    if owner.passing == Passing::Owned && !owner.is_mut {
+        parameters::make_mutable(writer.signature, owner);
+    }
     if owner.passing != Passing::Mutable {
         return TokenStream::new();
     }
@@ -159,7 +216,7 @@ fn captures(on: &On<'_>, writer: &mut Writer<'_>) -> (TokenStream, TokenStream) 
                 _ => quote!(),
             });
         } else {
-            let moved = quote::format_ident!("moved{index}", span = Span::mixed_site());
+            let moved = quote::format_ident!("__gpu_scope_moved{index}", span = Span::mixed_site());
             let value = parameter.first_name();
             before.extend(quote!(let #moved = #root::__expansion::Moved(#value);));
             inside.extend(writer.rebind(parameter, &quote!(#moved.into_inner())));

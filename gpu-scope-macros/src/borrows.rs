@@ -4,16 +4,17 @@
 
 use quote::{ToTokens, quote};
 use syn::{
-    Block, Expr, Item, Local, Pat, ReturnType, Stmt, Type, UnOp,
+    Arm, Block, Expr, Item, Local, Pat, ReturnType, Stmt, Type, UnOp,
     visit::{self, Visit},
 };
 
 use crate::{
+    kept::escapes,
     parameters::{Api, Parameter, Passing, bindings},
     passes::begins_pass,
     target::Function,
-    usage::{is_scoped, short_lived, untyped},
-    words::{Word, Words},
+    usage::{is_scoped, untyped},
+    words::{Word, Words, is_among},
 };
 
 pub(crate) fn may_outlive(function: &Function<'_>, parameter: &Parameter) -> bool {
@@ -61,10 +62,49 @@ fn may_be_stored(function: &Function<'_>, lifetime: &str) -> bool {
 fn is_only_called(function: &Function<'_>, parameter: &Parameter) -> bool {
     let words = &function.words;
     let name = parameter.name.to_string();
-    let passes = words.iter().filter(|word| begins_pass(word.text())).count();
     parameter.api() == Some(Api::Wgpu)
         && (words.uses(&name)).all(|word| word.method().is_some() || is_scoped(word))
-        && passes == short_lived(function.body, begins_pass)
+        && !moves_pass_on(words)
+}
+
+fn moves_pass_on(body: &Words) -> bool {
+    let begins = |word: &Word<'_>| begins_pass(&word.text().replace("_timed", ""));
+    body.iter()
+        .filter(begins)
+        .any(|call| !escapes(call).is_empty())
+}
+
+/// Whether a pass that the body begins may be in its result, under a type of the user's.
+pub(crate) fn may_return_pass(function: &Function<'_>) -> bool {
+    let output = Words::of(&function.signature.output);
+    let borrows = |text: &str| text == "impl" || text.starts_with('\'') && text != "'static";
+    let is_returned = |it: &Parameter| {
+        it.passing == Passing::Mutable && is_in_result(function.body, it.name.to_string())
+    };
+    output.has("->")
+        && moves_pass_on(&function.words)
+        && (output.iter().any(|it| borrows(it.text()))
+            || function.parameters.iter().any(is_returned))
+}
+
+/// Whether a reference in this parameter, which is passed by value, may be lent beyond the body.
+pub(crate) fn may_lend_onwards(function: &Function<'_>, parameter: &Parameter) -> bool {
+    let (inputs, output) = (&function.signature.inputs, &function.signature.output);
+    let is_named =
+        |word: Word<'_>| word.text().starts_with('\'') && !is_among(word.text(), "'_ 'static");
+    let borrows = |word: Word<'_>| is_among(word.text(), "& '_ impl");
+    Words::of(&quote!(#inputs #output)).iter().any(is_named)
+        || Words::of(output).iter().any(borrows)
+        || may_hide_borrow(function, parameter)
+}
+
+/// Whether the result may borrow from the parameter through a lifetime that its type hides.
+pub(crate) fn may_hide_borrow(function: &Function<'_>, parameter: &Parameter) -> bool {
+    const PLAIN: &str = "Result Option Vec Box String Error CommandBuffer";
+    let output = Words::of(&function.signature.output);
+    let may_hide = |text: &str| text.starts_with(char::is_uppercase) && !is_among(text, PLAIN);
+    output.iter().any(|it| may_hide(it.text()))
+        && reaches_result(function.body, parameter.name.to_string())
 }
 
 /// Whether a returned expression is plainly built from the reference, as `Wrapper { encoder }` is.
@@ -94,7 +134,14 @@ fn is_in_result(body: &Block, name: String) -> bool {
                     self.gives(&it.then_branch)
                         || (it.else_branch.as_ref()).is_some_and(|(_, other)| self.holds(other))
                 }
-                Expr::Match(it) => it.arms.iter().any(|arm| self.holds(&arm.body)),
+                Expr::Match(it) => {
+                    // In `Err(e) => Err(e)`, the name is not the encoder's.
+                    let passes_error_on = |arm: &&Arm| {
+                        let pattern = Words::of(&arm.pat);
+                        pattern.has("Err") && self.names.iter().any(|name| pattern.has(name))
+                    };
+                    (it.arms.iter()).any(|arm| !passes_error_on(&arm) && self.holds(&arm.body))
+                }
                 Expr::Block(it) => self.gives(&it.block),
                 Expr::Paren(it) => self.holds(&it.expr),
                 Expr::Group(it) => self.holds(&it.expr),

@@ -2,8 +2,10 @@
 //!
 //! The old body keeps its braces and their span, so that lints and type errors see it as before.
 
+use std::rc::Rc;
+
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::{
     Expr, ImplItemFn, LitStr, Result, ReturnType, Signature, Stmt, Type,
     ext::IdentExt,
@@ -16,11 +18,16 @@ use crate::{
     args::Args,
     around::{self, Enclosure},
     borrows::never_returns,
+    doubts::Doubts,
     futures,
-    parameters::{self, Parameter},
+    neighbours::Neighbours,
+    outline::Outline,
+    parameters::{self, Nature, Parameter, Passing},
     passes,
+    source::{self, Reading},
     target::{self, Function, Placement, Target},
     words::Words,
+    wrapped,
 };
 
 pub(crate) fn function(
@@ -28,15 +35,26 @@ pub(crate) fn function(
     args: &Args,
     root: &TokenStream,
     placement: Placement,
+    impl_block: Option<&Rc<Outline>>,
 ) -> Result<()> {
     let ImplItemFn {
         attrs, sig, block, ..
     } = function;
     let mut parameters = parameters::read(sig);
-    let (contract, body) = match futures::only_statement(block) {
-        Some(future) if sig.asyncness.is_none() => (futures::as_async_fn(sig), future),
-        _ => (sig.clone(), block),
+    let future = wrapped::future(block).filter(|_| sig.asyncness.is_none());
+    let before = future.map(|(before, future)| (before, Words::of(future)));
+    let ends_in_future = before.is_some();
+    let before = before.filter(|(before, future)| can_open_late(before, future, &parameters, args));
+    let (contract, body) = match before {
+        Some((before, _)) => {
+            // The statements before the future may have moved these, or bound their names again.
+            parameters.retain(|it| !before.is_used(&it.name.to_string()));
+            let (_, future) = wrapped::future(block).expect("it has just been found");
+            (futures::as_async_fn(sig), future)
+        }
+        None => (sig.clone(), block),
     };
+    let body = wrapped::instrumented(body);
     let words = Words::of(body);
     let on = Words::of(&args.on);
     if contract.asyncness.is_some() && sig.asyncness.is_none() {
@@ -56,22 +74,41 @@ pub(crate) fn function(
         Enclosure::Closure
     };
     let leaves_early = || words.has("return") || words.has("?") || words.has_unknown_macro();
+    let needs_file = args.on.is_some() || args.qualified.is_some();
+    let reading = if needs_file {
+        Reading::Any
+    } else {
+        Reading::WithSigns
+    };
+    let neighbours = Neighbours::new(impl_block.cloned(), source::locate(&sig.ident, reading));
     let facts = Function {
+        neighbours: &neighbours,
+        is_unsafe: Words::of(&sig.safety).has("unsafe"),
+        ends_in_future: ends_in_future && contract.asyncness.is_none(),
         signature: &contract,
         parameters: &parameters,
         cannot_be_wrapped: enclosure == Enclosure::Block && leaves_early(),
         body,
         words,
     };
-    let target = target::choose(&facts, args, placement)?;
+    let (target, unreached) = target::choose(&facts, args, placement)?;
+    let mut doubts = Doubts::of(&facts, &target, root);
+    if let Some(unreached) = &unreached {
+        doubts.add_unreached(unreached);
+    }
 
     let default_name = LitStr::new(&sig.ident.unraw().to_string(), Span::call_site());
-    let scope = args.scope(root, &default_name, sig.ident.span());
+    let qualifier = args.qualified.as_ref().map(|_| match neighbours.owner() {
+        Some(owner) => LitStr::new(&owner.name, Span::call_site()).into_token_stream(),
+        None => quote!(::core::module_path!()),
+    });
+    let scope = args.scope(root, qualifier, &default_name, sig.ident.span());
     let mut old = body.clone();
     passes::wrap_all(&mut old, root);
     let mut writer = Writer {
         root,
         scope: &scope,
+        doubts: &doubts,
         signature: sig,
         parameters: &parameters,
         words: &facts.words,
@@ -89,11 +126,37 @@ pub(crate) fn function(
     Ok(())
 }
 
+/// Whether the scope can open inside the future that the body ends in, after these statements. They
+/// must record nothing, and leave the scope's name and options as they would have been.
+fn can_open_late(before: &Words, future: &Words, parameters: &[Parameter], args: &Args) -> bool {
+    let is_in = |code: &Words, parameter: &Parameter| code.is_used(&parameter.name.to_string());
+    let on = Words::of(&args.on);
+    let may_record = |it: &&Parameter| match it.nature {
+        _ if args.on.is_some() => is_in(&on, it),
+        Nature::NoRecorder => false,
+        Nature::Evident(..) => true,
+        _ => !matches!(it.passing, Passing::Shared | Passing::Owned),
+    };
+    let recorders: Vec<_> = parameters.iter().filter(may_record).collect();
+    // The future's type may not allow it to hold a borrow that only an option needs.
+    let is_plain = |it: &Parameter| it.words.len() == 1 && matches!(it.nature, Nature::NoRecorder);
+    let is_at_hand = |it: &Parameter| !is_in(before, it) && (is_in(future, it) || is_plain(it));
+    // What other attributes put first.
+    let is_preamble = !parameters.iter().any(|it| is_in(before, it))
+        && (before.has("function_scope") || before.has("_fn_span"));
+    before.len() == 0
+        || !before.has("return")
+            && !recorders.iter().any(|it| is_in(before, it))
+            && (is_preamble || recorders.iter().any(|it| is_in(future, it)))
+            && (parameters.iter()).all(|it| !args.uses(&it.name) || is_at_hand(it))
+}
+
 /// What the parts of a new body are written from.
 pub(crate) struct Writer<'a> {
     pub root: &'a TokenStream,
     /// An expression of type `Scope`.
     pub scope: &'a TokenStream,
+    pub doubts: &'a Doubts,
     pub signature: &'a mut Signature,
     pub parameters: &'a [Parameter],
     /// The old body.

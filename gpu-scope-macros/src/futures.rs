@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{
-    AssocType, Block, Expr, Signature, Stmt, Type, parse_quote,
+    AssocType, Signature, Type, parse_quote,
     visit::{self, Visit},
 };
 
@@ -15,27 +15,8 @@ pub(crate) fn in_own_task(statements: &TokenStream, body: Span, root: &TokenStre
     let future = quote_spanned!(body=> async move { #statements });
     // Pinned here: each function that took the future by value would hold one more copy of it.
     quote_spanned! {Span::mixed_site()=>
-        let body = ::core::pin::pin!(::core::option::Option::Some(#future));
-        #root::__expansion::in_own_task(#root::__expansion::Pinned(body)).await
-    }
-}
-
-/// The block of `{ async move { .. } }` or `{ Box::pin(async move { .. }) }`. Such a function is an
-/// `async fn` in all but name, so its scope belongs around the future's work.
-pub(crate) fn only_statement(body: &mut Block) -> Option<&mut Block> {
-    fn future(expression: &mut Expr) -> Option<&mut Block> {
-        match expression {
-            Expr::Async(future) if future.capture.is_some() => Some(&mut future.block),
-            Expr::Call(call) if Words::of(&call.func).has("pin") => future(call.args.first_mut()?),
-            Expr::MethodCall(call) if call.method == "boxed" || call.method == "boxed_local" => {
-                future(&mut call.receiver)
-            }
-            _ => None,
-        }
-    }
-    match &mut body.stmts[..] {
-        [Stmt::Expr(expression, None)] => future(expression),
-        _ => None,
+        let __gpu_scope_body = ::core::pin::pin!(::core::option::Option::Some(#future));
+        #root::__expansion::in_own_task(#root::__expansion::Pinned(__gpu_scope_body)).await
     }
 }
 

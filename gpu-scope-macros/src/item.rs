@@ -1,5 +1,7 @@
 //! What the attribute stands on: a function, or an `impl` block of them.
 
+use std::rc::Rc;
+
 use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -7,7 +9,7 @@ use syn::{
     Attribute, Error, Ident, ImplItem, ImplItemFn, Item, ItemImpl, Meta, Result, TraitItemFn,
 };
 
-use crate::{args::Args, expand, target::Placement, words::Words};
+use crate::{args::Args, expand, outline::Outline, target::Placement, words::Words};
 
 /// The item is emitted even after an error, so that the error stays the only one.
 pub(crate) fn annotate(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -24,7 +26,7 @@ fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     }
     let root = crate_root(&args);
     if let Ok(mut item) = syn::parse2(item.clone()) {
-        function(&mut item, &args, &root, Placement::Function)?;
+        function(&mut item, &args, &root, Placement::Function, None)?;
         return Ok(item.into_token_stream());
     }
     if let Ok(method @ TraitItemFn { default: None, .. }) = syn::parse2(item.clone()) {
@@ -47,10 +49,11 @@ fn impl_block(mut block: ItemImpl, args: &Args, root: &TokenStream) -> Result<To
         let message = "on an `impl` block each method is named after itself; to rename one, give it an attribute of its own";
         return Err(Error::new_spanned(name, message));
     }
+    let outline = Rc::new(Outline::of(Words::of(&block)));
     let mut errors = TokenStream::new();
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item
-            && let Err(error) = method_of_block(method, args, root)
+            && let Err(error) = method_of_block(method, args, root, &outline)
         {
             errors.extend(error.into_compile_error());
         }
@@ -58,12 +61,17 @@ fn impl_block(mut block: ItemImpl, args: &Args, root: &TokenStream) -> Result<To
     Ok(quote!(#errors #block))
 }
 
-fn method_of_block(method: &mut ImplItemFn, block: &Args, root: &TokenStream) -> Result<()> {
+fn method_of_block(
+    method: &mut ImplItemFn,
+    block: &Args,
+    root: &TokenStream,
+    outline: &Rc<Outline>,
+) -> Result<()> {
     let Some(own) = method.attrs.extract_if(.., |it| is_ours(it)).next() else {
         if method.sig.constness.is_some() || method.attrs.iter().any(may_be_ours) {
             return Ok(());
         }
-        return expand::function(method, block, root, Placement::ImplBlock);
+        return expand::function(method, block, root, Placement::ImplBlock, Some(outline));
     };
     let mut args = match own.meta {
         Meta::Path(_) => Args::default(),
@@ -78,7 +86,7 @@ fn method_of_block(method: &mut ImplItemFn, block: &Args, root: &TokenStream) ->
         Placement::Function
     };
     args.inherit(block);
-    function(method, &args, root, placement)
+    function(method, &args, root, placement, Some(outline))
 }
 
 fn function(
@@ -86,13 +94,14 @@ fn function(
     args: &Args,
     root: &TokenStream,
     placement: Placement,
+    block: Option<&Rc<Outline>>,
 ) -> Result<()> {
     match function.sig.constness {
         Some(constness) => Err(Error::new(
             constness.span,
             "a `const fn` cannot open a scope; remove `const` or the attribute",
         )),
-        None => expand::function(function, args, root, placement),
+        None => expand::function(function, args, root, placement, block),
     }
 }
 

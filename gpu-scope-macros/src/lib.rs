@@ -4,24 +4,40 @@
 //! The attribute goes through four stages: `args` reads its arguments, `target` decides what the
 //! scope is recorded on, `passes` wraps the passes that the body begins, and `expand` writes the
 //! new body, through `among` or `around`. `target` has only syntax to go by, through `parameters`,
-//! `usage` and `borrows`; what takes types is left to the compiler, through `probes`.
+//! `usage`, `owned` and `borrows`; what takes types is left to the compiler, through `probes`.
+//!
+//! `doubts` adds why a recorder may take no command: it is replaced or raw (`effects`), or a pass
+//! locks it (`kept`, `fields`). That may be the work of other functions, so `source` reads the
+//! user's file, and `neighbours` follows calls through it. `enclosing` does the same for `scope!`.
 
 mod among;
 mod args;
 mod around;
 mod borrows;
+mod doubts;
+mod effects;
+mod enclosing;
 mod expand;
+mod fields;
 mod futures;
 mod item;
+mod kept;
+mod lexer;
 mod name;
+mod neighbours;
 mod opening;
+mod outline;
+mod owned;
 mod parameters;
 mod passes;
 mod probes;
+mod source;
 mod statement;
+mod structure;
 mod target;
 mod usage;
 mod words;
+mod wrapped;
 
 use proc_macro::TokenStream;
 

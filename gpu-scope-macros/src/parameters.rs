@@ -24,6 +24,8 @@ pub(crate) struct Parameter {
     /// The named lifetime for which the parameter is borrowed.
     pub lifetime: Option<String>,
     pub nature: Nature,
+    /// Its type, or that of the pattern that it is in.
+    pub words: Words,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -112,6 +114,7 @@ impl Reader {
             passing,
             lifetime,
             nature: Nature::NoRecorder,
+            words: Words::of(&ty),
         });
     }
 
@@ -121,7 +124,11 @@ impl Reader {
         if let (Pat::Wild(_), Nature::Evident(api, _)) = (&*pattern, &nature)
             && (passing != Passing::Owned || *api == Api::Vulkan)
         {
-            let name = format_ident!("_recorder_{}", self.found.len(), span = Span::mixed_site());
+            let name = format_ident!(
+                "__gpu_scope_parameter{}",
+                self.found.len(),
+                span = Span::mixed_site()
+            );
             *pattern = parse_quote!(#name);
         }
         match (pattern, bare(ty)) {
@@ -146,6 +153,7 @@ impl Reader {
                     passing,
                     lifetime,
                     nature,
+                    words: Words::of(ty),
                 });
             }
             (pattern, _) => for_each_binding(pattern, |binding| {
@@ -161,6 +169,7 @@ impl Reader {
                         _ => lifetime.clone(),
                     },
                     nature: Nature::Unknown,
+                    words: Words::of(ty),
                 });
             }),
         }
@@ -231,6 +240,34 @@ pub(crate) fn rebind(signature: &mut Signature, parameter: &Parameter) -> (Vec<A
         subpat: None,
     };
     (attributes, Pat::Ident(binding))
+}
+
+/// Lets `on` borrow from a parameter that is passed by value.
+pub(crate) fn make_mutable(signature: &mut Signature, parameter: &Parameter) {
+    // Our span keeps `unused_mut` quiet.
+    let mutability = Some(syn::Token![mut](Span::call_site()));
+    for input in &mut signature.inputs {
+        match input {
+            FnArg::Receiver(receiver) if parameter.name == "self" => {
+                receiver.mutability = mutability
+            }
+            FnArg::Receiver(_) => {}
+            FnArg::Typed(typed) => for_each_binding(&mut typed.pat, |binding| {
+                if binding.ident == parameter.name {
+                    binding.mutability = mutability;
+                }
+            }),
+        }
+    }
+}
+
+/// Whether the type is plainly one of wgpu's, or a reference to one.
+pub(crate) fn is_wgpus(ty: &Type) -> bool {
+    let Type::Path(path) = unpack(ty).2 else {
+        return false;
+    };
+    let name = path.path.segments.last().map(|it| it.ident.to_string());
+    is_in_wgpu(&path.path) || name.is_some_and(|name| is_among(&name, WGPU_RECORDERS))
 }
 
 pub(crate) fn is_in_wgpu(path: &Path) -> bool {

@@ -82,7 +82,10 @@ impl Wrapper<'_> {
             | Expr::Match(_)
             | Expr::Try(_)
             | Expr::Group(_)
-            | Expr::Paren(_) => (quote!(#argument), quote_spanned!(at_argument=> descriptor)),
+            | Expr::Paren(_) => (
+                quote!(#argument),
+                quote_spanned!(at_argument=> __gpu_scope_descriptor),
+            ),
             _ => return None,
         };
         let binding = if is_place(argument) {
@@ -95,11 +98,11 @@ impl Wrapper<'_> {
         // The first branch tells the compiler the type of `&Default::default()`.
         *argument = Expr::Verbatim(quote_spanned! {at_argument=>
             match (#evaluated, &mut ::core::default::Default::default(), &mut ::core::option::Option::None) {
-                (#binding, storage, filled) => if false {
+                (#binding, __gpu_scope_storage, __gpu_scope_filled) => if false {
                     #descriptor
                 } else {
-                    match (#descriptor_kind).fill(&#descriptor, storage, filled, #location) {
-                        ::core::option::Option::Some(filled) => filled,
+                    match (#descriptor_kind).fill(&#descriptor, __gpu_scope_storage, __gpu_scope_filled, #location) {
+                        ::core::option::Option::Some(__gpu_scope_filled) => __gpu_scope_filled,
                         ::core::option::Option::None => #descriptor,
                     }
                 },
@@ -112,12 +115,15 @@ impl Wrapper<'_> {
         } else {
             quote!(())
         };
-        let pass_kind = kind(quote!(pass), quote_spanned!(Span::mixed_site()=> pass));
+        let pass_kind = kind(
+            quote!(pass),
+            quote_spanned!(Span::mixed_site()=> __gpu_scope_pass),
+        );
         let pass = quote_spanned! {Span::mixed_site().located_at(start)=>
             match (#note_encoder, #call) {
-                ((), mut pass) => {
-                    (#pass_kind).began(&mut pass);
-                    pass
+                ((), mut __gpu_scope_pass) => {
+                    (#pass_kind).began(&mut __gpu_scope_pass);
+                    __gpu_scope_pass
                 }
             }
         };

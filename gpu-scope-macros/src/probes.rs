@@ -18,6 +18,7 @@ impl Need {
     pub fn method(self) -> &'static str {
         match self {
             Self::Required => "required",
+            Self::Lenient => "lenient",
             Self::Maybe => "maybe",
         }
     }
@@ -46,17 +47,17 @@ pub(crate) fn call_on(
 ) -> TokenStream {
     // A missing trait is then reported once, at the user's expression.
     let span = Span::mixed_site().located_at(on.span());
-    let recorder = Ident::new("recorder", span);
+    let recorder = Ident::new("__gpu_scope_recorder", span);
     let method = Ident::new(method, span);
     let kind = kind_of(&recorder, need.method(), root);
     let mut on = on.clone();
     IgnorePoison { root }.visit_expr_mut(&mut on);
     quote_spanned! {span=> {
         use #root::__expansion::recorders::methods::{CopyHandle as _, Reborrow as _};
-        let result = match (#on).__gpu_scope_recorder() {
+        let __gpu_scope_result = match (#on).__gpu_scope_recorder() {
             #recorder => (#kind).#method(#recorder, #arguments),
         };
-        result
+        __gpu_scope_result
     }}
 }
 
@@ -73,7 +74,7 @@ impl VisitMut for IgnorePoison<'_> {
             && (lock.method == "lock" || lock.method == "write")
             && (call.method == "unwrap" || call.method == "expect")
         {
-            let locked = Ident::new("locked", Span::mixed_site());
+            let locked = Ident::new("__gpu_scope_locked", Span::mixed_site());
             let kind = kind_of(&locked, "poison", self.root);
             *call.receiver =
                 Expr::Verbatim(quote!((match #lock { #locked => (#kind).ignore(#locked) })));

@@ -10,6 +10,8 @@ use syn::{
 
 use crate::{
     args::Args,
+    doubts::Doubts,
+    enclosing,
     name::Name,
     opening::{hold, if_enabled},
     probes::call_on,
@@ -47,6 +49,7 @@ impl Parse for Statement {
             args.on.as_ref().map(Spanned::span),
             args.group.as_ref().map(Ident::span),
             args.skip.as_ref().map(Ident::span),
+            args.qualified.as_ref().map(Ident::span),
         ];
         if let Some(span) = misplaced.into_iter().flatten().next() {
             return Err(Error::new(
@@ -54,7 +57,7 @@ impl Parse for Statement {
                 "this is for the attribute; here the recorder comes first, or is left out",
             ));
         }
-        let scope = args.scope(&root, name, Span::call_site());
+        let scope = args.scope(&root, None, name, Span::call_site());
         Ok(Self {
             root,
             recorder,
@@ -70,26 +73,36 @@ pub(crate) fn scope(input: TokenStream) -> Result<TokenStream> {
         scope,
     } = syn::parse2(input)?;
     let span = Span::mixed_site();
-    let scope_variable = quote_spanned!(span=> scope);
+    let arguments = quote_spanned!(span=> __gpu_scope_scope, __gpu_scope_doubts);
     let Some(name) = recorder.as_ref().and_then(variable) else {
         let open = match recorder {
             Some(handle) => {
                 let handle = quote_spanned!(span.located_at(handle.span())=> &(#handle));
-                quote!(#root::__expansion::recorders::Copied.open(#handle, #scope_variable))
+                quote!(#root::__expansion::recorders::Copied.open(#handle, #arguments))
             }
-            None => quote!(#root::__expansion::Held::group(#scope_variable)),
+            None => quote!(#root::__expansion::Held::group(#arguments)),
         };
-        return Ok(hold(&scope, &open, span, &root));
+        return Ok(hold(&scope, &Doubts::new(&root), &open, span, &root));
     };
     let variable = syn::parse_quote!(#name);
     let call = |method, arguments| call_on(&variable, Need::Required, method, &arguments, &root);
-    let hold = hold(&scope, &call("open", scope_variable), name.span(), &root);
-    let lend = call("lend", quote_spanned!(span=> &mut loan, &mut held));
+    let doubts = enclosing::doubts(name, true, &root);
+    let hold = hold(
+        &scope,
+        &doubts,
+        &call("open", arguments),
+        name.span(),
+        &root,
+    );
+    let lend = call(
+        "lend",
+        quote_spanned!(span=> &mut __gpu_scope_loan, &mut __gpu_scope_held),
+    );
     // The last line uses the variable and its `mut`. An `allow` for those lints would be an error
     // under a `forbid`.
     Ok(quote_spanned! {span=>
         #hold
-        let mut loan = ::core::option::Option::None;
+        let mut __gpu_scope_loan = ::core::option::Option::None;
         let mut #name = #lend;
         let _ = &mut #name;
     })
@@ -107,8 +120,19 @@ pub(crate) fn marker(input: TokenStream) -> Result<TokenStream> {
             "a marker needs a recorder: `marker!(encoder, \"name\")`",
         )
     })?;
-    let name = quote_spanned!(Span::mixed_site()=> scope);
-    let mark = call_on(&recorder, Need::Required, "mark", &name, &root);
+    let name = quote_spanned!(Span::mixed_site()=> __gpu_scope_scope);
+    let doubts = match first_variable(&recorder) {
+        Some(variable) => enclosing::doubts(variable, false, &root),
+        None => Doubts::new(&root),
+    };
+    let doubts = doubts.at_start();
+    let mark = call_on(
+        &recorder,
+        Need::Required,
+        "mark",
+        &quote!(#name, #doubts),
+        &root,
+    );
     Ok(if_enabled(
         &quote!(let #name = #scope; #mark),
         recorder.span(),
@@ -119,10 +143,27 @@ pub(crate) fn marker(input: TokenStream) -> Result<TokenStream> {
 /// The variable in `encoder`, `&mut encoder` or `&mut *encoder`.
 fn variable(recorder: &Expr) -> Option<&Ident> {
     match recorder {
-        Expr::Path(path) => path.path.get_ident().filter(|name| *name != "self"),
+        Expr::Path(path) => {
+            // A static or a constant cannot be bound again.
+            let is_variable = |name: &&Ident| !name.to_string().starts_with(char::is_uppercase);
+            path.path
+                .get_ident()
+                .filter(is_variable)
+                .filter(|name| *name != "self")
+        }
         Expr::Reference(reference) if reference.mutability.is_some() => variable(&reference.expr),
         Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => variable(&unary.expr),
         Expr::Group(group) => variable(&group.expr),
         _ => None,
+    }
+}
+
+/// As `variable`, also in `self.encoder`.
+fn first_variable(recorder: &Expr) -> Option<&Ident> {
+    match recorder {
+        Expr::Path(path) => path.path.get_ident(),
+        Expr::Field(field) => first_variable(&field.base),
+        Expr::Reference(reference) => first_variable(&reference.expr),
+        _ => variable(recorder),
     }
 }

@@ -5,6 +5,10 @@ use syn::{Block, Error, Expr, Result, Signature, parse_quote};
 use crate::{
     args::Args,
     borrows::{self, never_returns},
+    effects::{self, Subject},
+    fields,
+    neighbours::Neighbours,
+    owned::Owned,
     parameters::{Api, Nature, Parameter, Passing},
     usage,
     words::{Words, is_among},
@@ -15,8 +19,22 @@ pub(crate) struct Function<'a> {
     pub parameters: &'a [Parameter],
     pub body: &'a Block,
     pub words: Words,
+    pub neighbours: &'a Neighbours,
+    pub is_unsafe: bool,
+    /// The body ends in a future, and the scope has to open before that.
+    pub ends_in_future: bool,
     /// The body has to stay out of a closure, and can leave early.
     pub cannot_be_wrapped: bool,
+}
+
+impl Function<'_> {
+    /// The parameter's type, with `Self` spelled out.
+    pub fn type_of(&self, parameter: &Parameter) -> Words {
+        match self.neighbours.owner() {
+            Some(owner) if parameter.name == "self" => vec![owner.name.clone()].into(),
+            _ => parameter.words.clone(),
+        }
+    }
 }
 
 /// Where the options were written.
@@ -47,13 +65,33 @@ pub(crate) struct On<'a> {
     pub recorder: Expr,
     /// The parameter through which the recorder is reached.
     pub owner: Option<&'a Parameter>,
+    pub subject: Subject,
     pub need: Need,
 }
+
+/// A scope that is not on the recorder that the user meant.
+pub(crate) struct Unreached {
+    /// The cause and the fix, unless there is nothing to mend.
+    pub why: Option<&'static str>,
+    pub is_finished: bool,
+}
+
+type Choice<'a> = (Target<'a>, Option<Unreached>);
+
+const FINISHED: &str = "the body may finish its recorder and leave none; write `group`, or put a `scope!` around the work";
+const MOVED: &str = "the body may move the recorder or its owner; take that by `&mut`, or call its methods as `(&mut owner).method()`";
+const BORROWED: &str = "the result may borrow from the recorder or its owner; write `group`, or put a `scope!` around the work";
+const CAPTURED: &str = "a `move` closure or block takes `self`; remove `move`, or bind what it needs to variables first";
+const UNWRAPPED: &str = "it never returns, or is `#[track_caller]` and may return early; write `group`, or put a `scope!` around the work";
+const ERASED: &str = "a `dyn RenderEncoder` takes no labels or timestamps; take `impl RenderEncoder`, or write `group`";
+const IN_FUTURE: &str = "the future that it returns takes the recorder; make it an `async fn`, or move its other statements into the future";
 
 /// Whether a value that is no recorder is an error, or makes the scope a grouping one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Need {
     Required,
+    /// As `Required`, but a warning at run time takes the place of the error.
+    Lenient,
     Maybe,
 }
 
@@ -63,22 +101,23 @@ pub(crate) fn choose<'a>(
     function: &Function<'a>,
     args: &Args,
     placement: Placement,
-) -> Result<Target<'a>> {
-    let output = &function.signature.output;
-    let words = &function.words;
-    if args.group.is_some() || usage::pass_may_outlive(output, function.body, words) {
-        return Ok(GROUP);
+) -> Result<Choice<'a>> {
+    if args.group.is_some() {
+        return Ok((GROUP, None));
     }
     let all = function.parameters.iter();
     let evident: Vec<_> = all.clone().filter(|it| is_lent_recorder(it)).collect();
     if let Some(on) = &args.on
         && (placement == Placement::Function || evident.is_empty())
-        && let Some(target) = named(function, on, placement)
+        && let Some(choice) = named(function, on, placement)
     {
-        return Ok(target);
+        return Ok(choice);
+    }
+    if returns_pass(function) {
+        return Ok((GROUP, None));
     }
     let candidate = |parameter| candidate(function, parameter);
-    Ok(match evident[..] {
+    let target = match evident[..] {
         [] => owned(function).unwrap_or_else(|| Target::Among(all.filter_map(candidate).collect())),
         [only] => Target::Among(candidate(only).into_iter().collect()),
         _ if placement == Placement::ImplBlock => GROUP,
@@ -89,7 +128,26 @@ pub(crate) fn choose<'a>(
             );
             return Err(Error::new(second.name.span(), message));
         }
-    })
+    };
+    let is_taken =
+        |it: &&Parameter| it.passing == Passing::Mutable && borrows::may_outlive(function, it);
+    let why = if function.ends_in_future && evident.iter().any(is_taken) {
+        Some(IN_FUTURE)
+    } else {
+        (evident.is_empty() && function.parameters.iter().any(is_erased)).then_some(ERASED)
+    };
+    let is_finished = false;
+    Ok((target, why.map(|_| Unreached { why, is_finished })))
+}
+
+fn is_erased(parameter: &Parameter) -> bool {
+    parameter.words.has("dyn") && parameter.words.has("RenderEncoder")
+}
+
+/// A type of the user's with such a name may hold a pass, and so keep the encoder locked.
+fn returns_pass(function: &Function<'_>) -> bool {
+    let output = Words::of(&function.signature.output);
+    output.iter().any(|it| it.text().ends_with("Pass"))
 }
 
 /// Whether the parameter is plainly a recorder that the caller keeps: a Vulkan handle, or a wgpu
@@ -103,8 +161,17 @@ fn candidate<'a>(function: &Function<'a>, parameter: &'a Parameter) -> Option<Ca
     let name = parameter.name.to_string();
     let ends = match parameter.nature {
         Nature::NoRecorder => return None,
-        Nature::Evident(..) => usage::is_replaced(words, &name),
-        _ => usage::may_finish_within(words, &name, &[]),
+        _ if is_erased(parameter) => return None,
+        Nature::Evident(Api::Wgpu, _) => false,
+        Nature::Evident(Api::Vulkan, _) => usage::is_replaced(words, &name),
+        // A wrapper that has been emptied may panic when it is asked for its recorder.
+        _ => {
+            usage::ends_command_buffer(words)
+                || words.uses(&name).any(|it| {
+                    it.method() == Some("finish") || it.callee() == Some("reset_command_buffer")
+                })
+                || effects::may_empty(words, &Subject::variable(&name), function.neighbours)
+        }
     };
     let lent = Candidate::Lent(parameter, Need::Maybe);
     match parameter.passing {
@@ -137,13 +204,14 @@ fn owned<'a>(function: &Function<'a>) -> Option<Target<'a>> {
         Target::On(Box::new(On {
             recorder: parse_quote!(#name),
             owner: Some(parameter),
+            subject: Subject::variable(name),
             need: Need::Maybe,
         }))
     })
 }
 
 /// `None` where an `impl` block's `on` does not apply to this method.
-fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option<Target<'a>> {
+fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option<Choice<'a>> {
     let words = Words::of(on);
     let is_variable = |text: &str| text.starts_with(char::is_lowercase) || text.starts_with('_');
     let variable = words.iter().find(|word| {
@@ -172,47 +240,123 @@ fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option
         let locks = (words.iter()).any(|word| is_among(word.text(), "lock borrow_mut write"));
         let is_mutable = owner.passing == Passing::Mutable || owner.is_mut;
         if !is_mutable && !locks {
-            return Some(as_handle());
+            return Some((as_handle(), None));
         }
     }
 
-    let body = &function.words;
-    let fields = words
-        .iter()
-        .filter(|it| it.at(-1) == "." && it.at(1) != "(");
-    let fields: Vec<_> = fields.map(|word| word.text()).collect();
-    let ends = match owner.and_then(Parameter::api) {
-        Some(_) => usage::is_replaced(body, name),
-        None => usage::may_finish_within(body, name, &fields),
+    let subject = match variable {
+        Some(variable) => Subject::named_by_on(variable, function.neighbours),
+        None => Subject::variable(&""),
     };
-    if ends {
-        return Some(as_handle());
+    let lent = owner.filter(|it| {
+        is_bare && name != "self" && !matches!(it.passing, Passing::Owned | Passing::Shared)
+    });
+    let Some(why) = obstacle(function, &words, owner, &subject, is_bare, lent.is_some()) else {
+        // Whether such a function compiles must not depend on how well its body is understood.
+        let is_doubtful = may_finish(function, &subject)
+            || owner.is_some_and(|it| it.passing == Passing::Owned && function.words.is_used(name));
+        let need = if is_doubtful {
+            Need::Lenient
+        } else {
+            Need::Required
+        };
+        let target = match lent {
+            Some(owner) => Target::Among(vec![Candidate::Lent(owner, need)]),
+            None => Target::On(Box::new(On {
+                recorder: on.clone(),
+                owner,
+                subject,
+                need,
+            })),
+        };
+        return Some((target, None));
+    };
+    let is_finished = why == FINISHED || why == MOVED && function.words.has("finish");
+    // An `impl` block's `on` is not meant for a getter, or for the method that ends the recording.
+    let is_meant = placement == Placement::Function || !is_finished && records(function, &subject);
+    // A scope whose pass outlives it has a reason of its own, and nothing to mend.
+    let is_mendable = is_meant && !returns_pass(function);
+    let unreached = (is_mendable || is_finished).then_some(Unreached {
+        why: is_mendable.then_some(why),
+        is_finished,
+    });
+    Some((as_handle(), unreached))
+}
+
+fn may_finish(function: &Function<'_>, subject: &Subject) -> bool {
+    usage::may_finish_within(&function.words, &subject.variable, &subject.field_names())
+}
+
+/// Whether the body names the recorder, or calls a method of its owner.
+fn records(function: &Function<'_>, subject: &Subject) -> bool {
+    let mut uses = function.words.uses(&subject.variable);
+    uses.any(|word| word.at(1) == "." && subject.follow(word).is_some())
+}
+
+/// Why `on` cannot be evaluated again after the body. `is_lent` if it is a variable that the guard
+/// can borrow instead.
+fn obstacle(
+    function: &Function<'_>,
+    on: &Words,
+    owner: Option<&Parameter>,
+    subject: &Subject,
+    is_bare: bool,
+    is_lent: bool,
+) -> Option<&'static str> {
+    const HARMLESS: &str = "as_mut as_deref_mut unwrap expect lock write borrow_mut";
+    let (body, neighbours, name) = (&function.words, function.neighbours, &*subject.variable);
+    let api = owner.and_then(Parameter::api);
+    let may_panic = is_bare && api.is_none()
+        || on.has("[")
+        || on
+            .iter()
+            .any(|it| it.is_called() && !is_among(it.text(), HARMLESS));
+    let is_finished = match api {
+        Some(Api::Wgpu) => false,
+        Some(Api::Vulkan) => usage::is_replaced(body, name),
+        None => {
+            usage::ends_command_buffer(body)
+                || may_panic && effects::may_empty(body, subject, neighbours)
+        }
+    };
+    // Through a shared reference, only a lock or a cell gives a recorder.
+    let is_read_only = owner.is_some_and(|it| it.passing == Passing::Shared) && !on.has("(");
+    if is_finished || is_read_only && may_finish(function, subject) {
+        return Some(FINISHED);
+    }
+    if returns_pass(function) {
+        return Some(BORROWED);
     }
     if let Some(owner) = owner {
-        let is_lost = match owner.passing {
-            Passing::Owned if is_bare => !usage::is_never_moved(body, name),
-            Passing::Owned => !usage::keeps_its_fields(body, name),
+        let is_captured = || usage::is_captured_by_move(function.body, name);
+        if owner.passing == Passing::Owned {
+            let ty = &function.type_of(owner);
+            let owned = Owned {
+                may_be_borrowed_on: borrows::may_lend_onwards(function, owner),
+                subject,
+                ty,
+                on,
+                neighbours,
+            };
+            let is_whole = is_bare && usage::is_never_moved(body, name)
+                || !is_captured()
+                    && !fields::is_shadowed(function.body, &owner.name)
+                    && owned.outlasts(body);
+            if !is_whole {
+                return Some(MOVED);
+            }
+        } else if borrows::may_outlive(function, owner) {
             // A result that borrows from the owner may hold the lock.
-            _ => borrows::may_outlive(function, owner),
-        };
-        let can_lend = matches!(
-            owner.passing,
-            Passing::Mutable | Passing::Optional | Passing::Unknown
-        );
-        if is_lost || name == "self" && usage::is_captured_by_move(function.body, name) {
-            return Some(as_handle());
-        } else if is_bare && can_lend && name != "self" {
-            return Some(Target::Among(vec![Candidate::Lent(owner, Need::Required)]));
+            return Some(if function.ends_in_future {
+                IN_FUTURE
+            } else {
+                BORROWED
+            });
+        } else if name == "self" && owner.passing != Passing::Shared && is_captured() {
+            return Some(CAPTURED);
         }
     }
-    if !can_wrap(function) {
-        return Some(as_handle());
-    }
-    Some(Target::On(Box::new(On {
-        recorder: on.clone(),
-        owner,
-        need: Need::Required,
-    })))
+    (!is_lent && !can_wrap(function)).then_some(UNWRAPPED)
 }
 
 fn can_wrap(function: &Function<'_>) -> bool {

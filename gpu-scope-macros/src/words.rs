@@ -1,12 +1,22 @@
 //! Code as a flat list of words, which also sees into the arguments of macros.
 
+use std::ops::Range;
+
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;
 
-const PAIRS: [&str; 8] = ["::", "..", "==", "!=", "<=", ">=", "=>", "->"];
+pub(crate) const PAIRS: [&str; 8] = ["::", "..", "==", "!=", "<=", ">=", "=>", "->"];
 
-/// Identifiers, lifetimes, punctuation and brackets. Every literal is `0`.
+/// Identifiers, lifetimes, punctuation and brackets. A number stays as it is, since it may
+/// be a field, and every other literal is `0`.
+#[derive(Clone, Default)]
 pub(crate) struct Words(Vec<String>);
+
+impl From<Vec<String>> for Words {
+    fn from(words: Vec<String>) -> Self {
+        Self(words)
+    }
+}
 
 impl Words {
     pub fn of(code: &impl ToTokens) -> Self {
@@ -41,7 +51,9 @@ impl Words {
                     punct.to_string()
                 }
                 TokenTree::Ident(ident) => ident.to_string(),
-                TokenTree::Literal(_) => "0".into(),
+                TokenTree::Literal(literal) => Some(literal.to_string())
+                    .filter(|text| text.starts_with(|first: char| first.is_ascii_digit()))
+                    .unwrap_or_else(|| "0".into()),
             };
             let joined = previous
                 .map(|previous| format!("{previous}{word}"))
@@ -51,6 +63,25 @@ impl Words {
             }
             self.0.push(joined.unwrap_or(word));
         }
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// An empty word beyond the end.
+    pub fn get(&self, index: usize) -> Word<'_> {
+        Word { words: self, index }
+    }
+
+    pub fn part(&self, range: Range<usize>) -> Self {
+        let range = range.start..range.end.min(self.len());
+        Self(self.0.get(range).unwrap_or_default().to_vec())
+    }
+
+    pub fn joined(mut self, other: &Self) -> Self {
+        self.0.extend_from_slice(&other.0);
+        self
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Word<'_>> {
@@ -85,15 +116,7 @@ impl Words {
         const KNOWN: &str = "scope marker assert assert_eq assert_ne debug_assert debug_assert_eq \
             debug_assert_ne print println eprint eprintln format write writeln vec matches panic \
             todo unimplemented unreachable trace debug info warn error";
-        // After one of these keywords, `!` is a negation.
-        const KEYWORDS: &str = "if while match return in";
-        self.each("!").any(|bang| {
-            let name = bang.at(-1);
-            matches!(bang.at(1), "(" | "[" | "{")
-                && name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-                && !is_among(name, KNOWN)
-                && !is_among(name, KEYWORDS)
-        })
+        (self.iter()).any(|word| word.is_macro_name() && !is_among(word.text(), KNOWN))
     }
 }
 
@@ -119,6 +142,34 @@ impl<'a> Word<'a> {
         index
             .and_then(|index| self.words.0.get(index))
             .map_or("", String::as_str)
+    }
+
+    pub fn index(self) -> usize {
+        self.index
+    }
+
+    pub fn words(self) -> &'a Words {
+        self.words
+    }
+
+    /// As `at`, for the word itself.
+    pub fn step(self, offset: isize) -> Self {
+        let index = self.index.checked_add_signed(offset);
+        self.words.get(index.unwrap_or(self.words.len()))
+    }
+
+    pub fn is_name(self) -> bool {
+        self.text()
+            .starts_with(|first: char| first.is_alphabetic() || first == '_')
+    }
+
+    pub fn is_macro_name(self) -> bool {
+        // After one of these keywords, `!` is a negation.
+        const KEYWORDS: &str = "if while match return in";
+        self.at(1) == "!"
+            && matches!(self.at(2), "(" | "[" | "{")
+            && self.is_name()
+            && !is_among(self.text(), KEYWORDS)
     }
 
     /// The method in `word.method(`.

@@ -214,7 +214,7 @@ fn a_method_that_submits_or_consumes_the_encoder() {
         &[
             "restart: derived",
             "  leaf",
-            "  maybe_submit: nothing-timed",
+            "  maybe_submit: recorder-replaced",
             "end: derived",
             "  leaf",
         ],

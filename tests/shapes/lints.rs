@@ -27,8 +27,9 @@ static LIBRARIES: LazyLock<Vec<String>> = LazyLock::new(|| {
     for line in built.stdout.lines() {
         let message: Value = serde_json::from_str(line).unwrap();
         let name = message["target"]["name"].as_str().unwrap_or_default();
-        let mut used =
-            "anyhow ash gpu_scope pollster rayon serde_json support tempfile wgpu".split(' ');
+        let used = "anyhow ash async_trait gpu_scope pollster profiling_procmacros rayon \
+                    serde_json support tempfile wgpu";
+        let mut used = used.split(' ');
         if let Some(file) = message["filenames"][0].as_str()
             && used.any(|used| used == name)
         {

@@ -4,13 +4,19 @@ mod blocks;
 mod elsewhere;
 mod exits;
 mod futures;
+mod kept;
 mod lints;
+mod names;
 mod off;
 mod options;
+mod owners;
 mod parameters;
 mod passes;
+mod raw;
+mod replaced;
 mod results;
 mod stack;
+mod stacked;
 mod threads;
 
 use std::{env, process::Command};
@@ -32,13 +38,26 @@ fn check(work: impl Fn(&Gpu), expected: &[&str]) -> Trace {
         gpu.trace(|| work(&gpu))
     };
     let trace = run(Tier::Hooked);
-    let outline = tree::outline(&trace, |scope| match scope.timing() {
+    assert_tree(&trace, expected);
+    assert_eq!(tree::names(&run(Tier::PassBoundaries)), tree::names(&trace));
+    trace
+}
+
+/// As `check`, and a plain device has to give the same timings.
+#[track_caller]
+fn check_plain_too(work: impl Fn(&Gpu), expected: &[&str]) -> Trace {
+    let gpu = Gpu::new(Tier::InPasses);
+    assert_tree(&gpu.trace(|| work(&gpu)), expected);
+    check(work, expected)
+}
+
+#[track_caller]
+fn assert_tree(trace: &Trace, expected: &[&str]) {
+    let outline = tree::outline(trace, |scope| match scope.timing() {
         Timing::Measured => scope.name().into(),
         timing => format!("{}: {timing}", scope.name()),
     });
     assert!(outline == tree::lines(expected), "the tree is:\n{outline}");
-    assert_eq!(tree::names(&run(Tier::PassBoundaries)), tree::names(&trace));
-    trace
 }
 
 /// As `check`, on one encoder.
@@ -50,6 +69,19 @@ fn check_on(record: impl Fn(&Gpu, &mut wgpu::CommandEncoder), expected: &[&str])
 #[gpu_scope::gpu_scope]
 fn leaf(encoder: &mut wgpu::CommandEncoder) {
     encoder.insert_debug_marker("work");
+}
+
+/// These three are here since the macros see nothing of another file but its types.
+type Slot = Option<wgpu::ComputePass<'static>>;
+
+#[derive(Default)]
+struct Stash {
+    slot: Slot,
+}
+
+fn unseen_begin(encoder: &mut wgpu::CommandEncoder) -> wgpu::ComputePass<'static> {
+    let pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+    pass.forget_lifetime()
 }
 
 fn labelled(label: &str) -> wgpu::ComputePassDescriptor<'_> {

@@ -36,10 +36,10 @@ fn a_pass() {
         leaf(encoder);
     };
     let tree = [
-        "plain: derived",
-        "forgotten: derived",
+        "plain: pass-kept-open",
+        "forgotten: pass-kept-open",
         "  child",
-        "wrapped: derived",
+        "wrapped: pass-kept-open",
         "leaf",
     ];
     check_on(record, &tree);
@@ -66,7 +66,7 @@ fn a_pass_that_is_stored_for_later() {
         keep(encoder, &mut passes);
         gpu.dispatch(&mut passes[0], 1);
     };
-    check_on(record, &["store: derived", "keep: derived"]);
+    check_on(record, &["store: pass-kept-open", "keep: pass-kept-open"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{COMPILED_IN, recorders::Handle};
+use super::{COMPILED_IN, Doubts, detach, doubts::Verdict, recorders::Handle, run_body};
 use crate::{
     Recorder, Scope, Timing,
     api::{recorder::Sealed, scope::close_on},
@@ -31,31 +31,75 @@ struct State {
 enum End {
     Nothing,
     Recorder,
+    /// The recorder, if that is still there.
+    DoubtfulRecorder,
     Handle(u64, fn(u64, &mut Opened)),
+}
+
+impl End {
+    #[inline]
+    fn needs_recorder(&self) -> bool {
+        matches!(self, Self::Recorder | Self::DoubtfulRecorder)
+    }
 }
 
 impl Held {
     pub const NONE: Self = Self(None);
 
-    pub fn group(scope: &mut Scope) -> Self {
-        Self::new(End::Nothing, |opened| scope.open_group(opened))
+    #[inline]
+    pub fn group(scope: &mut Scope, doubts: Doubts) -> Self {
+        Self::group_because(scope, doubts.as_group(scope))
     }
 
-    /// A grouping scope in the place of one on a recorder, which takes no command for this reason.
-    pub fn group_because(scope: &mut Scope, reason: Timing) -> Self {
-        let commands = &mut GroupCommands(Some(reason));
-        Self::new(End::Nothing, |opened| scope.open(commands, opened))
+    /// A grouping scope, maybe in the place of one on a recorder that takes no command.
+    fn group_because(scope: &mut Scope, reason: Option<Timing>) -> Self {
+        Self::new(End::Nothing, |opened| match reason {
+            Some(_) => scope.open(&mut GroupCommands(reason), opened),
+            None => scope.open_group(opened),
+        })
     }
 
-    /// Ends the scope without its recorder, which takes no command for this reason.
-    pub fn give_up(&mut self, reason: Timing) {
-        if let Some(state) = &mut self.0 {
-            state.opened.give_up(reason);
+    #[inline]
+    pub(super) fn on<R: Recorder + ?Sized>(
+        recorder: &mut R,
+        scope: &mut Scope,
+        doubts: Doubts,
+    ) -> Self {
+        let end = match doubts.on::<R>() {
+            Verdict::AsUsual => End::Recorder,
+            Verdict::Detached => {
+                detach(scope);
+                End::DoubtfulRecorder
+            }
+            Verdict::Apart(reason) => return Self::group_because(scope, reason),
+        };
+        Self::on_recorder(recorder, scope, end)
+    }
+
+    fn on_recorder<R: Recorder + ?Sized>(recorder: &mut R, scope: &mut Scope, end: End) -> Self {
+        Self::new(end, |opened| scope.open_on(recorder, opened))
+    }
+
+    /// Ends a scope on an encoder that a pass has locked. Any other recorder can still be reached.
+    pub fn leave_locked(&mut self) {
+        if self.is_doubtful() {
+            self.give_up(Timing::PassKeptOpen);
         }
     }
 
-    pub(super) fn on<R: Recorder + ?Sized>(recorder: &mut R, scope: &mut Scope) -> Self {
-        Self::new(End::Recorder, |opened| scope.open_on(recorder, opened))
+    /// Ends the scope through `close`, which may find no recorder, or panic in the user's getter.
+    #[cold]
+    pub fn close_if_there(&mut self, close: impl FnOnce(&mut Self)) {
+        let _ = run_body(|| close(self));
+        self.give_up(Timing::RecorderReplaced);
+    }
+
+    /// Ends the scope, if it is still open, without its recorder.
+    fn give_up(&mut self, reason: Timing) {
+        if let Some(state) = &mut self.0 {
+            state.opened.give_up(reason);
+            state.end = End::Nothing;
+        }
     }
 
     /// The handle is kept, since by the end `self.buffers[self.frame]` may give another.
@@ -82,12 +126,17 @@ impl Held {
     /// False if dropping it is all that is left to do.
     #[inline]
     pub fn needs_recorder(&self) -> bool {
-        COMPILED_IN && matches!(&self.0, Some(state) if matches!(state.end, End::Recorder))
+        COMPILED_IN && matches!(&self.0, Some(state) if state.end.needs_recorder())
+    }
+
+    #[inline]
+    pub(super) fn is_doubtful(&self) -> bool {
+        matches!(&self.0, Some(state) if matches!(state.end, End::DoubtfulRecorder))
     }
 
     #[inline]
     pub(super) fn take_if_on_recorder(&mut self) -> Self {
-        Self(self.0.take_if(|state| matches!(state.end, End::Recorder)))
+        Self(self.0.take_if(|state| state.end.needs_recorder()))
     }
 
     #[inline]

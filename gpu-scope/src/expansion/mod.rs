@@ -19,7 +19,10 @@ macro_rules! tier {
     };
 }
 
+pub mod disguised;
+mod doubts;
 mod held;
+pub mod holders;
 mod options;
 pub mod passes;
 pub mod recorders;
@@ -36,6 +39,7 @@ use std::{
 pub use gpu_scope_macros::{marker, scope};
 
 pub use self::{
+    doubts::{Doubts, Warning},
     held::Held,
     options::{Amount, ColorOption},
 };
@@ -47,6 +51,22 @@ pub struct Probe<T: ?Sized>(PhantomData<fn(&T)>);
 #[inline(always)]
 pub fn probe<T: ?Sized>(_: &T) -> Probe<T> {
     Probe(PhantomData)
+}
+
+#[inline(always)]
+pub fn probe_type<T: ?Sized>() -> Probe<T> {
+    Probe(PhantomData)
+}
+
+#[inline(always)]
+pub fn probe_place<T: ?Sized>(_: *const T) -> Probe<T> {
+    Probe(PhantomData)
+}
+
+/// What an `Option` or a `Result` has.
+#[inline]
+pub fn present<T>(maybe: impl IntoIterator<Item = T>) -> Option<T> {
+    maybe.into_iter().next()
 }
 
 /// A constant, so that not even a debug build keeps the code behind it.

@@ -2,8 +2,8 @@
 
 use std::{ops::DerefMut, sync::LockResult};
 
-use super::{Held, Probe};
-use crate::{RawRecorder, Recorder, Scope, api::recorder::Sealed};
+use super::{Doubts, Held, Probe, Warning, doubts::Verdict};
+use crate::{RawRecorder, Recorder, Scope, api::recorder::Sealed, current::GroupCommands};
 
 /// A recorder that is passed by value, as Vulkan's are.
 #[diagnostic::on_unimplemented(
@@ -42,15 +42,33 @@ impl<H: Automatic> Automatic for &H {}
 
 /// Keeps a recorder borrowed, to end its scope on it.
 pub struct Loan<'a, R: ?Sized> {
-    recorder: &'a mut R,
+    pub(super) recorder: &'a mut R,
     held: Held,
     close: fn(&mut R, &mut Held),
+}
+
+impl<'a, R: ?Sized> Loan<'a, R> {
+    #[inline]
+    pub(super) fn new(recorder: &'a mut R, held: &mut Held, close: fn(&mut R, &mut Held)) -> Self {
+        let held = held.take_if_on_recorder();
+        Self {
+            recorder,
+            held,
+            close,
+        }
+    }
 }
 
 impl<R: ?Sized> Drop for Loan<'_, R> {
     #[inline]
     fn drop(&mut self) {
-        if self.held.needs_recorder() {
+        if !self.held.needs_recorder() {
+            return;
+        }
+        if self.held.is_doubtful() {
+            self.held
+                .close_if_there(|held| (self.close)(self.recorder, held));
+        } else {
             (self.close)(self.recorder, &mut self.held);
         }
     }
@@ -72,6 +90,9 @@ pub struct Optional;
 pub struct Copied;
 #[derive(Clone, Copy, Default)]
 pub struct NoRecorder;
+/// What `on` names, if it is no recorder.
+#[derive(Clone, Copy, Default)]
+pub struct Unusable;
 
 macro_rules! borrowed {
     ($kind:ident, [$($bounds:tt)*], |$recorder:ident| $reach:expr) => {
@@ -82,22 +103,22 @@ macro_rules! borrowed {
             }
 
             #[inline]
-            pub fn open<R>(self, $recorder: &mut R, scope: &mut Scope) -> Held
+            pub fn open<R>(self, $recorder: &mut R, scope: &mut Scope, doubts: Doubts) -> Held
             where
                 $($bounds)*
             {
                 match $reach {
-                    Some(recorder) => Held::on(recorder, scope),
-                    None => Held::group(scope),
+                    Some(recorder) => Held::on(recorder, scope, doubts),
+                    None => Held::group(scope, doubts),
                 }
             }
 
             #[inline]
-            pub fn try_open<R>(self, recorder: &mut &mut R, scope: &mut Scope, held: &mut Held)
+            pub fn try_open<R>(self, recorder: &mut &mut R, scope: &mut Scope, doubts: Doubts, held: &mut Held)
             where
                 $($bounds)*
             {
-                *held = self.open(*recorder, scope);
+                *held = self.open(*recorder, scope, doubts);
             }
 
             #[inline]
@@ -110,9 +131,8 @@ macro_rules! borrowed {
             where
                 $($bounds)*
             {
-                let held = held.take_if_on_recorder();
                 let close = |recorder: &mut R, held: &mut Held| Self.close(recorder, held);
-                loan.insert(Loan { recorder, held, close }).recorder
+                loan.insert(Loan::new(recorder, held, close)).recorder
             }
 
             #[inline]
@@ -126,16 +146,25 @@ macro_rules! borrowed {
             }
 
             #[inline]
-            pub fn mark<R>(self, $recorder: &mut R, scope: Scope)
+            pub fn mark<R>(self, $recorder: &mut R, scope: Scope, doubts: Doubts)
             where
                 $($bounds)*
             {
                 if let Some(recorder) = $reach {
-                    scope.mark(recorder);
+                    mark(recorder, scope, doubts);
                 }
             }
         }
     };
+}
+
+/// An encoder that takes no command gets no label, but the trace still gets its instant.
+#[inline]
+fn mark<R: Recorder + ?Sized>(recorder: &mut R, mut scope: Scope, doubts: Doubts) {
+    match doubts.on::<R>() {
+        Verdict::Apart(reason) => scope.insert(&mut GroupCommands(reason)),
+        Verdict::AsUsual | Verdict::Detached => scope.mark(recorder),
+    }
 }
 
 borrowed!(Direct, [R: Recorder + ?Sized], |recorder| Some(recorder));
@@ -168,10 +197,11 @@ impl Optional {
         self,
         recorder: &mut Option<&mut R>,
         scope: &mut Scope,
+        doubts: Doubts,
         held: &mut Held,
     ) {
         if let Some(recorder) = recorder {
-            Direct.try_open(recorder, scope, held);
+            Direct.try_open(recorder, scope, doubts, held);
         }
     }
 
@@ -193,13 +223,19 @@ impl Copied {
     }
 
     #[inline]
-    pub fn open<H: Handle>(self, handle: H, scope: &mut Scope) -> Held {
+    pub fn open<H: Handle>(self, handle: H, scope: &mut Scope, _: Doubts) -> Held {
         Held::on_handle(handle, scope)
     }
 
     #[inline]
-    pub fn try_open<H: Handle>(self, handle: &mut H, scope: &mut Scope, held: &mut Held) {
-        *held = self.open(*handle, scope);
+    pub fn try_open<H: Handle>(
+        self,
+        handle: &mut H,
+        scope: &mut Scope,
+        doubts: Doubts,
+        held: &mut Held,
+    ) {
+        *held = self.open(*handle, scope, doubts);
     }
 
     #[inline]
@@ -211,7 +247,7 @@ impl Copied {
     pub fn close<H>(self, _: H, _: &mut Held) {}
 
     #[inline]
-    pub fn mark<H: Handle>(self, handle: H, mut scope: Scope) {
+    pub fn mark<H: Handle>(self, handle: H, mut scope: Scope, _: Doubts) {
         H::from_bits(handle.to_bits()).insert_marker(&mut scope);
     }
 }
@@ -223,12 +259,12 @@ impl NoRecorder {
     }
 
     #[inline]
-    pub fn open<T>(self, _: T, scope: &mut Scope) -> Held {
-        Held::group(scope)
+    pub fn open<T>(self, _: T, scope: &mut Scope, doubts: Doubts) -> Held {
+        Held::group(scope, doubts)
     }
 
     #[inline]
-    pub fn try_open<T>(self, _: &mut T, _: &mut Scope, _: &mut Held) {}
+    pub fn try_open<T>(self, _: &mut T, _: &mut Scope, _: Doubts, _: &mut Held) {}
 
     #[inline]
     pub fn lend<T>(self, value: T, _: &mut Option<()>, _: &mut Held) -> T {
@@ -236,6 +272,29 @@ impl NoRecorder {
     }
 
     #[inline]
+    pub fn close<T>(self, _: T, _: &mut Held) {}
+}
+
+impl Unusable {
+    pub fn count<T: ?Sized>(self, _: &T) -> usize {
+        1
+    }
+
+    pub fn open<T>(self, _: T, scope: &mut Scope, doubts: Doubts) -> Held {
+        static WARNING: Warning = Warning::new(
+            "`on` names no recorder; name one, or enable gpu-scope's feature for its API",
+        );
+        Held::group(scope, doubts.unreached(false, Some(&WARNING)))
+    }
+
+    pub fn try_open<T>(self, _: &mut T, scope: &mut Scope, doubts: Doubts, held: &mut Held) {
+        *held = self.open((), scope, doubts);
+    }
+
+    pub fn lend<T>(self, value: T, _: &mut Option<()>, _: &mut Held) -> T {
+        value
+    }
+
     pub fn close<T>(self, _: T, _: &mut Held) {}
 }
 
@@ -261,17 +320,19 @@ impl Unpoisonable {
 
 /// The methods that expansions call on users' values and on probes.
 pub mod methods {
+    pub use super::super::disguised::IsDisguised;
     use super::*;
 
     // `maybe` is for a parameter that can be bound again, `maybe_handle` for one that cannot, and
-    // `required` for what the user has named.
-    tier!(IsDirect<R> for &&&Probe<&mut R> where [R: Recorder + ?Sized] => maybe, required: Direct);
-    tier!(IsIndirect<R> for &&Probe<&mut R> where [R: DerefMut<Target: Recorder> + ?Sized] => maybe, required: Indirect);
-    tier!(IsInOption<R> for &&Probe<&mut Option<R>> where [R: Recorder] => required: InOption);
-    tier!(IsOptional<R> for &&Probe<Option<&mut R>> where [R: Recorder + ?Sized] => maybe, required: Optional);
+    // `required` and `lenient` for what the user has named.
+    tier!(IsDirect<R> for &&&Probe<&mut R> where [R: Recorder + ?Sized] => maybe, required, lenient: Direct);
+    tier!(IsIndirect<R> for &&Probe<&mut R> where [R: DerefMut<Target: Recorder> + ?Sized] => maybe, required, lenient: Indirect);
+    tier!(IsInOption<R> for &&Probe<&mut Option<R>> where [R: Recorder] => required, lenient: InOption);
+    tier!(IsOptional<R> for &&Probe<Option<&mut R>> where [R: Recorder + ?Sized] => maybe, required, lenient: Optional);
     tier!(IsAutomatic<H> for &Probe<H> where [H: Automatic] => maybe, maybe_handle: Copied);
-    tier!(IsHandle<H> for &Probe<H> where [H: Handle] => required, maybe_any_handle: Copied);
+    tier!(IsHandle<H> for &Probe<H> where [H: Handle] => required, lenient, maybe_any_handle: Copied);
     tier!(IsNothing<T> for Probe<T> where [T: ?Sized] => maybe, maybe_handle, maybe_any_handle: NoRecorder);
+    tier!(IsUnusable<T> for Probe<T> where [T: ?Sized] => lenient: Unusable);
     // `Direct` then fails on its bound, with the message that names the fixes.
     tier!(IsMistake<T> for Probe<T> where [T: ?Sized] => required: Direct);
 

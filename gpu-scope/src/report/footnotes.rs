@@ -228,6 +228,11 @@ impl Summary {
                 text::counted(more as u64, "more row")
             ));
         }
+        if !lines.is_empty() {
+            let text = "To tell functions of the same name apart, write #[gpu_scope(qualified)] on \
+                        them or their impl blocks";
+            lines.push(text.into());
+        }
         lines
     }
 }

@@ -186,6 +186,7 @@ fn a_row_says_when_it_merges_two_functions() {
         table.contains("source: nodes.rs:10, nodes.rs:14"),
         "{table}"
     );
+    assert!(table.contains("#[gpu_scope(qualified)]"), "{table}");
     #[cfg(feature = "report")]
     {
         let diff = super::Diff::new(&trace, &trace, Default::default()).unwrap();

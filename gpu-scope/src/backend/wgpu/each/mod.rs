@@ -8,6 +8,8 @@ pub mod gpu;
 #[cfg(wgpu_vulkan)]
 mod hal;
 mod passes;
+#[allow(unsafe_code)]
+mod probes;
 mod readback;
 mod recorders;
 #[cfg(not(wgpu_vulkan))]

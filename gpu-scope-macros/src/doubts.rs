@@ -1,0 +1,297 @@
+//! Why a recorder may not take a scope's commands. The generated code builds gpu-scope's `Doubts`
+//! from what syntax shows, and has the compiler add what types show.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::{FnArg, Ident, Lifetime, ReturnType, Type, visit_mut::VisitMut};
+
+use crate::{
+    borrows,
+    effects::{self, Subject},
+    fields::{self, FieldPath},
+    kept::{Kept, names_kept_pass},
+    neighbours::Neighbours,
+    parameters::{self, Nature, Parameter, Passing},
+    target::{Candidate, Function, On, Target, Unreached},
+    words::{Words, is_among},
+};
+
+pub(crate) struct Doubts {
+    root: TokenStream,
+    /// Calls of the methods of `Doubts`.
+    calls: TokenStream,
+    /// Expressions of type `Lock`, to be evaluated at both ends of the scope.
+    watched: Vec<TokenStream>,
+    pub may_be_replaced: bool,
+}
+
+impl Doubts {
+    pub fn new(root: &TokenStream) -> Self {
+        Self {
+            root: root.clone(),
+            calls: TokenStream::new(),
+            watched: Vec::new(),
+            may_be_replaced: false,
+        }
+    }
+
+    pub fn of(function: &Function<'_>, target: &Target<'_>, root: &TokenStream) -> Self {
+        let mut doubts = Self::new(root);
+        let (code, neighbours) = (&function.words, function.neighbours);
+        let (mut subjects, mut on) = (Vec::new(), None);
+        match target {
+            Target::On(it) => {
+                on = Some(&**it);
+                subjects.push((it.subject.clone(), false));
+            }
+            Target::Among(candidates) => {
+                for candidate in candidates {
+                    if let Candidate::Lent(parameter, _) = candidate {
+                        let is_bare = parameter.api().is_some();
+                        subjects.push((Subject::variable(&parameter.name), is_bare));
+                    }
+                }
+            }
+        }
+        for (subject, is_bare) in &subjects {
+            doubts.add_effects(code, subject, *is_bare, neighbours);
+        }
+
+        let owner = on.and_then(|on| on.owner);
+        let mut kept = Kept::by(code, neighbours);
+        let has_result = matches!(function.signature.output, ReturnType::Type(..));
+        kept.outlets.retain(|it| has_result || it != "return");
+        doubts.add_kept(&kept, owner);
+        doubts.note(borrows::may_return_pass(function), "leaving_pass_open");
+        doubts.add_types(function);
+        if !subjects.is_empty() {
+            for parameter in function.parameters {
+                let on = on.filter(|_| owner.is_some_and(|it| it.name == parameter.name));
+                doubts.add_fields(function, parameter, on);
+            }
+            doubts.add_unseen_holders(function, on);
+        }
+        doubts
+    }
+
+    /// Calls a method of `Doubts` that takes no argument.
+    pub fn note(&mut self, applies: bool, method: &str) {
+        if applies {
+            let method = Ident::new(method, Span::call_site());
+            self.calls.extend(quote!(.#method()));
+        }
+    }
+
+    pub fn add_effects(
+        &mut self,
+        code: &Words,
+        subject: &Subject,
+        is_bare: bool,
+        neighbours: &Neighbours,
+    ) {
+        self.note(effects::is_raw(code, subject, neighbours), "raw");
+        let may_be_replaced = effects::may_replace(code, subject, is_bare, neighbours);
+        self.note(may_be_replaced, "replaced");
+        self.may_be_replaced |= may_be_replaced;
+    }
+
+    /// A pass that goes into the `owner` of the recorder may be seen there at run time.
+    pub fn add_kept(&mut self, kept: &Kept, owner: Option<&Parameter>) {
+        let is_owner = |outlet: &String| owner.is_some_and(|owner| owner.name == outlet);
+        self.note(kept.is_unsure, "unsure");
+        if kept.outlets.iter().any(is_owner) && !kept.is_returned() {
+            self.note(true, "storing_pass");
+        } else {
+            self.note(kept.is_left_open(), "leaving_pass_open");
+        }
+    }
+
+    pub fn add_unreached(&mut self, Unreached { why, is_finished }: &Unreached) {
+        let root = &self.root;
+        let warning = match why {
+            Some(why) => quote!(::core::option::Option::Some({
+                static __GPU_SCOPE_WARNING: #root::__expansion::Warning = #root::__expansion::Warning::new(#why);
+                &__GPU_SCOPE_WARNING
+            })),
+            None => quote!(::core::option::Option::None),
+        };
+        self.calls
+            .extend(quote!(.unreached(#is_finished, #warning)));
+    }
+
+    /// The types of the parameters and of the result.
+    fn add_types(&mut self, function: &Function<'_>) {
+        for input in &function.signature.inputs {
+            if let FnArg::Typed(typed) = input
+                && typed.attrs.iter().all(|it| !it.path().is_ident("cfg"))
+                && !parameters::is_wgpus(&typed.ty)
+            {
+                self.add_type(&typed.ty, "given");
+            }
+        }
+        if let ReturnType::Type(_, output) = &function.signature.output
+            && !matches!(**output, Type::Reference(_))
+        {
+            self.add_type(output, "returning");
+        }
+    }
+
+    fn add_type(&mut self, ty: &Type, method: &str) {
+        struct Elide;
+        impl VisitMut for Elide {
+            // A lifetime that the body names is one that Clippy no longer calls needless.
+            fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+                *lifetime = Lifetime::new("'_", Span::call_site());
+            }
+        }
+        let words = Words::of(ty);
+        let is_nameable = !(words.iter()).any(|it| is_among(it.text(), "impl dyn fn for as ! _"));
+        if is_nameable && (words.iter()).any(|it| it.text().starts_with(char::is_uppercase)) {
+            let (root, mut ty) = (&self.root, ty.clone());
+            Elide.visit_type_mut(&mut ty);
+            let kind = self.holder(&quote!(#root::__expansion::probe_type::<#ty>()));
+            let method = Ident::new(method, Span::call_site());
+            self.calls.extend(quote!(.#method(#kind)));
+        }
+    }
+
+    /// An expression for what the type in this probe can hold.
+    fn holder(&self, probe: &TokenStream) -> TokenStream {
+        let root = &self.root;
+        quote!(if false {
+            use #root::__expansion::holders::methods::*;
+            (&&#probe).holder()
+        } else {
+            ::core::default::Default::default()
+        })
+    }
+
+    /// `on` is given if the parameter is its owner.
+    fn add_fields(&mut self, function: &Function<'_>, parameter: &Parameter, on: Option<&On<'_>>) {
+        let (name, root) = (parameter.name.to_string(), self.root.clone());
+        let mut paths = Vec::new();
+        if name == "self"
+            || !function.is_unsafe && !fields::is_shadowed(function.body, &parameter.name)
+        {
+            fields::collect(&function.words, &name, &mut paths);
+        }
+        let named_by_body = paths.len();
+        if on.is_some() || function.words.is_used(&name) {
+            add_neighbours_fields(function, parameter, &mut paths);
+        }
+        let result_may_borrow = on.is_some() && borrows::may_hide_borrow(function, parameter);
+        for (index, path) in paths.iter().enumerate() {
+            if on.is_some_and(|on| on.subject.fields.starts_with(path)) {
+                continue;
+            }
+            let place = fields::place(&parameter.first_name(), path);
+            // Unlike a reference, a pointer may be to a field of a packed struct.
+            let kind = self.holder(&quote!(#root::__expansion::probe_place(&raw const #place)));
+            // What holds the recorder is not packed, and is still there when the body ends.
+            let is_watched = on
+                .is_some_and(|on| on.subject.fields.starts_with(&path[..path.len() - 1]))
+                && matches!(parameter.passing, Passing::Mutable | Passing::Shared)
+                && !(result_may_borrow && index < named_by_body);
+            if is_watched {
+                let place = fields::place(&parameter.name, path);
+                self.watched.push(quote!((#kind).look(|| &#place)));
+            } else {
+                self.calls.extend(quote!(.beside(#kind)));
+            }
+        }
+    }
+
+    /// Passes in types that the compiler cannot be asked about, and passes that callers hold.
+    fn add_unseen_holders(&mut self, function: &Function<'_>, on: Option<&On<'_>>) {
+        let (code, neighbours) = (&function.words, function.neighbours);
+        let is_encoder_used = (function.parameters.iter())
+            .any(|it| it.words.has("CommandEncoder") && code.is_used(&it.name.to_string()));
+        for parameter in function.parameters {
+            let owned = on.filter(|on| on.owner.is_some_and(|it| it.name == parameter.name));
+            let ty = function.type_of(parameter);
+            let is_suspect = match (owned, &parameter.nature) {
+                (Some(on), _) => may_be_locked_by_owner(function, &on.subject, &ty),
+                // A pass that is lent stays open, so it is not on an encoder that the body uses.
+                (None, Nature::Evident(..)) => {
+                    let is_lent = parameter.passing != Passing::Owned;
+                    let is_used = is_encoder_used || on.is_some_and(|on| on.subject.is_in(code));
+                    !(is_lent && is_used) && (ty.has("RenderPass") || ty.has("ComputePass"))
+                }
+                (None, _) => names_kept_pass(&ty, neighbours),
+            };
+            self.note(
+                is_suspect,
+                if owned.is_some() {
+                    "suspected"
+                } else {
+                    "locked"
+                },
+            );
+        }
+    }
+
+    /// An expression of type `Doubts`.
+    pub fn at_start(&self) -> TokenStream {
+        let (root, calls, watched) = (&self.root, &self.calls, &self.watched);
+        quote!(#root::__expansion::Doubts::NONE #calls #(.seen(#watched))*)
+    }
+
+    /// An expression for whether a pass has been seen to lock the encoder.
+    pub fn at_end(&self) -> Option<TokenStream> {
+        let watched = &self.watched;
+        (!watched.is_empty()).then(|| quote!(#(#watched.is_held())||*))
+    }
+}
+
+/// The fields of `self` that other methods name, and those that the file declares as passes.
+fn add_neighbours_fields(
+    function: &Function<'_>,
+    parameter: &Parameter,
+    paths: &mut Vec<FieldPath>,
+) {
+    let neighbours = function.neighbours;
+    if parameter.name == "self" {
+        for sibling in neighbours.siblings().filter(|it| !it.is_conditional) {
+            fields::collect(&sibling.body, "self", paths);
+        }
+    }
+    // Elsewhere the name may be another type's, or the field private.
+    let ty = function.type_of(parameter);
+    let name = ty
+        .iter()
+        .find(|it| !is_among(it.text(), "& mut") && !it.text().starts_with('\''));
+    let named = neighbours
+        .types()
+        .filter(|it| name.is_some_and(|name| it.name == name.text()));
+    for definition in named.filter(|it| neighbours.is_in_own_module(it)) {
+        for field in &definition.fields {
+            let path = vec![field.name.clone()];
+            if names_kept_pass(&field.ty, neighbours) && !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+    }
+}
+
+/// Whether a pass that the recorder's owner keeps, or has handed out, may be open around this body.
+fn may_be_locked_by_owner(function: &Function<'_>, subject: &Subject, ty: &Words) -> bool {
+    let (code, neighbours) = (&function.words, function.neighbours);
+    let siblings = neighbours.siblings().filter(|_| subject.variable == "self");
+    let keeping: Vec<_> = siblings
+        .map(|it| (it, Kept::by(&it.body, neighbours)))
+        .collect();
+    let is_stored = keeping
+        .iter()
+        .any(|(_, kept)| kept.outlets.iter().any(|it| it == "self") && !kept.is_returned());
+    let is_handed_out = keeping
+        .iter()
+        .any(|(it, kept)| kept.is_returned() && it.output.has("->"));
+    if is_stored || names_kept_pass(ty, neighbours) {
+        // A body that uses nothing but the encoder neither ends a pass nor records in one.
+        let mut uses = code.uses(&subject.variable).peekable();
+        let is_encoder =
+            |word| !subject.fields.is_empty() && Subject::at(word).fields == subject.fields;
+        return uses.peek().is_none() || !uses.all(is_encoder);
+    }
+    is_handed_out && !subject.is_in(code)
+}

@@ -1,0 +1,125 @@
+//! The code around a function: its `impl` block and the rest of its file.
+//!
+//! Calls are resolved by name, so a call may have several callees, and none outside the file.
+
+use std::rc::Rc;
+
+use crate::{
+    outline::{Definition, Member, Outline, Owner, TypeDefinition},
+    words::{Word, Words},
+};
+
+#[derive(Default)]
+pub(crate) struct Neighbours {
+    /// The annotated `impl` block. Unlike the file, it has what other macros wrote.
+    block: Option<Rc<Outline>>,
+    /// With the index of a word in the function.
+    file: Option<(Rc<Outline>, usize)>,
+}
+
+pub(crate) struct Call<'a> {
+    pub name: Word<'a>,
+    pub callee: &'a Definition,
+    /// Each of the callee's parameters, with the variable that its argument starts from.
+    pub arguments: Vec<(&'a Member, Word<'a>)>,
+}
+
+impl Neighbours {
+    pub fn new(block: Option<Rc<Outline>>, file: Option<(Rc<Outline>, usize)>) -> Self {
+        Self { block, file }
+    }
+
+    fn outlines(&self) -> impl Iterator<Item = &Outline> {
+        let file = self.file.iter().map(|(file, _)| file);
+        self.block.iter().chain(file).map(Rc::as_ref)
+    }
+
+    /// The function itself, as the file has it.
+    pub fn own(&self) -> Option<&Definition> {
+        let (file, index) = self.file.as_ref()?;
+        file.function_around(*index)
+    }
+
+    pub fn owner(&self) -> Option<&Owner> {
+        let of_block = || self.block.as_ref()?.functions.first();
+        self.own().or_else(of_block)?.owner.as_ref()
+    }
+
+    /// The methods that have the same `self`.
+    pub fn siblings(&self) -> impl Iterator<Item = &Definition> {
+        let of_block = self.block.iter().flat_map(|block| &block.functions);
+        let of_block =
+            of_block.filter(|it| it.owner.as_ref().is_some_and(|it| it.module.is_none()));
+        let owner = self.own().and_then(|own| own.owner.as_ref());
+        let of_file = self.file.iter().flat_map(|(file, _)| &file.functions);
+        of_block.chain(of_file.filter(move |it| owner.is_some() && it.owner.as_ref() == owner))
+    }
+
+    pub fn named(&self, name: &str) -> Vec<&Definition> {
+        let mut found = Vec::new();
+        for outline in self.outlines() {
+            let positions = outline.by_name.get(name).into_iter().flatten();
+            let named = positions.map(|&at| &outline.functions[at]);
+            found.extend(named.filter(|it| self.can_see(outline, it.module)));
+        }
+        found
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = &TypeDefinition> {
+        self.outlines().flat_map(move |outline| {
+            (outline.types.iter()).filter(move |it| self.can_see(outline, it.module))
+        })
+    }
+
+    /// False for what another function defines in its body.
+    fn can_see(&self, outline: &Outline, module: Option<usize>) -> bool {
+        let (Some((file, index)), Some(brace)) = (&self.file, module) else {
+            return true;
+        };
+        let around = std::ptr::eq(outline, &**file).then(|| file.function_around(brace));
+        around
+            .flatten()
+            .is_none_or(|function| function.place.contains(index))
+    }
+
+    pub fn is_in_own_module(&self, ty: &TypeDefinition) -> bool {
+        self.own().is_some_and(|own| own.module == ty.module)
+    }
+
+    pub fn mention(&self, word: &str) -> bool {
+        self.outlines()
+            .any(|outline| outline.vocabulary.contains(word))
+    }
+
+    /// `owner` is the type of `self` in this code.
+    pub fn calls<'a>(&'a self, code: &'a Words, owner: Option<&Owner>) -> Vec<Call<'a>> {
+        let mut calls = Vec::new();
+        for name in code.iter().filter(|it| it.is_called() && it.at(-1) != "fn") {
+            for callee in self.named(name.text()) {
+                if may_call(name, callee, owner) {
+                    let receiver = (name.at(-1) == ".").then(|| name.root());
+                    let arguments = receiver.into_iter().chain(name.arguments());
+                    calls.push(Call {
+                        name,
+                        callee,
+                        arguments: callee.inputs.iter().zip(arguments).collect(),
+                    });
+                }
+            }
+        }
+        calls
+    }
+}
+
+fn may_call(name: Word<'_>, callee: &Definition, callers: Option<&Owner>) -> bool {
+    let owner = callee.owner.as_ref().map(|it| it.name.as_str());
+    let is_own = owner.is_none() || callers.is_none_or(|it| Some(it.name.as_str()) == owner);
+    let is_method = callee.inputs.first().is_some_and(|it| it.name == "self");
+    match (name.at(-2), name.at(-1)) {
+        ("self", ".") => is_method && is_own,
+        (_, ".") => is_method,
+        ("Self", "::") => is_own,
+        (path, "::") => owner.is_none_or(|owner| owner == path),
+        _ => owner.is_none(),
+    }
+}

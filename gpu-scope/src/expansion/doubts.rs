@@ -1,0 +1,164 @@
+//! Why a recorder may not take a scope's commands, and what the scope does instead.
+
+use std::{
+    any::type_name,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use super::holders::{Holder, Lock};
+use crate::{Recorder, Scope, Timing, warn};
+
+/// What the macros and the compiler have found. For most functions it is a constant with nothing set.
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct Doubts {
+    lock: Lock,
+    is_raw: bool,
+    may_be_replaced: bool,
+    /// A pass that begins inside the scope may go on after it.
+    leaves_pass_open: bool,
+    /// Why the scope is not on the recorder that the user meant.
+    unreached: Option<Timing>,
+    warning: Option<&'static Warning>,
+}
+
+/// How a scope with doubts opens on its recorder.
+pub(super) enum Verdict {
+    AsUsual,
+    /// With nothing left open that its end would have to close.
+    Detached,
+    /// As a grouping scope, with this reason if it gets no time.
+    Apart(Option<Timing>),
+}
+
+/// The cause and the fix for one function whose `on` is not honoured.
+pub struct Warning {
+    why: &'static str,
+    is_said: AtomicBool,
+}
+
+impl Warning {
+    pub const fn new(why: &'static str) -> Self {
+        let is_said = AtomicBool::new(false);
+        Self { why, is_said }
+    }
+}
+
+impl Doubts {
+    pub const NONE: Self = Self {
+        lock: Lock::Unseen,
+        is_raw: false,
+        may_be_replaced: false,
+        leaves_pass_open: false,
+        unreached: None,
+        warning: None,
+    };
+
+    #[inline]
+    pub fn raw(mut self) -> Self {
+        self.is_raw = true;
+        self
+    }
+
+    #[inline]
+    pub fn replaced(mut self) -> Self {
+        self.may_be_replaced = true;
+        self
+    }
+
+    #[inline]
+    pub fn seen(mut self, lock: Lock) -> Self {
+        self.lock = self.lock.max(lock);
+        self
+    }
+
+    #[inline]
+    pub fn unsure(self) -> Self {
+        self.seen(Lock::Unsure)
+    }
+
+    #[inline]
+    pub fn suspected(self) -> Self {
+        self.seen(Lock::Suspected)
+    }
+
+    #[inline]
+    pub fn locked(self) -> Self {
+        self.seen(Lock::Held)
+    }
+
+    /// The pass goes into the recorder's owner, where it may yet be seen.
+    #[inline]
+    pub fn storing_pass(mut self) -> Self {
+        self.leaves_pass_open = true;
+        self.suspected()
+    }
+
+    #[inline]
+    pub fn leaving_pass_open(self) -> Self {
+        self.storing_pass().locked()
+    }
+
+    /// For the type of a parameter.
+    #[inline]
+    pub fn given<H: Holder>(self, holder: H) -> Self {
+        match H::IS_SLOT {
+            true => self.leaving_pass_open(),
+            false => self.beside(holder),
+        }
+    }
+
+    /// For the type of a field that cannot be looked at when the scope ends.
+    #[inline]
+    pub fn beside<H: Holder>(self, _: H) -> Self {
+        if H::CAN_HOLD { self.locked() } else { self }
+    }
+
+    /// For the type of the result.
+    #[inline]
+    pub fn returning<H: Holder>(self, _: H) -> Self {
+        match H::CAN_HOLD {
+            true => self.leaving_pass_open(),
+            false => self,
+        }
+    }
+
+    #[inline]
+    pub fn unreached(mut self, is_finished: bool, warning: Option<&'static Warning>) -> Self {
+        self.unreached = Some(match is_finished {
+            true => Timing::RecorderReplaced,
+            false => Timing::OutOfReach,
+        });
+        self.warning = warning;
+        self
+    }
+
+    #[inline]
+    pub(super) fn on<R: Recorder + ?Sized>(self) -> Verdict {
+        // Only wgpu's encoders can be locked or raw, and `Raw` is one of this crate's few types.
+        let has_states = (self.is_raw || self.lock != Lock::Unseen)
+            && type_name::<R::Raw>().ends_with("::CommandEncoder");
+        match if has_states { self.lock } else { Lock::Unseen } {
+            _ if has_states && self.is_raw => Verdict::Apart(Some(Timing::RawEncoder)),
+            Lock::Held | Lock::Suspected => Verdict::Apart(Some(Timing::PassKeptOpen)),
+            Lock::Unsure => Verdict::Apart(None),
+            Lock::Unseen if !self.may_be_replaced => Verdict::AsUsual,
+            Lock::Unseen | Lock::Free => Verdict::Detached,
+        }
+    }
+
+    /// The reason that a scope with no recorder gives, if it is to have one.
+    #[inline]
+    pub(super) fn as_group(self, scope: &Scope) -> Option<Timing> {
+        if let Some(Warning { why, is_said }) = self.warning
+            && !is_said.swap(true, Relaxed)
+        {
+            let (file, line) = (scope.options.location.file(), scope.options.location.line());
+            warn::emit(format_args!(
+                "the function at {file}:{line} is not measured on its recorder, because {why}"
+            ));
+        }
+        let kept = self.leaves_pass_open.then_some(Timing::PassKeptOpen);
+        kept.or(self.unreached)
+    }
+}

@@ -1,0 +1,283 @@
+//! A pass is open on the encoder as a scope begins or ends.
+
+use std::{cell::RefCell, sync::Mutex};
+
+use gpu_scope::{gpu_scope, marker, scope};
+use support::{gpu::Gpu, tree};
+use wgpu::{CommandEncoder, ComputePass};
+
+use crate::{Slot, Stash, check_plain_too, labelled, leaf, unseen_begin};
+
+fn begin(encoder: &mut CommandEncoder) -> ComputePass<'static> {
+    (encoder.begin_compute_pass(&Default::default())).forget_lifetime()
+}
+
+#[track_caller]
+fn check_on(record: impl Fn(&Gpu, &mut CommandEncoder), expected: &[&str]) {
+    check_plain_too(|gpu| gpu.submit(|encoder| record(gpu, encoder)), expected);
+}
+
+#[test]
+fn parameters_and_results_are_known_by_their_types() {
+    #[gpu_scope]
+    fn alias(encoder: &mut CommandEncoder, slot: &mut Slot) {
+        slot.get_or_insert_with(|| unseen_begin(encoder));
+    }
+    #[gpu_scope]
+    fn list(encoder: &mut CommandEncoder, slots: &mut Vec<Box<Slot>>) {
+        slots.push(Box::new(Some(unseen_begin(encoder))));
+    }
+    #[gpu_scope]
+    fn lock(encoder: &mut CommandEncoder, slot: &Mutex<Slot>) {
+        *slot.lock().unwrap() = Some(unseen_begin(encoder));
+    }
+    #[gpu_scope]
+    fn field(encoder: &mut CommandEncoder, stash: &mut Stash) {
+        stash.slot = Some(unseen_begin(encoder));
+    }
+    #[gpu_scope]
+    fn result(encoder: &mut CommandEncoder) -> Result<Slot, String> {
+        Ok(Some(unseen_begin(encoder)))
+    }
+    #[gpu_scope]
+    fn ends(encoder: &mut CommandEncoder, pass: ComputePass<'_>) {
+        drop(pass);
+        leaf(encoder);
+    }
+    let record = |_: &Gpu, encoder: &mut CommandEncoder| {
+        alias(encoder, &mut None);
+        list(encoder, &mut Vec::new());
+        lock(encoder, &Mutex::default());
+        field(encoder, &mut Stash::default());
+        let pass = result(encoder).unwrap().unwrap();
+        ends(encoder, pass);
+    };
+    let tree = [
+        "alias: pass-kept-open",
+        "list: pass-kept-open",
+        "lock: pass-kept-open",
+        "field: pass-kept-open",
+        "result: pass-kept-open",
+        "ends: pass-kept-open",
+        "  leaf",
+    ];
+    check_on(record, &tree);
+}
+
+#[test]
+fn a_shared_pass_counts_for_the_ancestor_and_for_no_call() {
+    #[gpu_scope(group)]
+    fn kernel(gpu: &Gpu, encoder: &mut CommandEncoder, slot: &mut Slot) {
+        let options = labelled("shared");
+        let pass =
+            slot.get_or_insert_with(|| encoder.begin_compute_pass(&options).forget_lifetime());
+        gpu.dispatch(pass, 4);
+    }
+    #[gpu_scope]
+    fn job(gpu: &Gpu) {
+        let (mut encoder, mut slot) = (gpu.encoder(), None);
+        kernel(gpu, &mut encoder, &mut slot);
+        kernel(gpu, &mut encoder, &mut slot);
+        drop(slot);
+        gpu.queue.submit([encoder.finish()]);
+    }
+    let tree = [
+        "job: derived",
+        "  kernel: pass-kept-open",
+        "    shared",
+        "  kernel: pass-kept-open",
+    ];
+    let trace = check_plain_too(job, &tree);
+    let time = |name| tree::scope(&trace, name).gpu_time().unwrap();
+    assert_eq!(time("job"), time("shared"));
+}
+
+#[test]
+fn a_pass_that_ends_in_time_costs_no_measurement() {
+    fn fill(encoder: &mut CommandEncoder, slot: &mut Slot) {
+        *slot = Some(begin(encoder));
+    }
+    #[gpu_scope]
+    fn local(gpu: &Gpu, encoder: &mut CommandEncoder) {
+        let mut pass = begin(encoder);
+        gpu.dispatch(&mut pass, 1);
+    }
+    #[gpu_scope]
+    fn own_slot(encoder: &mut CommandEncoder) {
+        let mut slot = None;
+        fill(encoder, &mut slot);
+    }
+    #[gpu_scope]
+    fn in_pass(pass: &mut ComputePass<'static>, _other: &mut Slot) {
+        scope!(pass, "statement");
+        pass.insert_debug_marker("work");
+    }
+    #[repr(C, packed)]
+    struct Packed(u8, u32);
+    #[gpu_scope]
+    fn packed(encoder: &mut CommandEncoder, values: &Packed) -> u32 {
+        scope!(encoder, "block");
+        let pass = begin(encoder);
+        drop(pass);
+        u32::from(values.0) + values.1
+    }
+    let record = |gpu: &Gpu, encoder: &mut CommandEncoder| {
+        local(gpu, encoder);
+        own_slot(encoder);
+        in_pass(&mut begin(encoder), &mut None);
+        assert_eq!(packed(encoder, &Packed(1, 2)), 3);
+    };
+    let tree = [
+        "local",
+        "own_slot",
+        "in_pass",
+        "  statement",
+        "packed",
+        "  block",
+    ];
+    check_on(record, &tree);
+}
+
+#[test]
+fn an_owners_pass_is_looked_at_as_each_method_begins_and_ends() {
+    struct Painter<'a> {
+        encoder: &'a mut CommandEncoder,
+        slot: RefCell<Slot>,
+        count: u32,
+    }
+    #[gpu_scope(on = self.encoder)]
+    impl Painter<'_> {
+        fn open(&mut self) {
+            self.slot.replace(Some(unseen_begin(self.encoder)));
+        }
+
+        fn tally(&mut self) {
+            self.count += 1;
+        }
+
+        fn close(&mut self) {
+            self.slot.take();
+        }
+
+        fn whole(&mut self) {
+            self.open();
+            self.tally();
+            self.close();
+        }
+    }
+    impl Painter<'_> {
+        #[gpu_scope(on = self.encoder)]
+        fn alone(&mut self) {
+            self.count += 1;
+        }
+    }
+    let record = |_: &Gpu, encoder: &mut CommandEncoder| {
+        let (slot, count) = Default::default();
+        let mut painter = Painter {
+            encoder,
+            slot,
+            count,
+        };
+        painter.whole();
+        painter.tally();
+        painter.alone();
+        painter.open();
+        painter.alone();
+    };
+    let tree = [
+        "whole",
+        "  open: pass-kept-open",
+        "  tally: pass-kept-open",
+        "  close: pass-kept-open",
+        "tally",
+        "alone",
+        "open: pass-kept-open",
+        "alone: pass-kept-open",
+    ];
+    check_on(record, &tree);
+}
+
+#[test]
+fn a_pass_in_a_type_of_the_users_or_in_the_callers_hands() {
+    struct Open(ComputePass<'static>);
+    struct Keeper<'a>(&'a mut CommandEncoder, Option<Open>);
+    #[gpu_scope(on = self.0)]
+    impl Keeper<'_> {
+        fn keep(&mut self) {
+            self.1 = Some(Open(begin(self.0)));
+        }
+
+        fn paint(&mut self) {
+            self.1.as_mut().unwrap().0.insert_debug_marker("work");
+        }
+
+        fn copy(&mut self) {
+            self.0.insert_debug_marker("work");
+        }
+    }
+    struct Lender<'a>(&'a mut CommandEncoder, u32);
+    #[gpu_scope(on = self.0)]
+    impl Lender<'_> {
+        fn lend(&mut self) -> Open {
+            Open(begin(self.0))
+        }
+
+        fn count(&mut self) {
+            self.1 += 1;
+        }
+    }
+    let record = |_: &Gpu, encoder: &mut CommandEncoder| {
+        let mut keeper = Keeper(encoder, None);
+        keeper.copy();
+        keeper.keep();
+        keeper.paint();
+        drop(keeper);
+        let mut lender = Lender(encoder, 0);
+        let _open = lender.lend();
+        lender.count();
+    };
+    let tree = [
+        "copy",
+        "keep: pass-kept-open",
+        "paint: pass-kept-open",
+        "lend: pass-kept-open",
+        "count: pass-kept-open",
+    ];
+    check_on(record, &tree);
+}
+
+#[test]
+fn a_statement_sees_its_block_and_what_came_before() {
+    fn returns(encoder: &mut CommandEncoder) -> ComputePass<'static> {
+        scope!(encoder, "returns");
+        begin(encoder)
+    }
+    fn stores(encoder: &mut CommandEncoder) {
+        let slot;
+        {
+            scope!(encoder, "stores");
+            let pass = encoder.begin_compute_pass(&Default::default());
+            slot = pass.forget_lifetime();
+        }
+        drop(slot);
+        scope!(encoder, "afterwards");
+    }
+    fn begins_locked(encoder: &mut CommandEncoder) {
+        let pass = begin(encoder);
+        marker!(encoder, "marker");
+        scope!(encoder, "begins locked");
+        drop(pass);
+    }
+    let record = |_: &Gpu, encoder: &mut CommandEncoder| {
+        drop(returns(encoder));
+        stores(encoder);
+        begins_locked(encoder);
+    };
+    let tree = [
+        "returns: pass-kept-open",
+        "stores: pass-kept-open",
+        "afterwards",
+        "begins locked: pass-kept-open",
+    ];
+    check_on(record, &tree);
+}
