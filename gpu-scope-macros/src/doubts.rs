@@ -9,7 +9,7 @@ use crate::{
     borrows,
     effects::{self, Subject},
     fields::{self, FieldPath},
-    kept::{Kept, names_kept_pass},
+    kept::{Kept, RESULT, names_kept_pass},
     neighbours::Neighbours,
     parameters::{self, Nature, Parameter, Passing},
     target::{Candidate, Function, On, Target, Unreached},
@@ -60,7 +60,7 @@ impl Doubts {
         let owner = on.and_then(|on| on.owner);
         let mut kept = Kept::by(code, neighbours);
         let has_result = matches!(function.signature.output, ReturnType::Type(..));
-        kept.outlets.retain(|it| has_result || it != "return");
+        kept.outlets.retain(|it| has_result || it != RESULT);
         doubts.add_kept(&kept, owner);
         doubts.note(borrows::may_return_pass(function), "leaving_pass_open");
         doubts.add_types(function);
@@ -254,6 +254,9 @@ fn add_neighbours_fields(
         for sibling in neighbours.siblings().filter(|it| !it.is_conditional) {
             fields::collect(&sibling.body, "self", paths);
         }
+    }
+    if parameter.is_in_pattern {
+        return;
     }
     // Elsewhere the name may be another type's, or the field private.
     let ty = function.type_of(parameter);

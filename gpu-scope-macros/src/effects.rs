@@ -110,6 +110,24 @@ pub(crate) fn is_raw(code: &Words, subject: &Subject, neighbours: &Neighbours) -
     let mut siblings = neighbours.siblings().filter(|_| subject.variable == "self");
     reaches(code, subject, neighbours, test)
         || siblings.any(|sibling| reaches(&sibling.body, subject, neighbours, test))
+        || lenders(subject, neighbours)
+            .iter()
+            .any(|(caller, lent)| reaches(&caller.body, lent, neighbours, test))
+}
+
+/// The functions that give this one its recorder, and what they call that.
+fn lenders<'a>(subject: &Subject, neighbours: &'a Neighbours) -> Vec<(&'a Definition, Subject)> {
+    let mut found = Vec::new();
+    for (caller, call) in neighbours.callers() {
+        for (parameter, argument) in call.arguments {
+            if parameter.name == subject.variable {
+                let mut lent = Subject::at(argument);
+                lent.fields.extend_from_slice(&subject.fields);
+                found.push((caller, lent));
+            }
+        }
+    }
+    found
 }
 
 /// Whether another recorder may be in the place of this one when the code ends. `is_bare` if the

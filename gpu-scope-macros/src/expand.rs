@@ -59,7 +59,11 @@ pub(crate) fn function(
     let on = Words::of(&args.on);
     if contract.asyncness.is_some() && sig.asyncness.is_none() {
         // The future's type may not allow it to hold a parameter that the body does not use.
-        parameters.retain(|it| words.is_used(&it.name.to_string()) || on.has(&it.name.to_string()));
+        let may_hold_all = Words::of(&sig.output).has("'async_trait");
+        parameters.retain(|it| {
+            let name = it.name.to_string();
+            words.is_used(&name) || on.has(&name) || may_hold_all && it.passing == Passing::Mutable
+        });
     }
 
     // A function that never awaits needs no task, and Clippy can then still see an unused `async`.

@@ -11,7 +11,7 @@ use crate::{
 /// Calls are followed this far, which also ends a recursion.
 const MAX_DEPTH: u32 = 6;
 /// The outlet of a pass that is the code's value.
-const RESULT: &str = "return";
+pub(crate) const RESULT: &str = "return";
 
 /// What becomes of the passes whose lifetime some code forgets.
 #[derive(Clone, Default)]
@@ -104,18 +104,27 @@ impl Kept {
 /// Whether a pass that this code began on the variable may still be open at its end.
 pub(crate) fn is_open_after(code: &Words, variable: &str, neighbours: &Neighbours) -> bool {
     let calls = neighbours.calls(code, neighbours.owner());
-    let keeping = calls.iter().filter(|call| {
-        let is_lent = call.arguments.iter().any(|it| it.1.text() == variable);
-        is_lent && Kept::by(&call.callee.body, neighbours).is_left_open()
-    });
-    let forgetting = code.each("forget_lifetime");
-    let forgetting = forgetting.filter(|site| code.part(site.statement()).is_used(variable));
-    keeping.map(|call| call.name).chain(forgetting).any(|site| {
-        let next = code.get(site.statement().end);
-        let is_in_reach = bound_name(site).is_some() && next.block_end() == code.len();
-        (is_in_reach || !escapes(site).is_empty() || site.text() != "forget_lifetime")
-            && !surely_after(next).any(|it| ends_pass(it) || it.text() == "drop")
-    })
+    let is_ended = |site: Word<'_>| {
+        surely_after(code.get(site.statement().end)).any(|it| ends_pass(it) || it.text() == "drop")
+    };
+    let gives_open_pass = |site: Word<'_>| {
+        let is_in_reach = code.get(site.statement().end).block_end() == code.len();
+        (bound_name(site).is_some() && is_in_reach || !escapes(site).is_empty()) && !is_ended(site)
+    };
+    let keeps = |call: &Call<'_>| {
+        let kept = Kept::by(&call.callee.body, neighbours);
+        match kept.is_returned() {
+            true => gives_open_pass(call.name),
+            false => kept.is_left_open() && !is_ended(call.name),
+        }
+    };
+    let mut lent = calls
+        .iter()
+        .filter(|call| call.arguments.iter().any(|it| it.1.text() == variable));
+    let mut forgotten = code
+        .each("forget_lifetime")
+        .filter(|it| code.part(it.statement()).is_used(variable));
+    lent.any(keeps) || forgotten.any(gives_open_pass)
 }
 
 /// Whether a type is or holds a pass with no lifetime, as far as this file defines it.

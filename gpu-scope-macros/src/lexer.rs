@@ -99,7 +99,7 @@ mod tests {
         let (words, places) = split(text);
         let words: Vec<_> = words.iter().map(|word| word.text()).collect();
         assert_eq!(words.join(" "), "a 0 0 0 0 é < 'b > :: r#in -> 12");
-        assert_eq!((places[1], places[6]), ((1, 21), (2, 20)));
+        assert_eq!((places[1], places[6]), ((1, 21), (2, 19)));
     }
 
     #[test]

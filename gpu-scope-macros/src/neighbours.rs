@@ -91,6 +91,32 @@ impl Neighbours {
             .any(|outline| outline.vocabulary.contains(word))
     }
 
+    /// The calls of the function itself.
+    pub fn callers(&self) -> Vec<(&Definition, Call<'_>)> {
+        let (Some((file, _)), Some(own)) = (&self.file, self.own()) else {
+            return Vec::new();
+        };
+        let name = file.words.get(own.place.start).text();
+        let is_in_sight = |caller: &Definition| {
+            let around = own.module.and_then(|brace| file.function_around(brace));
+            around.is_none_or(|it| it.place.contains(&caller.place.start))
+        };
+        let mut found = Vec::new();
+        for caller in file
+            .functions
+            .iter()
+            .filter(|it| it.body.has(name) && is_in_sight(it))
+        {
+            let calls = self.calls(&caller.body, caller.owner.as_ref()).into_iter();
+            found.extend(
+                calls
+                    .filter(|it| std::ptr::eq(it.callee, own))
+                    .map(|it| (caller, it)),
+            );
+        }
+        found
+    }
+
     /// `owner` is the type of `self` in this code.
     pub fn calls<'a>(&'a self, code: &'a Words, owner: Option<&Owner>) -> Vec<Call<'a>> {
         let mut calls = Vec::new();

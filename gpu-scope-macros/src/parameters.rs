@@ -26,6 +26,7 @@ pub(crate) struct Parameter {
     pub nature: Nature,
     /// Its type, or that of the pattern that it is in.
     pub words: Words,
+    pub is_in_pattern: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -115,6 +116,7 @@ impl Reader {
             lifetime,
             nature: Nature::NoRecorder,
             words: Words::of(&ty),
+            is_in_pattern: false,
         });
     }
 
@@ -154,6 +156,7 @@ impl Reader {
                     lifetime,
                     nature,
                     words: Words::of(ty),
+                    is_in_pattern: false,
                 });
             }
             (pattern, _) => for_each_binding(pattern, |binding| {
@@ -170,6 +173,7 @@ impl Reader {
                     },
                     nature: Nature::Unknown,
                     words: Words::of(ty),
+                    is_in_pattern: true,
                 });
             }),
         }

@@ -44,7 +44,18 @@ fn parameters_and_results_are_known_by_their_types() {
         drop(pass);
         leaf(encoder);
     }
+    struct Both<'a> {
+        encoder: &'a mut CommandEncoder,
+        pass: Option<ComputePass<'static>>,
+    }
+    #[gpu_scope]
+    fn pattern(Both { encoder, pass }: Both<'_>) {
+        drop(pass);
+        leaf(encoder);
+    }
     let record = |_: &Gpu, encoder: &mut CommandEncoder| {
+        let pass = Some(unseen_begin(encoder));
+        pattern(Both { encoder, pass });
         alias(encoder, &mut None);
         list(encoder, &mut Vec::new());
         lock(encoder, &Mutex::default());
@@ -53,6 +64,8 @@ fn parameters_and_results_are_known_by_their_types() {
         ends(encoder, pass);
     };
     let tree = [
+        "pattern: pass-kept-open",
+        "  leaf",
         "alias: pass-kept-open",
         "list: pass-kept-open",
         "lock: pass-kept-open",
@@ -260,6 +273,9 @@ fn a_statement_sees_its_block_and_what_came_before() {
             slot = pass.forget_lifetime();
         }
         drop(slot);
+        {
+            let _ended = begin(encoder);
+        }
         scope!(encoder, "afterwards");
     }
     fn begins_locked(encoder: &mut CommandEncoder) {

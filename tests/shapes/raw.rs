@@ -22,7 +22,10 @@ fn in_the_body_in_a_helper_or_around_a_statement() {
     fn caller(encoder: &mut CommandEncoder) {
         body(encoder);
     }
+    #[gpu_scope]
+    fn callee(_: u32, _encoder: &mut CommandEncoder) {}
     fn statements(encoder: &mut CommandEncoder) {
+        callee(1, encoder);
         {
             scope!(encoder, "before");
             marker!(encoder, "marker");
@@ -37,6 +40,7 @@ fn in_the_body_in_a_helper_or_around_a_statement() {
     let tree = [
         "caller: raw-encoder",
         "  body: raw-encoder",
+        "callee: raw-encoder",
         "before: raw-encoder",
         "around: raw-encoder",
     ];

@@ -20,6 +20,7 @@ fn async_trait_with_another_attribute_between() {
     trait Stage {
         async fn given(&self, encoder: &mut CommandEncoder);
         async fn own(&mut self);
+        async fn idle(&self, encoder: &mut CommandEncoder);
     }
     #[async_trait]
     impl Stage for Frame<'_> {
@@ -36,12 +37,16 @@ fn async_trait_with_another_attribute_between() {
             ready(()).await;
             leaf(self.0);
         }
+
+        #[gpu_scope]
+        async fn idle(&self, _encoder: &mut CommandEncoder) {}
     }
     let record = |gpu: &Gpu, encoder: &mut CommandEncoder| {
         gpu.submit(|other| block_on(Frame(encoder).given(other)));
         block_on(Frame(encoder).own());
+        gpu.submit(|other| block_on(Frame(encoder).idle(other)));
     };
-    check_on(record, &["given", "  leaf", "own", "  leaf"]);
+    check_on(record, &["given", "  leaf", "own", "  leaf", "idle"]);
 }
 
 /// The bodies are shaped as `tracing::instrument(err)` leaves them.
