@@ -11,9 +11,10 @@ use crate::{
     fields::{self, FieldPath},
     kept::{Kept, RESULT, names_kept_pass},
     neighbours::Neighbours,
+    outline::Member,
     parameters::{self, Nature, Parameter, Passing},
     target::{Candidate, Function, On, Target, Unreached},
-    words::{Words, is_among},
+    words::{Word, Words, is_among},
 };
 
 pub(crate) struct Doubts {
@@ -180,8 +181,13 @@ impl Doubts {
             add_neighbours_fields(function, parameter, &mut paths);
         }
         let result_may_borrow = on.is_some() && borrows::may_hide_borrow(function, parameter);
+        let declared = declared_fields(function, parameter);
         for (index, path) in paths.iter().enumerate() {
-            if on.is_some_and(|on| on.subject.fields.starts_with(path)) {
+            // Each probe takes the compiler some time.
+            let is_plain = declared
+                .iter()
+                .any(|it| it.name == path[0] && holds_no_pass(&it.ty));
+            if is_plain || on.is_some_and(|on| on.subject.fields.starts_with(path)) {
                 continue;
             }
             let place = fields::place(&parameter.first_name(), path);
@@ -255,25 +261,35 @@ fn add_neighbours_fields(
             fields::collect(&sibling.body, "self", paths);
         }
     }
-    if parameter.is_in_pattern {
-        return;
-    }
-    // Elsewhere the name may be another type's, or the field private.
-    let ty = function.type_of(parameter);
-    let name = ty
-        .iter()
-        .find(|it| !is_among(it.text(), "& mut") && !it.text().starts_with('\''));
-    let named = neighbours
-        .types()
-        .filter(|it| name.is_some_and(|name| it.name == name.text()));
-    for definition in named.filter(|it| neighbours.is_in_own_module(it)) {
-        for field in &definition.fields {
-            let path = vec![field.name.clone()];
-            if names_kept_pass(&field.ty, neighbours) && !paths.contains(&path) {
-                paths.push(path);
-            }
+    for field in declared_fields(function, parameter) {
+        let path = vec![field.name.clone()];
+        if names_kept_pass(&field.ty, neighbours) && !paths.contains(&path) {
+            paths.push(path);
         }
     }
+}
+
+/// The fields of the parameter's type, if the function's own module defines it. Elsewhere the name
+/// may be another type's, or a field private.
+fn declared_fields<'a>(function: &Function<'a>, parameter: &Parameter) -> Vec<&'a Member> {
+    let (neighbours, ty) = (function.neighbours, function.type_of(parameter));
+    let name = ty.iter().find(|it| it.is_name() && it.text() != "mut");
+    let name = name.filter(|_| !parameter.is_in_pattern).map(Word::text);
+    let named = neighbours.types().filter(|it| name == Some(&it.name));
+    let own = named.filter(|it| neighbours.is_in_own_module(it));
+    own.flat_map(|it| &it.fields).collect()
+}
+
+/// Whether the type is made of nothing but primitives, containers and wgpu's other types.
+fn holds_no_pass(ty: &Words) -> bool {
+    let mut names = ty
+        .iter()
+        .filter(|it| it.text().starts_with(char::is_uppercase));
+    !ty.has("!")
+        && names.all(|name| {
+            let is_wgpus = name.at(-2) == "wgpu" && !name.text().ends_with("Pass");
+            is_wgpus || is_among(name.text(), "Option Vec Box Arc Rc String HashMap")
+        })
 }
 
 /// Whether a pass that the recorder's owner keeps, or has handed out, may be open around this body.
@@ -281,7 +297,7 @@ fn may_be_locked_by_owner(function: &Function<'_>, subject: &Subject, ty: &Words
     let (code, neighbours) = (&function.words, function.neighbours);
     let siblings = neighbours.siblings().filter(|_| subject.variable == "self");
     let keeping: Vec<_> = siblings
-        .map(|it| (it, Kept::by(&it.body, neighbours)))
+        .map(|it| (it, Kept::by_function(it, neighbours)))
         .collect();
     let is_stored = keeping
         .iter()

@@ -30,6 +30,10 @@ impl Kept {
         Search::new(neighbours).kept(code, neighbours.owner(), 0)
     }
 
+    pub fn by_function<'a>(function: &'a Definition, neighbours: &Neighbours) -> &'a Self {
+        (function.kept).get_or_init(|| Self::by(&function.body, neighbours))
+    }
+
     pub fn is_left_open(&self) -> bool {
         !self.outlets.is_empty()
     }
@@ -112,7 +116,7 @@ pub(crate) fn is_open_after(code: &Words, variable: &str, neighbours: &Neighbour
         (bound_name(site).is_some() && is_in_reach || !escapes(site).is_empty()) && !is_ended(site)
     };
     let keeps = |call: &Call<'_>| {
-        let kept = Kept::by(&call.callee.body, neighbours);
+        let kept = Kept::by_function(call.callee, neighbours);
         match kept.is_returned() {
             true => gives_open_pass(call.name),
             false => kept.is_left_open() && !is_ended(call.name),

@@ -56,11 +56,14 @@ impl Neighbours {
     }
 
     pub fn named(&self, name: &str) -> Vec<&Definition> {
-        let mut found = Vec::new();
+        let (mut found, mut in_block) = (Vec::new(), false);
         for outline in self.outlines() {
             let positions = outline.by_name.get(name).into_iter().flatten();
             let named = positions.map(|&at| &outline.functions[at]);
-            found.extend(named.filter(|it| self.can_see(outline, it.module)));
+            // The file's copy of a method of the block would only be searched a second time.
+            let is_copy = |it: &Definition| in_block && it.owner.as_ref() == self.owner();
+            found.extend(named.filter(|it| self.can_see(outline, it.module) && !is_copy(it)));
+            in_block = !found.is_empty();
         }
         found
     }

@@ -1,11 +1,15 @@
 //! The functions and the types that a file or an `impl` block defines.
 
 use std::{
+    cell::OnceCell,
     collections::{HashMap, HashSet},
     ops::Range,
 };
 
-use crate::words::{Word, Words, is_among};
+use crate::{
+    kept::Kept,
+    words::{Word, Words, is_among},
+};
 
 pub(crate) struct Outline {
     pub words: Words,
@@ -30,6 +34,8 @@ pub(crate) struct Definition {
     pub body: Words,
     /// It may not be compiled.
     pub is_conditional: bool,
+    /// Every method of an `impl` block asks this of every other.
+    pub kept: OnceCell<Kept>,
 }
 
 /// The type of an `impl` block.
@@ -167,6 +173,7 @@ fn definition(
         inputs: members(*inputs).iter().map(Member::of).collect(),
         output: words.part(inputs.partner().index() + 1..body.index()),
         body: words.part(body.index()..end),
+        kept: OnceCell::new(),
         is_conditional: is_conditional(keyword) || block.is_some_and(|block| block.1),
     })
 }
