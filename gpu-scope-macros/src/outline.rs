@@ -181,7 +181,11 @@ fn definition(
 fn type_definition(keyword: Word<'_>, module: Option<usize>) -> Option<TypeDefinition> {
     let last = *head(keyword).last()?;
     let has_fields = keyword.text() == "struct" && last.text() == "{" && !is_conditional(keyword);
-    let fields = has_fields.then(|| members(last)).unwrap_or_default();
+    let fields = if has_fields {
+        members(last)
+    } else {
+        Vec::new()
+    };
     let fields = fields.iter().filter(|field| !field.has("cfg"));
     Some(TypeDefinition {
         name: keyword.at(1).to_owned(),

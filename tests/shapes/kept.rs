@@ -24,8 +24,8 @@ fn parameters_and_results_are_known_by_their_types() {
         slot.get_or_insert_with(|| unseen_begin(encoder));
     }
     #[gpu_scope]
-    fn list(encoder: &mut CommandEncoder, slots: &mut Vec<Box<Slot>>) {
-        slots.push(Box::new(Some(unseen_begin(encoder))));
+    fn list(encoder: &mut CommandEncoder, slots: &mut Vec<Option<Box<ComputePass<'_>>>>) {
+        slots.push(Some(Box::new(unseen_begin(encoder))));
     }
     #[gpu_scope]
     fn lock(encoder: &mut CommandEncoder, slot: &Mutex<Slot>) {
