@@ -16,6 +16,8 @@ mod hooked;
 mod identity;
 mod padding;
 mod passes;
+#[allow(unsafe_code)]
+mod probes;
 mod readback;
 mod recorders;
 mod resolved;
