@@ -21,7 +21,7 @@ pub(crate) struct Doubts {
     root: TokenStream,
     /// Calls of the methods of `Doubts`.
     calls: TokenStream,
-    /// Expressions of type `Lock`, to be evaluated at both ends of the scope.
+    /// Expressions of type `PassSign`, to be evaluated at both ends of the scope.
     watched: Vec<TokenStream>,
     pub may_be_replaced: bool,
 }

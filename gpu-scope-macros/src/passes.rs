@@ -113,7 +113,7 @@ impl Wrapper<'_> {
             let kind = kind(quote!(encoder), quote!(#encoder));
             quote!((#kind).expect_pass(&#encoder))
         } else {
-            quote!(())
+            quote!(#root::__expansion::passes::Expected)
         };
         let pass_kind = kind(
             quote!(pass),
@@ -121,7 +121,8 @@ impl Wrapper<'_> {
         );
         let pass = quote_spanned! {Span::mixed_site().located_at(start)=>
             match (#note_encoder, #call) {
-                ((), mut __gpu_scope_pass) => {
+                (__gpu_scope_expected, mut __gpu_scope_pass) => {
+                    __gpu_scope_expected.met();
                     (#pass_kind).began(&mut __gpu_scope_pass);
                     __gpu_scope_pass
                 }

@@ -297,3 +297,18 @@ fn a_statement_sees_its_block_and_what_came_before() {
     ];
     check_on(record, &tree);
 }
+
+#[test]
+fn where_only_passes_are_timed_a_stored_one_is_not_its_beginners() {
+    struct Painter<'a>(&'a mut CommandEncoder, Slot);
+    impl Painter<'_> {
+        #[gpu_scope(on = self.0)]
+        fn open(&mut self) {
+            let pass = self.0.begin_compute_pass(&labelled("pass"));
+            self.1 = Some(pass.forget_lifetime());
+        }
+    }
+    let gpu = Gpu::new(support::gpu::Tier::PassBoundaries);
+    let trace = gpu.trace(|| gpu.submit(|encoder| Painter(encoder, None).open()));
+    crate::assert_tree(&trace, &["open: pass-kept-open", "  pass"]);
+}

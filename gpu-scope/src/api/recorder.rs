@@ -59,6 +59,16 @@ pub trait RawRecorder: Sealed {}
 
 /// Not generic, so that all the work is compiled once, in this crate.
 pub trait Sealed {
+    /// Whether a kept pass or raw commands can bar it from taking ours, as with wgpu's encoders.
+    #[doc(hidden)]
+    #[inline]
+    fn can_be_locked() -> bool
+    where
+        Self: Sized,
+    {
+        false
+    }
+
     #[doc(hidden)]
     fn open_scope(&mut self, scope: &mut Scope, opened: &mut Opened);
 

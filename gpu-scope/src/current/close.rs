@@ -181,7 +181,9 @@ impl Current {
             return;
         };
         let mut failure = None;
-        if !is_reachable && (info.end_slot.is_some() || info.counting.is_some()) {
+        let has_queries = info.end_slot.is_some() || info.counting.is_some();
+        // A scope that derives its time must not take that of a pass which outlives it.
+        if !is_reachable && (has_queries || commands.obstacle() == Some(Timing::PassKeptOpen)) {
             failure = Some(why_unreachable(commands, info));
         } else if let Some(slot) = info.end_slot {
             failure = commands.obstacle();

@@ -81,6 +81,12 @@ pub(crate) fn expect_on(encoder: &impl Commands) {
     with_fast_path(|_, current| current.passes.expected_on = expected);
 }
 
+/// The program has left before the pass began, say by a `?` in the descriptor.
+#[cold]
+pub(crate) fn expect_none() {
+    with(|current| current.passes.expected_on = None);
+}
+
 /// False if the descriptor is to stay as it is.
 pub(crate) fn prepare<F: Filler>(descriptor: &Descriptor<'_>, filler: &mut F) -> bool {
     let is_prepared = with_fast_path(|fast_path, current| {

@@ -1,18 +1,15 @@
 //! Why a recorder may not take a scope's commands, and what the scope does instead.
 
-use std::{
-    any::type_name,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::holders::{Holder, Lock};
-use crate::{Recorder, Scope, Timing, warn};
+use super::holders::{Holder, PassSign};
+use crate::{Recorder, Scope, Timing, api::recorder::Sealed, warn};
 
 /// What the macros and the compiler have found. For most functions it is a constant with nothing set.
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Doubts {
-    lock: Lock,
+    sign: PassSign,
     is_raw: bool,
     may_be_replaced: bool,
     /// A pass that begins inside the scope may go on after it.
@@ -46,7 +43,7 @@ impl Warning {
 
 impl Doubts {
     pub const NONE: Self = Self {
-        lock: Lock::Unseen,
+        sign: PassSign::Unseen,
         is_raw: false,
         may_be_replaced: false,
         leaves_pass_open: false,
@@ -67,24 +64,24 @@ impl Doubts {
     }
 
     #[inline]
-    pub fn seen(mut self, lock: Lock) -> Self {
-        self.lock = self.lock.max(lock);
+    pub fn seen(mut self, sign: PassSign) -> Self {
+        self.sign = self.sign.max(sign);
         self
     }
 
     #[inline]
     pub fn unsure(self) -> Self {
-        self.seen(Lock::Unsure)
+        self.seen(PassSign::Unsure)
     }
 
     #[inline]
     pub fn suspected(self) -> Self {
-        self.seen(Lock::Suspected)
+        self.seen(PassSign::Suspected)
     }
 
     #[inline]
     pub fn locked(self) -> Self {
-        self.seen(Lock::Held)
+        self.seen(PassSign::Held)
     }
 
     /// The pass goes into the recorder's owner, where it may yet be seen.
@@ -102,9 +99,10 @@ impl Doubts {
     /// For the type of a parameter.
     #[inline]
     pub fn given<H: Holder>(self, holder: H) -> Self {
-        match H::IS_SLOT {
-            true => self.leaving_pass_open(),
-            false => self.beside(holder),
+        if H::IS_SLOT {
+            self.leaving_pass_open()
+        } else {
+            self.beside(holder)
         }
     }
 
@@ -117,17 +115,19 @@ impl Doubts {
     /// For the type of the result.
     #[inline]
     pub fn returning<H: Holder>(self, _: H) -> Self {
-        match H::CAN_HOLD {
-            true => self.leaving_pass_open(),
-            false => self,
+        if H::CAN_HOLD {
+            self.leaving_pass_open()
+        } else {
+            self
         }
     }
 
     #[inline]
     pub fn unreached(mut self, is_finished: bool, warning: Option<&'static Warning>) -> Self {
-        self.unreached = Some(match is_finished {
-            true => Timing::RecorderReplaced,
-            false => Timing::OutOfReach,
+        self.unreached = Some(if is_finished {
+            Timing::RecorderReplaced
+        } else {
+            Timing::OutOfReach
         });
         self.warning = warning;
         self
@@ -135,15 +135,18 @@ impl Doubts {
 
     #[inline]
     pub(super) fn on<R: Recorder + ?Sized>(self) -> Verdict {
-        // Only wgpu's encoders can be locked or raw, and `Raw` is one of this crate's few types.
-        let has_states = (self.is_raw || self.lock != Lock::Unseen)
-            && type_name::<R::Raw>().ends_with("::CommandEncoder");
-        match if has_states { self.lock } else { Lock::Unseen } {
-            _ if has_states && self.is_raw => Verdict::Apart(Some(Timing::RawEncoder)),
-            Lock::Held | Lock::Suspected => Verdict::Apart(Some(Timing::PassKeptOpen)),
-            Lock::Unsure => Verdict::Apart(None),
-            Lock::Unseen if !self.may_be_replaced => Verdict::AsUsual,
-            Lock::Unseen | Lock::Free => Verdict::Detached,
+        let has_states = R::Raw::can_be_locked();
+        if has_states && self.is_raw {
+            return Verdict::Apart(Some(Timing::RawEncoder));
+        }
+        match self.sign {
+            PassSign::Held | PassSign::Suspected if has_states => {
+                Verdict::Apart(Some(Timing::PassKeptOpen))
+            }
+            PassSign::Unsure if has_states => Verdict::Apart(None),
+            PassSign::Free if has_states => Verdict::Detached,
+            _ if self.may_be_replaced => Verdict::Detached,
+            _ => Verdict::AsUsual,
         }
     }
 

@@ -6,7 +6,7 @@ use super::{COMPILED_IN, Doubts, detach, doubts::Verdict, recorders::Handle, run
 use crate::{
     Recorder, Scope, Timing,
     api::{recorder::Sealed, scope::close_on},
-    current::{GroupCommands, Opened},
+    current::Opened,
 };
 
 /// Dropping the chain recurses, so it is kept short.
@@ -54,7 +54,7 @@ impl Held {
     /// A grouping scope, maybe in the place of one on a recorder that takes no command.
     fn group_because(scope: &mut Scope, reason: Option<Timing>) -> Self {
         Self::new(End::Nothing, |opened| match reason {
-            Some(_) => scope.open(&mut GroupCommands(reason), opened),
+            Some(reason) => scope.open_group_because(reason, opened),
             None => scope.open_group(opened),
         })
     }

@@ -15,7 +15,7 @@ use super::Probe;
 
 /// What is known of whether a pass locks an encoder. A later one overrides an earlier one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Lock {
+pub enum PassSign {
     Unseen,
     /// Syntax shows a pass that goes out of sight, but seems to end in time.
     Unsure,
@@ -26,7 +26,7 @@ pub enum Lock {
     Held,
 }
 
-impl Lock {
+impl PassSign {
     #[inline]
     pub fn is_held(self) -> bool {
         self == Self::Held
@@ -122,13 +122,14 @@ impl Holder for HoldsNone {
 
 impl<T: HoldsPass + ?Sized> Holds<T> {
     #[inline]
-    pub fn look<'a>(self, place: impl FnOnce() -> &'a T) -> Lock
+    pub fn look<'a>(self, place: impl FnOnce() -> &'a T) -> PassSign
     where
         T: 'a,
     {
-        match place().holds_pass() {
-            true => Lock::Held,
-            false => Lock::Free,
+        if place().holds_pass() {
+            PassSign::Held
+        } else {
+            PassSign::Free
         }
     }
 }
@@ -136,8 +137,8 @@ impl<T: HoldsPass + ?Sized> Holds<T> {
 impl HoldsNone {
     /// Does not evaluate the place, which may run the user's `Deref`.
     #[inline]
-    pub fn look<T>(self, _: impl FnOnce() -> T) -> Lock {
-        Lock::Unseen
+    pub fn look<T>(self, _: impl FnOnce() -> T) -> PassSign {
+        PassSign::Unseen
     }
 }
 

@@ -1,11 +1,12 @@
 //! Wrapping calls to `begin_compute_pass` and `begin_render_pass`, whoever's methods they are.
 
 use std::{
+    mem,
     ops::{Deref, DerefMut},
     panic::Location,
 };
 
-use super::{Probe, enabled};
+use super::{COMPILED_IN, Probe, enabled};
 use crate::{RawRecorder, Recorder, api::recorder::Sealed, current::pass};
 
 pub trait PassDescriptor {
@@ -38,16 +39,36 @@ impl<D: PassDescriptor> PassDescriptor for &D {
     }
 }
 
+/// Lasts from noting an encoder until its pass has begun, so that no later pass is taken for it.
+pub struct Expected;
+
+impl Expected {
+    #[inline]
+    pub fn met(self) {
+        mem::forget(self);
+    }
+}
+
+impl Drop for Expected {
+    #[inline]
+    fn drop(&mut self) {
+        if COMPILED_IN {
+            pass::expect_none();
+        }
+    }
+}
+
 pub struct Direct;
 pub struct Indirect;
 pub struct Foreign;
 
 impl Direct {
     #[inline]
-    pub fn expect_pass<R: RawRecorder>(self, encoder: &R) {
+    pub fn expect_pass<R: RawRecorder>(self, encoder: &R) -> Expected {
         if enabled() {
             encoder.expect_pass();
         }
+        Expected
     }
 
     #[inline]
@@ -67,7 +88,7 @@ impl Direct {
     /// Not behind `enabled`, which may have changed since `fill`.
     #[inline]
     pub fn began<R: Recorder + ?Sized>(self, pass: &mut R) {
-        if !cfg!(feature = "off") {
+        if COMPILED_IN {
             pass.raw_recorder().begin_pass();
         }
     }
@@ -75,8 +96,8 @@ impl Direct {
 
 impl Indirect {
     #[inline]
-    pub fn expect_pass<R: Deref<Target: RawRecorder + Sized>>(self, encoder: &R) {
-        Direct.expect_pass(&**encoder);
+    pub fn expect_pass<R: Deref<Target: RawRecorder + Sized>>(self, encoder: &R) -> Expected {
+        Direct.expect_pass(&**encoder)
     }
 
     #[inline]
@@ -87,7 +108,9 @@ impl Indirect {
 
 impl Foreign {
     #[inline]
-    pub fn expect_pass<T: ?Sized>(self, _: &T) {}
+    pub fn expect_pass<T: ?Sized>(self, _: &T) -> Expected {
+        Expected
+    }
 
     #[inline]
     pub fn fill<T>(self, _: &T, (): &mut (), _: &mut Option<()>, _: &Location<'_>) -> Option<T> {
@@ -96,7 +119,7 @@ impl Foreign {
 
     #[inline]
     pub fn began<T>(self, _: &mut T) {
-        if !cfg!(feature = "off") {
+        if COMPILED_IN {
             pass::abandon();
         }
     }

@@ -237,7 +237,9 @@ fn dispatch_with_no_pipeline(encoder: &mut wgpu::CommandEncoder) {
         label: Some("invalid"),
         timestamp_writes: None,
     };
-    encoder.begin_compute_pass(&descriptor).dispatch_workgroups(1, 1, 1);
+    encoder
+        .begin_compute_pass(&descriptor)
+        .dispatch_workgroups(1, 1, 1);
 }
 
 fn fail_a_timed_pass_and_outlive_the_profiler(plain: Option<Features>) {
@@ -252,7 +254,9 @@ fn fail_a_timed_pass_and_outlive_the_profiler(plain: Option<Features>) {
             gpu.queue.submit([commands]);
         }
         drop((active, gpu.profiler));
-        gpu.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        gpu.device
+            .poll(wgpu::PollType::wait_indefinitely())
+            .unwrap();
 
         let mut encoders = [(); 8].map(|()| gpu.device.create_command_encoder(&Default::default()));
         // Takes the memory of any pool that was freed.
@@ -261,7 +265,9 @@ fn fail_a_timed_pass_and_outlive_the_profiler(plain: Option<Features>) {
             encoder.begin_compute_pass(&Default::default());
         }
         gpu.queue.submit(encoders.map(wgpu::CommandEncoder::finish));
-        gpu.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        gpu.device
+            .poll(wgpu::PollType::wait_indefinitely())
+            .unwrap();
         drop(std::hint::black_box(filler));
     }
 }
@@ -269,12 +275,16 @@ fn fail_a_timed_pass_and_outlive_the_profiler(plain: Option<Features>) {
 /// Before wgpu 30, the next pass writes the last timestamp of one that has failed.
 #[test]
 fn a_failed_pass_leaves_nothing_to_write_on_a_hooked_device() {
-    validation::succeed_silently(&mut child(|| fail_a_timed_pass_and_outlive_the_profiler(None)));
+    validation::succeed_silently(&mut child(|| {
+        fail_a_timed_pass_and_outlive_the_profiler(None)
+    }));
 }
 
 #[test]
 fn a_failed_pass_writes_to_no_freed_set_on_a_plain_device() {
-    succeed(&mut child(|| fail_a_timed_pass_and_outlive_the_profiler(Some(ALL_TIMERS))));
+    succeed(&mut child(|| {
+        fail_a_timed_pass_and_outlive_the_profiler(Some(ALL_TIMERS))
+    }));
 }
 
 #[test]
@@ -296,7 +306,11 @@ struct Opaque(Option<Box<dyn std::any::Any>>);
 
 impl Opaque {
     fn fill(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        self.0 = Some(Box::new(encoder.begin_compute_pass(&Default::default()).forget_lifetime()));
+        self.0 = Some(Box::new(
+            encoder
+                .begin_compute_pass(&Default::default())
+                .forget_lifetime(),
+        ));
     }
 }
 
@@ -325,7 +339,10 @@ fn a_locked_encoder_is_noticed_from_version_31() {
     let errors = errors.lock().unwrap();
     if VERSION < 31 {
         // The README quotes this.
-        assert!(errors.contains("Encoder is locked by a previously created"), "{errors}");
+        assert!(
+            errors.contains("Encoder is locked by a previously created"),
+            "{errors}"
+        );
         return;
     }
     assert_eq!(*errors, "");

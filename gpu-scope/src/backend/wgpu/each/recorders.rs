@@ -195,6 +195,11 @@ impl Recorder for wgpu::CommandEncoder {
 impl RawRecorder for wgpu::CommandEncoder {}
 
 impl Sealed for wgpu::CommandEncoder {
+    #[inline]
+    fn can_be_locked() -> bool {
+        true
+    }
+
     fn open_scope(&mut self, scope: &mut Scope, opened: &mut Opened) {
         if compat::is_locked(self) {
             return scope.open_group_because(Timing::PassKeptOpen, opened);
