@@ -37,22 +37,20 @@ impl Derivation {
     pub fn add_with_inside(&mut self, inner: &GpuTime, inside: &Self, is_summed: bool) {
         self.add(inner, is_summed);
         self.busy.add_all(&inside.busy);
-        // A detached scope's own timestamps leave out the work inside it on other recorders.
-        if inner.timing == Timing::Measured {
-            self.span = self
-                .span
-                .into_iter()
-                .chain(inside.span)
-                .reduce(Interval::hull);
-            inside.failure.inspect(|&reason| self.note_failure(reason));
+        // Whatever became of a detached scope itself, there may be work in it on other recorders.
+        if let Some(span) = inside.span {
+            self.queue = inside.queue;
+            self.span = Some(self.span.map_or(span, |own| own.hull(span)));
         }
+        inside.failure.inspect(|&reason| self.note_failure(reason));
     }
 
     /// The time of the scope, whose own commands had this outcome.
     pub fn time(&mut self, own: Outcome, plan: Plan) -> GpuTime {
         // Work that ran untimed outweighs the scope's own fate; work that never ran does not.
         let failure = match self.failure {
-            Some(inside) if is_missing(inside) && matches!(plan, Plan::Derive(_)) => Some(inside),
+            _ if !matches!(plan, Plan::Derive(_)) => own.failure,
+            Some(inside) if is_missing(inside) => Some(inside),
             Some(Timing::NotSubmitted) if own.seen_done > 0 => own.failure,
             inside => own.failure.or(inside),
         };
