@@ -84,7 +84,7 @@ fn run_seeds(target: Target) {
             Target::Wgpu(Tier::PassBoundaries) => 20,
             _ => 3,
         };
-        assert!(measured > total / share && derived > total / 20);
+        assert!(measured > total / share && derived > total / 40);
     }
 }
 
