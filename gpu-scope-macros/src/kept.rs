@@ -117,9 +117,10 @@ pub(crate) fn is_open_after(code: &Words, variable: &str, neighbours: &Neighbour
     };
     let keeps = |call: &Call<'_>| {
         let kept = Kept::by_function(call.callee, neighbours);
-        match kept.is_returned() {
-            true => gives_open_pass(call.name),
-            false => kept.is_left_open() && !is_ended(call.name),
+        if kept.is_returned() {
+            gives_open_pass(call.name)
+        } else {
+            kept.is_left_open() && !is_ended(call.name)
         }
     };
     let mut lent = calls

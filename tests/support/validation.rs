@@ -14,6 +14,10 @@ const ABOUT_THE_LAYER: [&str; 3] = [
     "vkGetPhysicalDeviceVideoEncodeQualityLevelPropertiesKHR",
 ];
 
+pub fn is_about_the_layer(message: &str) -> bool {
+    ABOUT_THE_LAYER.iter().any(|known| message.contains(known))
+}
+
 /// Runs the command, which must succeed. The layer must load, and must have no error or warning.
 #[track_caller]
 pub fn succeed_silently(command: &mut Command) -> Printed {
@@ -68,9 +72,7 @@ fn complaints_in(log: &str) -> Vec<String> {
     let lines: Vec<_> = log.lines().chain(["", ""]).collect();
     let complains = |head: &&[&str]| {
         (head[0].contains("Validation Error") || head[0].contains("Validation Warning"))
-            && !ABOUT_THE_LAYER
-                .iter()
-                .any(|known| head.concat().contains(known))
+            && !is_about_the_layer(&head.concat())
     };
     let heads = lines.windows(3).filter(complains);
     heads.map(|head| head.join("\n")).collect()

@@ -250,7 +250,11 @@ fn listen(
         _: *mut c_void,
     ) -> vk::Bool32 {
         let message = unsafe { (*data).message_as_c_str() }.unwrap_or_default();
-        eprintln!("{}", message.to_string_lossy());
+        let message = message.to_string_lossy();
+        if support::validation::is_about_the_layer(&message) {
+            return vk::FALSE;
+        }
+        eprintln!("{message}");
         eprintln!("{}", std::backtrace::Backtrace::capture());
         std::process::abort()
     }

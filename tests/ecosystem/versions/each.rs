@@ -1,5 +1,7 @@
 //! Mounted once for each wgpu version.
 
+use std::sync::{Arc, Mutex};
+
 use gpu_scope::{Color, Profiler, Timing, Trace, gpu_scope, scope};
 use support::{
     process::child,
@@ -210,7 +212,7 @@ fn a_failed_submission_gives_no_time_and_no_hang() {
     let adapter = adapter();
     let failed = TIMED.map(|plain| {
         let gpu = Gpu::new(&adapter, plain);
-        gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
+        gpu.device.on_uncaptured_error(Arc::new(drop));
         let _active = gpu.profiler.enter();
         let mut encoder = gpu.encoder();
         gpu.draw(&mut encoder);
@@ -245,7 +247,7 @@ fn dispatch_with_no_pipeline(encoder: &mut wgpu::CommandEncoder) {
 fn fail_a_timed_pass_and_outlive_the_profiler(plain: Option<Features>) {
     for is_submitted in [false, true] {
         let gpu = Gpu::new(&adapter(), plain);
-        gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
+        gpu.device.on_uncaptured_error(Arc::new(drop));
         let mut encoder = gpu.encoder();
         let active = gpu.profiler.enter();
         dispatch_with_no_pipeline(&mut encoder);
@@ -292,7 +294,7 @@ fn a_profiler_whose_work_all_ran_lets_its_device_go() {
     let adapter = adapter();
     for plain in TIMED {
         let gpu = Gpu::new(&adapter, plain);
-        let witness = std::sync::Arc::new(());
+        let witness = Arc::new(());
         let held = witness.clone();
         gpu.device.set_device_lost_callback(move |_, _| _ = &held);
         gpu.trace_scene();
@@ -302,54 +304,65 @@ fn a_profiler_whose_work_all_ran_lets_its_device_go() {
 }
 
 /// The attribute sees no pass in this.
-struct Opaque(Option<Box<dyn std::any::Any>>);
-
-impl Opaque {
-    fn fill(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        self.0 = Some(Box::new(
-            encoder
-                .begin_compute_pass(&Default::default())
-                .forget_lifetime(),
-        ));
-    }
-}
+type Hidden<'a> = &'a mut dyn FnMut(&mut wgpu::CommandEncoder);
 
 #[gpu_scope]
-fn with_hidden_pass(encoder: &mut wgpu::CommandEncoder, kept: &mut Opaque, begins: bool) {
-    if begins {
-        kept.fill(encoder);
-    }
+fn around(encoder: &mut wgpu::CommandEncoder, hidden: Hidden<'_>) {
+    hidden(encoder);
+}
+
+/// The text of all errors that the device has from now on.
+fn errors_of(gpu: &Gpu) -> Arc<Mutex<String>> {
+    let errors = Arc::new(Mutex::new(String::new()));
+    let seen = errors.clone();
+    let handler = move |error: wgpu::Error| *seen.lock().unwrap() += &error.to_string();
+    gpu.device.on_uncaptured_error(Arc::new(handler));
+    errors
 }
 
 #[test]
 fn a_locked_encoder_is_noticed_from_version_31() {
     let gpu = Gpu::hooked();
-    let errors = std::sync::Arc::new(std::sync::Mutex::new(String::new()));
-    let seen = errors.clone();
-    let handler = move |error: wgpu::Error| *seen.lock().unwrap() += &error.to_string();
-    gpu.device.on_uncaptured_error(std::sync::Arc::new(handler));
+    let errors = errors_of(&gpu);
     let _active = gpu.profiler.enter();
-    let (mut encoder, mut kept) = (gpu.encoder(), Opaque(None));
-    with_hidden_pass(&mut encoder, &mut kept, true);
-    with_hidden_pass(&mut encoder, &mut kept, false);
-    drop(kept.0.take());
-    with_hidden_pass(&mut encoder, &mut kept, false);
+    let (mut encoder, mut kept) = (gpu.encoder(), None);
+    around(&mut encoder, &mut |encoder| {
+        let pass = encoder.begin_compute_pass(&Default::default());
+        kept = Some(pass.forget_lifetime());
+    });
+    around(&mut encoder, &mut |_| {});
+    drop(kept);
+    around(&mut encoder, &mut |_| {});
     gpu.queue.submit([encoder.finish()]);
 
     let errors = errors.lock().unwrap();
     if VERSION < 31 {
         // The README quotes this.
-        assert!(
-            errors.contains("Encoder is locked by a previously created"),
-            "{errors}"
-        );
+        let quote = "Encoder is locked by a previously created";
+        assert!(errors.contains(quote), "{errors}");
         return;
     }
     assert_eq!(*errors, "");
     let trace = gpu.profiler.flush().unwrap();
     let expected = ["unclosed", "pass-kept-open", "measured"];
-    let expected = expected.map(|timing| format!("with_hidden_pass: {timing}\n"));
+    let expected = expected.map(|timing| format!("around: {timing}\n"));
     assert_eq!(tree::timings(&trace), expected.concat());
+}
+
+#[test]
+fn another_plain_devices_profiler_gives_the_error_that_the_readme_quotes() {
+    let adapter = adapter();
+    let [own, other] = [(); 2].map(|()| Gpu::new(&adapter, Some(ALL_TIMERS)));
+    let errors = errors_of(&own);
+    let _active = other.profiler.enter();
+    let mut encoder = own.encoder();
+    around(&mut encoder, &mut |_| {});
+    encoder.finish();
+    let errors = errors.lock().unwrap();
+    assert!(
+        errors.contains("label doesn't match Device with"),
+        "{errors}"
+    );
 }
 
 #[test]
@@ -357,7 +370,7 @@ fn a_destroyed_device_loses_no_scope() {
     let adapter = adapter();
     for plain in TIMED {
         let gpu = Gpu::new(&adapter, plain);
-        gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
+        gpu.device.on_uncaptured_error(Arc::new(drop));
         gpu.submit_scene();
         let mut trace = gpu.profiler.collect();
         gpu.device.destroy();
