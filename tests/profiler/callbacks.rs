@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use gpu_scope::{Config, Profiler, Timing, scope, trace::Loss};
+use gpu_scope::{Config, FlushError, Profiler, Timing, scope, trace::Loss};
 use support::{
     gpu::{Gpu, Tier},
     tree,
@@ -21,16 +21,17 @@ use crate::{count, lost, recorded, recorded_many, without_hanging};
 static PROFILER: OnceLock<Profiler> = OnceLock::new();
 static LOGGED: AtomicUsize = AtomicUsize::new(0);
 
-/// Calls the function for each record whose target begins so.
+/// Calls the function for each record whose target or message begins so.
 struct Logger(&'static str, fn());
 
 impl log::Log for Logger {
-    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
-        metadata.target().starts_with(self.0)
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
     }
 
     fn log(&self, record: &log::Record<'_>) {
-        if self.enabled(record.metadata()) && PROFILER.get().is_some() {
+        let texts = [record.target().to_owned(), record.args().to_string()];
+        if texts.iter().any(|text| text.starts_with(self.0)) && PROFILER.get().is_some() {
             LOGGED.fetch_add(1, Relaxed);
             self.1();
         }
@@ -95,6 +96,36 @@ fn scopes_from_within_the_profilers_own_calls_are_counted() {
         let left_out = lost(&trace, Loss::LeftOut);
         assert!(left_out > 0);
         assert_eq!(trace.len() - 1 + left_out, LOGGED.load(Relaxed));
+    });
+}
+
+#[test]
+fn a_logger_may_use_the_profiler_while_timestamps_are_read_back() {
+    without_hanging(|| {
+        let use_profiler = || {
+            log::set_max_level(log::LevelFilter::Off);
+            let profiler = PROFILER.get().unwrap();
+            scope!("in the logger");
+            profiler.note("logged", "yes");
+            profiler.mark_frame();
+            assert!(profiler.capabilities().pass_timers.is_available());
+            assert_eq!(profiler.flush().err(), Some(FlushError::Nested));
+            profiler.stats();
+            log::set_max_level(log::LevelFilter::Trace);
+        };
+        log::set_logger(Box::leak(Box::new(Logger(
+            "Buffer::get_mapped_range",
+            use_profiler,
+        ))))
+        .unwrap();
+        let gpu = Gpu::new(Tier::InPasses);
+        PROFILER.get_or_init(|| gpu.profiler.clone());
+        log::set_max_level(log::LevelFilter::Trace);
+        let trace = gpu.trace(|| {
+            gpu.queue.submit([recorded(&gpu, "work")]);
+        });
+        assert_eq!(tree::scope(&trace, "work").timing(), Timing::Measured);
+        assert_eq!(LOGGED.load(Relaxed), 1);
     });
 }
 

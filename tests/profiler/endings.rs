@@ -96,6 +96,34 @@ fn scopes_in_a_threads_last_destructors_end_or_are_counted() {
 }
 
 #[test]
+fn a_profiler_that_a_last_destructor_enters_counts_its_scopes() {
+    struct Late(Profiler, Parent);
+
+    impl Drop for Late {
+        fn drop(&mut self) {
+            self.1.run(|| {
+                scope!("under the parent");
+            });
+            let _active = self.0.enter();
+            scope!("entered");
+        }
+    }
+
+    thread_local!(static LATE: RefCell<Option<Late>> = const { RefCell::new(None) });
+
+    let gpu = Gpu::new(Tier::Hooked);
+    let trace = gpu.trace(|| {
+        let late = Late(gpu.profiler.clone(), Parent::current());
+        let worker = thread::spawn(|| {
+            LATE.set(Some(late));
+            scope!("with no profiler");
+        });
+        worker.join().unwrap();
+    });
+    assert_eq!((trace.len(), lost(&trace, Loss::LeftOut)), (0, 2));
+}
+
+#[test]
 fn any_number_of_guards_may_end_on_another_thread() {
     let gpu = Gpu::new(Tier::Hooked);
     let trace = gpu.trace(|| {
@@ -131,16 +159,19 @@ fn a_forked_child_leaves_the_stream_alone() {
             profiler,
             pipeline,
         } = Gpu::new(Tier::Hooked);
+        let active = profiler.enter();
+        let mut encoder = device.create_command_encoder(&Default::default());
+        drop(Scope::new("before").begin(&mut encoder));
+        queue.submit([encoder.finish()]);
         // The driver's own threads are not in the child either.
         std::mem::forget((device, queue, pipeline));
-        let active = profiler.enter();
-        drop(Scope::new("before").begin_group());
         let mut status = -1;
-        // SAFETY: the child only drops the profiler, and is killed if that hangs.
+        // SAFETY: the child only flushes and drops the profiler, and is killed if that hangs.
         unsafe {
             let process = fork();
             if process == 0 {
                 alarm(30);
+                profiler.flush().unwrap();
                 drop((active, profiler));
                 _exit(0);
             }

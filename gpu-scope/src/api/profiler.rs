@@ -104,7 +104,7 @@ impl Profiler {
         let hub = self.hub();
         let (start, may_wait) = (time::now(), hub.has_runs());
         hub.finish_submitted(hub.config().flush_timeout)?;
-        if may_wait && level() != Level::Off {
+        if may_wait && level() != Level::Off && !hub.is_forked() {
             current::note_wait(hub, "Profiler::flush", start);
             hub.pump(Reach::Quiet);
         }
@@ -212,7 +212,7 @@ impl fmt::Debug for Profiler {
 #[derive(Debug)]
 #[must_use = "the profiler is current only until this is dropped"]
 pub struct Entered {
-    visit: Option<Visit>,
+    visit: Visit,
     /// So that a stream's tail is waited for only when no more can be recorded.
     _profiler: Profiler,
     _this_thread: PhantomData<*const ()>,
@@ -220,9 +220,7 @@ pub struct Entered {
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        if let Some(visit) = self.visit {
-            current::leave(visit);
-        }
+        current::leave(self.visit);
     }
 }
 

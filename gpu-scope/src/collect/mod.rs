@@ -30,12 +30,33 @@ use unfinished::Unfinished;
 
 use crate::{
     Timing,
-    gpu::{Fate, Read, Run},
+    gpu::{Fate, Read, Run, Values},
     journal::{Log, LogItem},
 };
 
 /// After this many deliveries of completed runs the device is taken never to rest, and is read anyway.
 const MAX_PUT_OFF: u32 = 4;
+
+/// A read that the device has been asked for.
+pub(crate) struct ReadUnderWay {
+    read: QueryRead,
+    source: Box<dyn Read>,
+    values: Poll<Values>,
+}
+
+impl ReadUnderWay {
+    pub fn new(read: QueryRead, source: Box<dyn Read>) -> Self {
+        Self {
+            read,
+            source,
+            values: Poll::Pending,
+        }
+    }
+
+    pub fn poll(&mut self) {
+        self.values = self.source.poll();
+    }
+}
 
 pub(crate) struct Collector {
     limit: usize,
@@ -47,7 +68,7 @@ pub(crate) struct Collector {
     completed: Vec<CompletedRun>,
     /// How many calls of `ingest` have added to `completed`.
     deliveries: u32,
-    reads_under_way: Vec<(QueryRead, Box<dyn Read>)>,
+    reads_under_way: Vec<ReadUnderWay>,
     /// The numbers of the reads that have been taken and not yet applied.
     unapplied: Vec<u64>,
     reads_taken: u64,
@@ -121,7 +142,7 @@ impl Collector {
         }
     }
 
-    /// The next read, which has to come back through `await_read`. One that `would_wait` for the
+    /// The next read, which has to come back through `return_reads`. One that `would_wait` for the
     /// device is put off for a while.
     pub fn take_read(&mut self, would_wait: bool) -> Option<QueryRead> {
         if self.completed.is_empty() || would_wait && self.deliveries < MAX_PUT_OFF {
@@ -135,28 +156,28 @@ impl Collector {
         Some(read)
     }
 
-    pub fn await_read(&mut self, read: QueryRead, values: Box<dyn Read>) {
-        self.reads_under_way.push((read, values));
+    /// The reads that have begun. Polling one calls the device, so it is done with no lock held.
+    pub fn take_reads_under_way(&mut self) -> Vec<ReadUnderWay> {
+        std::mem::take(&mut self.reads_under_way)
     }
 
-    pub fn apply_finished_reads(&mut self) {
-        let mut index = 0;
-        while let Some((_, values)) = self.reads_under_way.get_mut(index) {
-            let values = match values.poll() {
+    /// Applies those that have finished. Their sources stay in the list, to be dropped with no lock held.
+    pub fn return_reads(&mut self, reads: &mut Vec<ReadUnderWay>) {
+        let is_lost = self.is_device_lost;
+        let pending = reads.extract_if(.., |it| it.values.is_pending() && !is_lost);
+        self.reads_under_way.extend(pending);
+        for ReadUnderWay { read, values, .. } in reads {
+            let lost = Err(Timing::DeviceLost);
+            let values = match values {
                 Poll::Ready(values) => values,
-                Poll::Pending if self.is_device_lost => Err(Timing::DeviceLost),
-                Poll::Pending => {
-                    index += 1;
-                    continue;
-                }
+                Poll::Pending => &lost,
             };
-            let (mut read, _) = self.reads_under_way.remove(index);
             let (clock, unfinished) = (&mut self.clock, &mut self.unfinished);
-            read.interpret(&values, clock, &mut self.last_values, unfinished);
+            read.interpret(values, clock, &mut self.last_values, unfinished);
             read.conclude(clock, unfinished, &mut self.results);
             self.results.note_clock(clock.take_info());
             self.unapplied.retain(|&number| number != read.number());
-            self.spare_read = read;
+            self.spare_read = std::mem::take(read);
         }
         self.results.warn_if_uncollected();
     }

@@ -207,6 +207,13 @@ fn why_unreachable(commands: &impl Commands, info: &CloseInfo) -> Timing {
         _ => Some(Timing::RecorderReplaced),
     };
     match cause {
+        Some(Timing::RecorderReplaced) if info.is_detached => {
+            warn_once!(
+                "an encoder was replaced within a scope, whose time thus counts only the scopes and \
+                 timed passes inside it; put scopes around any other work there"
+            );
+            return Timing::RecorderReplaced;
+        }
         Some(cause) if info.is_detached => return cause,
         Some(cause) => warn_once!(
             "a scope has no time, since {}; make it a grouping scope, or end it sooner",

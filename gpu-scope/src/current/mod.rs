@@ -20,7 +20,7 @@ mod statistics;
 mod surroundings;
 
 use std::{
-    cell::{OnceCell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     sync::{
         Arc,
         atomic::{AtomicU32, Ordering::Relaxed},
@@ -42,6 +42,7 @@ pub(crate) use profilers::Visit;
 use crate::{
     critical::{self, Critical},
     hub::{Hub, registry},
+    id::ProfilerId,
     journal::{LogItem, Thread, notices},
     time::Ticker,
     trace::{Interval, Loss, MarkKind},
@@ -49,6 +50,8 @@ use crate::{
 
 thread_local! {
     static STATE: RefCell<(FastPath, Current)> = RefCell::default();
+    /// Entered while `STATE` is out of reach, so that it can count what is left out.
+    static ENTERED_STATELESS: Cell<Option<ProfilerId>> = const { Cell::new(None) };
 }
 
 #[derive(Default)]
@@ -138,12 +141,18 @@ pub(crate) fn recycle_name(name: String) {
     with_fast_path(|_, current| current.spare_names.recycle(name));
 }
 
-pub(crate) fn enter(hub: &Arc<Hub>) -> Option<Visit> {
-    with(|current| current.profilers.enter(hub.clone()))
+pub(crate) fn enter(hub: &Arc<Hub>) -> Visit {
+    let visit = with(|current| current.profilers.enter(hub.clone()));
+    visit.unwrap_or_else(|| Visit::Stateless(ENTERED_STATELESS.replace(Some(hub.id()))))
 }
 
 pub(crate) fn leave(visit: Visit) {
-    with(|current| current.profilers.leave(visit));
+    match visit {
+        Visit::Stateless(previous) => ENTERED_STATELESS.set(previous),
+        Visit::Numbered(_) => {
+            with(|current| current.profilers.leave(visit));
+        }
+    }
 }
 
 /// Says that no more scopes will open on this recorder.
@@ -157,6 +166,7 @@ pub(crate) fn end_recording(place: Place) {
 /// For a scope or a mark that found the thread's state out of reach.
 #[cold]
 fn count_left_out(named: Option<Arc<Hub>>) {
+    let named = named.or_else(|| registry::find(ENTERED_STATELESS.get()?));
     critical::later(|| {
         let entered = || with(|current| current.profilers.entered().map(|hub| Arc::clone(hub)));
         if let Some(hub) = named.or_else(|| entered()?).or_else(registry::installed) {

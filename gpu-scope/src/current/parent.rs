@@ -72,21 +72,23 @@ impl Parent {
         .await
     }
 
-    /// `None` if the thread's state is out of reach.
     #[inline]
     fn enter(&mut self) -> Option<Inside<'_>> {
         if cfg!(feature = "off") {
             return None;
         }
-        let visit = with(|current| {
-            std::mem::swap(&mut current.stack, &mut self.scopes);
-            let profiler = self.profiler.as_ref();
-            profiler.map(|hold| current.profilers.enter(hold.hub().clone()))
-        })?;
+        let visit = self.profiler.as_ref().map(|hold| super::enter(hold.hub()));
+        let has_swapped = self.swap_scopes();
         Some(Inside {
             parent: self,
             visit,
+            has_swapped,
         })
+    }
+
+    /// False if the thread's state is out of reach.
+    fn swap_scopes(&mut self) -> bool {
+        with(|current| std::mem::swap(&mut current.stack, &mut self.scopes)).is_some()
     }
 }
 
@@ -112,14 +114,17 @@ pub async fn in_own_task<F: Future>(body: F) -> F::Output {
 struct Inside<'a> {
     parent: &'a mut Parent,
     visit: Option<Visit>,
+    has_swapped: bool,
 }
 
 impl Drop for Inside<'_> {
     fn drop(&mut self) {
-        with(|current| {
-            std::mem::swap(&mut current.stack, &mut self.parent.scopes);
-            self.visit.inspect(|&visit| current.profilers.leave(visit));
-        });
+        if self.has_swapped {
+            self.parent.swap_scopes();
+        }
+        if let Some(visit) = self.visit {
+            super::leave(visit);
+        }
     }
 }
 

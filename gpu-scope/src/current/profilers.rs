@@ -12,7 +12,11 @@ pub(super) type LocalHub = Rc<Arc<Hub>>;
 
 /// One call of `enter`. Visits need not end in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Visit(u64);
+pub(crate) enum Visit {
+    Numbered(u64),
+    /// Made while the thread's state was out of reach, in place of this profiler.
+    Stateless(Option<ProfilerId>),
+}
 
 #[derive(Default)]
 pub(super) struct Profilers {
@@ -51,8 +55,9 @@ impl Profilers {
 
     pub fn enter(&mut self, hub: Arc<Hub>) -> Visit {
         self.visits += 1;
-        self.entered.push((Visit(self.visits), Rc::new(hub)));
-        Visit(self.visits)
+        let visit = Visit::Numbered(self.visits);
+        self.entered.push((visit, Rc::new(hub)));
+        visit
     }
 
     pub fn leave(&mut self, visit: Visit) {

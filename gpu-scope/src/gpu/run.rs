@@ -83,7 +83,7 @@ impl Ledger {
             if sets.iter().sum::<u32>() >= max_sets {
                 warn_once!(
                     "all {max_sets} query sets are in use, so some scopes get labels only; \
-                     see Config::max_query_sets"
+                     collect more often, reset command buffers that have run, or raise Config::max_query_sets"
                 );
                 return Err(Timing::OutOfQueries);
             }

@@ -25,8 +25,8 @@ pub(crate) use token::Token;
 
 use crate::{
     Capabilities, Sink, Trace,
-    collect::{Collector, PathStats},
-    critical::Critical,
+    collect::{Collector, PathStats, ReadUnderWay},
+    critical::{self, Critical},
     gpu::{DeviceFacts, Driver, Fate, Ledger, Progress, Run},
     id::{ProcessId, ProfilerId, RunId},
     journal::{Log, LogItem},
@@ -55,6 +55,9 @@ pub enum FlushError {
     /// A browser does not let programs block. See [`Profiler::flush_async`](crate::Profiler::flush_async).
     #[error("a browser cannot block; use Profiler::flush_async, or collect on each frame")]
     CannotWait,
+    /// It would wait for the very call that it is in.
+    #[error("flush was called from within one of gpu-scope's own calls, as by a logger")]
+    Nested,
 }
 
 /// What a pump may do to the device.
@@ -171,18 +174,23 @@ impl Hub {
         let critical = Critical::begin();
         let mut collector = self.collector.lock();
         collector.ingest(&self.log, &self.backlog);
-        if (may_submit || !self.facts.reads_submit)
-            && let Some(read) = collector.take_read(would_wait)
-        {
+        let mut reads = collector.take_reads_under_way();
+        let may_read = may_submit || !self.facts.reads_submit;
+        let next = may_read.then(|| collector.take_read(would_wait)).flatten();
+        if next.is_some() || !reads.is_empty() {
+            // The device's library may call the program's logger.
             drop(collector);
-            self.backlog.store(0, Relaxed);
-            let values = self.driver.read(read.queries());
+            if let Some(read) = next {
+                self.backlog.store(0, Relaxed);
+                let source = self.driver.read(read.queries());
+                reads.push(ReadUnderWay::new(read, source));
+            }
+            reads.iter_mut().for_each(ReadUnderWay::poll);
             collector = self.collector.lock();
-            collector.await_read(read, values);
         }
-        collector.apply_finished_reads();
+        collector.return_reads(&mut reads);
         let streamed = collector.results().streamed_len();
-        drop((collector, critical));
+        drop((collector, reads, critical));
         self.sinks.offer(self, streamed);
         // The profiler may have ended meanwhile, on another thread.
         if self.has_ended() {
@@ -264,6 +272,9 @@ impl Hub {
 
     /// Takes in all that is ready.
     pub fn advance(&self) {
+        if !self.may_use_device() {
+            return;
+        }
         // With no runs, as when recording is off, the device has no news.
         if self.has_runs() {
             self.poll(None);
@@ -275,6 +286,12 @@ impl Hub {
     pub fn finish_submitted(&self, timeout: Duration) -> Result<(), FlushError> {
         if cfg!(target_family = "wasm") {
             return Err(FlushError::CannotWait);
+        }
+        if critical::is_inside() {
+            return Err(FlushError::Nested);
+        }
+        if self.is_forked() {
+            return Ok(());
         }
         let deadline = time::now().saturating_add(time::nanos(timeout));
         let wait = || match deadline.checked_sub(time::now()).map(Duration::from_nanos) {
@@ -304,7 +321,7 @@ impl Hub {
     pub fn stats(&self) -> Vec<PathStats> {
         if self.facts.reads_submit {
             self.advance();
-        } else {
+        } else if self.may_use_device() {
             self.pump(Reach::Quiet);
         }
         self.collector.lock().results().stats()
@@ -351,8 +368,13 @@ impl Hub {
 
     /// A forked child has none of the parent's threads, so it leaves the device, the sinks and their
     /// locks alone.
-    fn is_forked(&self) -> bool {
+    pub fn is_forked(&self) -> bool {
         self.process != ProcessId::current()
+    }
+
+    /// False also in a logger that the device's library calls on our behalf.
+    fn may_use_device(&self) -> bool {
+        !critical::is_inside() && !self.is_forked()
     }
 
     /// Frees what nobody can collect any more, and the reads that hold the device.

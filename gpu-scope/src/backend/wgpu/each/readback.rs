@@ -17,6 +17,8 @@ use crate::{
     gpu::{Read, Values},
 };
 
+const MAX_SPARE: usize = 4;
+
 /// A buffer to resolve into, and one to map.
 pub type Buffers = [wgpu::Buffer; 2];
 
@@ -124,10 +126,10 @@ impl Readback {
         drop(view);
         compat::without_errors(&gpu.device, || buffers[1].unmap())?;
         let mut spare = gpu.spare_buffers.lock();
-        if spare.len() == 4 {
-            spare.remove(0);
-        }
         spare.push(buffers.clone());
+        let oldest = (spare.len() > MAX_SPARE).then(|| spare.remove(0));
+        // wgpu logs as it drops a buffer.
+        drop((spare, oldest));
         Some(values)
     }
 }
@@ -153,6 +155,7 @@ fn take_buffers(gpu: &Gpu, size: u64) -> Buffers {
     if let Some(index) = spare.iter().position(|buffers| buffers[0].size() >= size) {
         return Buffers::clone(&spare.remove(index));
     }
+    drop(spare);
     use wgpu::BufferUsages as Usage;
     [
         Usage::QUERY_RESOLVE | Usage::COPY_SRC,
