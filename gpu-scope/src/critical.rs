@@ -4,7 +4,12 @@
 //! while a thread holds one of our locks, has its own state borrowed or has an error scope open,
 //! whatever could run such code goes through `later`. It runs as the outermost section ends.
 
-use std::{cell::Cell, marker::PhantomData, mem::ManuallyDrop};
+use std::{
+    cell::Cell,
+    marker::PhantomData,
+    mem::ManuallyDrop,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+};
 
 type Action = Box<dyn FnOnce()>;
 
@@ -59,8 +64,14 @@ pub(crate) fn later(action: impl FnOnce() + 'static) {
 #[cold]
 fn run_actions() {
     STATE.set(0);
+    let mut first_panic = None;
     for action in ManuallyDrop::into_inner(ACTIONS.take()) {
-        action();
+        // A logger's panic must not cost a later action, such as a read's submission.
+        let panic = catch_unwind(AssertUnwindSafe(action)).err();
+        first_panic = first_panic.or(panic);
+    }
+    if let Some(panic) = first_panic {
+        resume_unwind(panic);
     }
 }
 
@@ -82,4 +93,14 @@ fn actions_wait_for_the_outermost_section_and_keep_their_order() {
     assert_eq!(done.borrow().len(), 1);
     drop(outer);
     assert_eq!(*done.borrow(), [(1, false), (2, false), (3, false)]);
+}
+
+#[test]
+fn a_panic_in_one_action_spares_the_next() {
+    thread_local!(static HAS_RUN: Cell<bool> = const { Cell::new(false) });
+    let section = Critical::begin();
+    later(|| resume_unwind(Box::new(())));
+    later(|| HAS_RUN.set(true));
+    assert!(catch_unwind(AssertUnwindSafe(|| drop(section))).is_err());
+    assert!(HAS_RUN.get());
 }

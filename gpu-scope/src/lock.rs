@@ -22,8 +22,8 @@ impl<T> Lock<T> {
     }
 
     #[inline]
-    pub fn lock(&self) -> Locked<MutexGuard<'_, T>> {
-        Locked::new(self.0.lock())
+    pub fn lock(&self) -> LockGuard<MutexGuard<'_, T>> {
+        LockGuard::new(self.0.lock())
     }
 }
 
@@ -37,22 +37,22 @@ impl<T> SharedLock<T> {
     }
 
     #[inline]
-    pub fn read(&self) -> Locked<RwLockReadGuard<'_, T>> {
-        Locked::new(self.0.read())
+    pub fn read(&self) -> LockGuard<RwLockReadGuard<'_, T>> {
+        LockGuard::new(self.0.read())
     }
 
-    pub fn write(&self) -> Locked<RwLockWriteGuard<'_, T>> {
-        Locked::new(self.0.write())
+    pub fn write(&self) -> LockGuard<RwLockWriteGuard<'_, T>> {
+        LockGuard::new(self.0.write())
     }
 }
 
-pub(crate) struct Locked<G> {
+pub(crate) struct LockGuard<G> {
     guard: G,
     /// Last, so that the lock is free before the section ends.
     _critical: Critical,
 }
 
-impl<G> Locked<G> {
+impl<G> LockGuard<G> {
     #[inline]
     fn new(guard: Result<G, PoisonError<G>>) -> Self {
         Self {
@@ -62,7 +62,7 @@ impl<G> Locked<G> {
     }
 }
 
-impl<G: Deref> Deref for Locked<G> {
+impl<G: Deref> Deref for LockGuard<G> {
     type Target = G::Target;
 
     #[inline]
@@ -71,7 +71,7 @@ impl<G: Deref> Deref for Locked<G> {
     }
 }
 
-impl<G: DerefMut> DerefMut for Locked<G> {
+impl<G: DerefMut> DerefMut for LockGuard<G> {
     #[inline]
     fn deref_mut(&mut self) -> &mut G::Target {
         &mut self.guard

@@ -36,7 +36,7 @@ pub(crate) struct Ticker<const STEP: u64 = 1> {
     /// The ticks between that reading and the anchor's tick, during which time stands still. A
     /// clock moves in steps, of 100 ns on Windows; a ticker that ran on within one would get ahead
     /// of it, and go back at the next reading.
-    hold: u64,
+    pause: u64,
     /// The clock's step in nanoseconds, or more. Zero until it is known.
     step: u64,
     /// For this many ticks after it, the counter alone is used.
@@ -68,17 +68,17 @@ static TRUSTED: AtomicU64 = AtomicU64::new(0);
 impl<const STEP: u64> Ticker<STEP> {
     #[inline]
     pub fn now(&mut self) -> u64 {
-        self.estimate().unwrap_or_else(|| self.held_or_exact())
+        self.estimate().unwrap_or_else(|| self.paused_or_exact())
     }
 
     fn clock() -> u64 {
         now() / STEP * STEP
     }
 
-    /// Reading the clock during the hold would start another, and keep a busy thread off the counter.
-    fn held_or_exact(&mut self) -> u64 {
-        let since_reading = counter().wrapping_sub(self.anchor.tick.wrapping_sub(self.hold));
-        if since_reading < self.hold {
+    /// Reading the clock during the pause would start another, and keep a busy thread off the counter.
+    fn paused_or_exact(&mut self) -> u64 {
+        let since_reading = counter().wrapping_sub(self.anchor.tick.wrapping_sub(self.pause));
+        if since_reading < self.pause {
             return self.anchor.time;
         }
         self.estimate().unwrap_or_else(|| self.exact())
@@ -97,7 +97,7 @@ impl<const STEP: u64> Ticker<STEP> {
         let time = Self::clock();
         let tick = counter();
         self.anchor = Anchor { tick, time };
-        (self.window, self.hold) = (0, 0);
+        (self.window, self.pause) = (0, 0);
         if !(1..=MAX_READING_TICKS).contains(&tick.wrapping_sub(before)) {
             return time;
         }
@@ -107,8 +107,8 @@ impl<const STEP: u64> Ticker<STEP> {
         self.scale = TRUSTED.load(Relaxed);
         if self.scale != 0 && self.step != 0 {
             self.window = WINDOW_TICKS;
-            self.hold = (self.step << 32).div_ceil(self.scale);
-            self.anchor.tick = tick.wrapping_add(self.hold);
+            self.pause = (self.step << 32).div_ceil(self.scale);
+            self.anchor.tick = tick.wrapping_add(self.pause);
         }
         time
     }

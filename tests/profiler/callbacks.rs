@@ -244,3 +244,21 @@ fn recording_runs_no_callback() {
         assert_eq!(count(&trace, Timing::Measured), 5000);
     }
 }
+
+#[test]
+fn a_program_that_only_waits_for_stats_gets_them() {
+    without_hanging(|| {
+        let gpu = Gpu::new(Tier::Hooked);
+        let _active = gpu.profiler.enter();
+        let commands = recorded(&gpu, "work");
+        let mut slow = gpu.encoder();
+        gpu.dispatch(&mut slow.begin_compute_pass(&Default::default()), 2000);
+        gpu.queue.submit([commands, slow.finish()]);
+        let name = loop {
+            if let Some(path) = gpu.profiler.stats().pop() {
+                break path.name;
+            }
+        };
+        assert_eq!(&*name, "work");
+    });
+}

@@ -14,6 +14,7 @@ const ABOUT_THE_LAYER: [&str; 3] = [
     "vkGetPhysicalDeviceVideoEncodeQualityLevelPropertiesKHR",
 ];
 
+/// Whether the message says nothing about the program.
 pub fn is_about_the_layer(message: &str) -> bool {
     ABOUT_THE_LAYER.iter().any(|known| message.contains(known))
 }

@@ -44,13 +44,11 @@ impl Busy {
     #[inline]
     pub fn add(&mut self, span: Interval) {
         let busy = span.len();
-        self.push(Piece { span, busy });
+        self.0.push(Piece { span, busy });
     }
 
     pub fn add_all(&mut self, other: &Self) {
-        for &piece in &other.0 {
-            self.push(piece);
-        }
+        self.0.extend_from_slice(&other.0);
     }
 
     pub fn total(&mut self) -> u64 {
@@ -62,10 +60,10 @@ impl Busy {
         self.0.clear();
     }
 
+    /// For between two runs, since a run's scopes arrive in no order and overlap each other.
     #[inline]
-    fn push(&mut self, piece: Piece) {
-        self.0.push(piece);
-        if self.0.len() == 4 * KEPT {
+    pub fn fold_if_full(&mut self) {
+        if self.0.len() >= 4 * KEPT {
             self.fold();
         }
     }
@@ -118,6 +116,7 @@ fn a_parent_that_arrives_after_its_many_children_counts_once() {
         for child in 0..CHILDREN {
             busy.add(interval(parent.start + child * 100, 10 + child % 50));
         }
+        busy.fold_if_full();
     }
     let one_parents_children: u64 = (0..CHILDREN).map(|child| 10 + child % 50).sum();
     assert_eq!(busy.total(), 3 * one_parents_children);

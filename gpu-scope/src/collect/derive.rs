@@ -21,7 +21,10 @@ impl Derivation {
     /// Takes in a scope inside this one. `is_summed` if a measured scope around it counts its work.
     #[inline]
     pub fn add(&mut self, inner: &GpuTime, is_summed: bool) {
-        self.seen_done = self.seen_done.max(inner.seen_done);
+        if inner.seen_done > self.seen_done {
+            self.seen_done = inner.seen_done;
+            self.busy.fold_if_full();
+        }
         if let Some(span) = inner.span {
             self.queue = inner.queue;
             self.span = Some(self.span.map_or(span, |own| own.hull(span)));
@@ -92,7 +95,7 @@ impl Derivation {
     }
 }
 
-/// A scope with this reason has handed on the times of all that is inside it.
+/// A scope with this reason hands on the times inside it, and lacks only what a grouping scope would.
 fn is_only_grouping(reason: Timing) -> bool {
     use Timing::{NothingTimed, PassKeptOpen, RecorderReplaced};
     matches!(reason, NothingTimed | PassKeptOpen | RecorderReplaced)
@@ -101,4 +104,27 @@ fn is_only_grouping(reason: Timing) -> bool {
 /// Work that never ran is not missing from a sum, nor is work that this device can never time.
 fn is_missing(reason: Timing) -> bool {
     !matches!(reason, Timing::NotSubmitted | Timing::Unsupported)
+}
+
+#[test]
+fn many_parents_that_arrive_after_all_their_children_count_once() {
+    const PARENTS: u64 = 20_000;
+    let mut derivation = Derivation::default();
+    for len in [50, 55] {
+        for start in (0..PARENTS).map(|index| 100 * index) {
+            let end = start + len;
+            let span = Some(Interval { start, end });
+            let outcome = Outcome {
+                span,
+                seen_done: 1,
+                ..Outcome::default()
+            };
+            derivation.add(
+                &outcome.time(Plan::Measure { slot: 0, stride: 1 }),
+                len == 50,
+            );
+        }
+    }
+    let time = derivation.time(Outcome::default(), Plan::Derive(Timing::NothingTimed));
+    assert_eq!(time.busy, 55 * PARENTS);
 }

@@ -1,7 +1,9 @@
 //! Closing scopes.
 
+use std::panic::AssertUnwindSafe;
+
 use super::{
-    Commands, Counting, Current, GroupCommands, Place, captures, fast_path::FastPath,
+    Commands, Counting, Current, GroupCommands, KeyPin, Place, captures, fast_path::FastPath,
     labels::OpenLabels, statistics, with_fast_path,
 };
 use crate::{
@@ -15,7 +17,11 @@ use crate::{
 
 /// An open scope, or none. Dropping it closes the scope without its recorder.
 #[derive(Debug)]
-pub struct Opened(Option<CloseInfo>);
+pub struct Opened {
+    info: Option<CloseInfo>,
+    /// So that the recorder that replaces the scope's own cannot pass for it.
+    pin: AssertUnwindSafe<KeyPin>,
+}
 
 /// All that closing a scope needs, so that any thread can do it.
 #[derive(Clone, Copy, Debug)]
@@ -37,17 +43,21 @@ pub(super) struct CloseInfo {
 }
 
 impl Opened {
-    pub const NONE: Self = Self(None);
+    pub const NONE: Self = Self {
+        info: None,
+        pin: AssertUnwindSafe(None),
+    };
 
     #[inline(always)]
     pub fn is_open(&self) -> bool {
-        !cfg!(feature = "off") && self.0.is_some()
+        !cfg!(feature = "off") && self.info.is_some()
     }
 
     #[inline(always)]
-    pub(super) fn begin(&mut self, info: CloseInfo) {
-        debug_assert!(self.0.is_none(), "a scope would be left open");
-        self.0 = Some(info);
+    pub(super) fn begin(&mut self, info: CloseInfo, pin: KeyPin) {
+        debug_assert!(self.info.is_none(), "a scope would be left open");
+        self.info = Some(info);
+        *self.pin = pin;
     }
 
     /// Closes the scope without its recorder, which takes no command for this reason.
@@ -62,7 +72,7 @@ impl Opened {
         let find = |current: &mut Current| {
             let mut scopes = current.stack.iter();
             let open = scopes.rfind(|open| open.at.place == place && !open.is_copy)?;
-            Some(Self(Some(CloseInfo {
+            let info = Some(CloseInfo {
                 id: open.lineage.id?,
                 profiler: open.lineage.profiler,
                 place,
@@ -74,7 +84,11 @@ impl Opened {
                 is_detached: false,
                 has_guard: false,
                 is_ended_early: true,
-            })))
+            });
+            Some(Self {
+                info,
+                pin: AssertUnwindSafe(None),
+            })
         };
         super::with(find).flatten()
     }
@@ -83,13 +97,13 @@ impl Opened {
     #[cfg(has_ash)]
     #[inline]
     pub(crate) fn forget_if_closed(&mut self, place: Place) {
-        if let Some(info) = &self.0
+        if let Some(info) = &self.info
             && info.place != place
             && info.place.work_key().is_some()
             && super::with(|current| current.stack.iter().any(|open| open.is(info.id)))
                 == Some(false)
         {
-            self.0 = None;
+            self.info = None;
         }
     }
 }
@@ -109,7 +123,7 @@ fn close_without_recorder(opened: &mut Opened) {
 
 #[inline]
 pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
-    let Some(info) = &mut opened.0 else {
+    let Some(info) = &mut opened.info else {
         return;
     };
     // The recorder may have been swapped for another, or have ended, while the scope was open.
@@ -131,7 +145,7 @@ pub(crate) fn close<C: Commands>(commands: &mut C, opened: &mut Opened) {
         Capture::release();
         captures::end_if_submitted(info.profiler);
     }
-    opened.0 = None;
+    (opened.info, *opened.pin) = (None, None);
 }
 
 #[inline(never)]
@@ -183,7 +197,7 @@ impl Current {
         let mut failure = None;
         let has_queries = info.end_slot.is_some() || info.counting.is_some();
         // A scope that derives its time must not take that of a pass which outlives it.
-        if !is_reachable && (has_queries || commands.obstacle() == Some(Timing::PassKeptOpen)) {
+        if !is_reachable && (has_queries || commands.detour() == Some(Timing::PassKeptOpen)) {
             failure = Some(why_unreachable(commands, info));
         } else if let Some(slot) = info.end_slot {
             failure = commands.obstacle();
@@ -203,7 +217,7 @@ impl Current {
 #[cold]
 fn why_unreachable(commands: &impl Commands, info: &CloseInfo) -> Timing {
     let cause = match commands.place() {
-        Place::Group => commands.obstacle(),
+        Place::Group => commands.detour(),
         _ => Some(Timing::RecorderReplaced),
     };
     match cause {

@@ -15,7 +15,7 @@ use crate::{
 pub(crate) struct Key(pub u64);
 
 /// Keeps a recorder's key from being given to another recorder.
-pub(crate) type KeyPin = Option<Weak<dyn Any>>;
+pub(crate) type KeyPin = Option<Weak<dyn Any + Send + Sync>>;
 
 /// What a scope is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,9 +135,13 @@ pub(crate) trait Commands {
     /// Writes this slot's timestamp and ends a label from `push_timed_label`.
     fn pop_timed_label(&mut self, _: &Self::Driver, _slot: u32) {}
 
-    /// Why a scope's second timestamp cannot be written here any more, or why a recorder has to
-    /// pass for a group.
+    /// Why a scope's second timestamp cannot be written here any more.
     fn obstacle(&self) -> Option<Timing> {
+        None
+    }
+
+    /// Why this group stands in for the recorder that the scope was meant for.
+    fn detour(&self) -> Option<Timing> {
         None
     }
 
@@ -162,7 +166,7 @@ impl Commands for GroupCommands {
         Place::Group
     }
 
-    fn obstacle(&self) -> Option<Timing> {
+    fn detour(&self) -> Option<Timing> {
         self.0
     }
 }

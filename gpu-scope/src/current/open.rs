@@ -198,7 +198,7 @@ impl Current {
             counting = commands.begin_statistics(driver, slot);
         }
 
-        opened.begin(CloseInfo {
+        let info = CloseInfo {
             id: opening.id,
             profiler: draft.own.profiler,
             place: commands.identity(),
@@ -210,7 +210,8 @@ impl Current {
             is_detached: options.is_detached,
             has_guard: options.has_guard,
             is_ended_early: false,
-        });
+        };
+        opened.begin(info, commands.pin_key());
         let scope = OpenScope {
             parent: above.id,
             lineage: above.inherit(draft.own, plan, options.is_detached, holds_capture),
@@ -231,7 +232,7 @@ impl Current {
 
     fn join_recorders_run<C: Commands>(&mut self, around: &mut Surroundings, commands: &mut C) {
         let Some(key) = around.at.place.work_key() else {
-            around.run = Err(commands.obstacle().unwrap_or(Timing::NothingTimed));
+            around.run = Err(commands.detour().unwrap_or(Timing::NothingTimed));
             return;
         };
         let hub = around.hub();

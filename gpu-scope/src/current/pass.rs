@@ -89,6 +89,7 @@ pub(crate) fn expect_none() {
 
 /// False if the descriptor is to stay as it is.
 pub(crate) fn prepare<F: Filler>(descriptor: &Descriptor<'_>, filler: &mut F) -> bool {
+    let mut admitted = None;
     let is_prepared = with_fast_path(|fast_path, current| {
         // An engine's `begin_render_pass` hands a descriptor that is filled already on to wgpu's.
         if current.passes.prepared.is_some() {
@@ -106,9 +107,13 @@ pub(crate) fn prepare<F: Filler>(descriptor: &Descriptor<'_>, filler: &mut F) ->
         }
         fast_path.end();
         let is_admitted = current.prepare(descriptor, filler, &mut prepared);
-        current.passes.prepared = is_admitted.then_some(prepared);
+        admitted = is_admitted.then_some(prepared);
         is_admitted
     });
+    // Only now, since a warning or a submission has run the program's code, which may begin passes too.
+    if admitted.is_some() {
+        with_fast_path(|_, current| current.passes.prepared = admitted);
+    }
     if is_prepared.is_none() && descriptor.label.is_some() {
         count_left_out(None);
     }

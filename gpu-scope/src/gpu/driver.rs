@@ -144,6 +144,11 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// the commands of every run with slots are known to have run.
     fn shut_down(&self, _all_ran: bool) {}
 
+    /// Whether results will come only through a `poll` of ours.
+    fn needs_poll(&self) -> bool {
+        false
+    }
+
     /// Whether other profilers can use up the room for sets, and so can also make room again.
     fn shares_sets(&self) -> bool {
         false

@@ -317,9 +317,9 @@ impl Hub {
         Ok(())
     }
 
-    /// Runs none of the program's callbacks, unless reading takes a submission.
+    /// Runs none of the program's callbacks, unless no result would come otherwise.
     pub fn stats(&self) -> Vec<PathStats> {
-        if self.facts.reads_submit {
+        if self.driver.needs_poll() {
             self.advance();
         } else if self.may_use_device() {
             self.pump(Reach::Quiet);

@@ -174,7 +174,7 @@ impl Summary {
         let mut lines = Vec::new();
         let any_row = |test: fn(&Row<'_>) -> bool| self.rows().any(|row| test(&row));
         if any_row(|row| row.derived_span().is_some()) {
-            lines.push("~ derived from the work inside; its span includes the gaps".into());
+            lines.push("~ derived from the timed work inside, so a lower bound; its span includes the gaps".into());
         }
         if any_row(|row| row.throughput_basis() == Some(Basis::Derived)) {
             let text = "A derived throughput is over GPU time alone; the one over wall time is \

@@ -5,8 +5,8 @@ use wgpu::{DeviceDescriptor, Features, InstanceFlags, Limits};
 
 use super::{VERSION, instance, wgpu};
 
-#[path = "../../../gpu-scope/src/backend/wgpu/each/padding.rs"]
-mod padding;
+#[path = "../../../gpu-scope/src/backend/wgpu/each/idle_dispatch.rs"]
+mod idle_dispatch;
 
 const TIMERS: Features = Features::TIMESTAMP_QUERY
     .union(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS)
@@ -102,7 +102,7 @@ fn a_strict_instance_adjusts_both_requests_alike() {
     assert_eq!(compare(&instance, &native), Some(VERSION != 30));
 }
 
-/// Only Metal needs the padding, so gpu-scope itself never records it here.
+/// Only Metal needs the idle_dispatch, so gpu-scope itself never records it here.
 #[test]
 fn a_padded_pass_has_one_invocation() {
     let adapter = adapter_of(&instance(InstanceFlags::DEBUG));
@@ -119,7 +119,7 @@ fn a_padded_pass_has_one_invocation() {
     for is_needed in [true, false] {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         gpu_scope::scope!(pass, "pass");
-        padding::Padding::new(is_needed).add_to(pass, &device);
+        idle_dispatch::IdleDispatch::new(is_needed).add_to(pass, &device);
     }
     queue.submit([encoder.finish()]);
     let trace = profiler.flush().unwrap();

@@ -350,6 +350,23 @@ fn a_locked_encoder_is_noticed_from_version_31() {
 }
 
 #[test]
+fn a_replaced_encoder_is_noticed_even_at_the_same_address() {
+    validation::succeed_silently(&mut child(|| {
+        let gpu = Gpu::hooked();
+        let mut encoder = gpu.encoder();
+        let mut finished = Vec::new();
+        // With no profiler, and so no run that would keep the first encoder's key.
+        around(&mut encoder, &mut |encoder| {
+            for _ in 0..2 {
+                finished.push(std::mem::replace(encoder, gpu.encoder()).finish());
+            }
+        });
+        gpu.queue.submit(finished);
+        gpu.queue.submit([encoder.finish()]);
+    }));
+}
+
+#[test]
 fn another_plain_devices_profiler_gives_the_error_that_the_readme_quotes() {
     let adapter = adapter();
     let [own, other] = [(); 2].map(|()| Gpu::new(&adapter, Some(ALL_TIMERS)));

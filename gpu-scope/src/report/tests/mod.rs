@@ -52,7 +52,7 @@ While the GPU was idle, the CPU was:
    160 ns   0.9%  in frame > draw
     20 ns   0.1%  in frame > draw > sky
 Delay from recording to execution: median 900 ns, p95 900 ns
-~ derived from the work inside; its span includes the gaps
+~ derived from the timed work inside, so a lower bound; its span includes the gaps
 No time for 1 scope (not-submitted): its commands were dropped, or their submission failed
 Lost 7 (too-deep): scopes nested past the depth limit";
     assert_eq!(trace.summary().to_string(), expected);

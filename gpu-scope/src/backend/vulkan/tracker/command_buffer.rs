@@ -49,7 +49,7 @@ impl Position {
         match (secondaries_only, multiview) {
             (true, _) => Self::SecondariesOnly,
             (_, true) => Self::Multiview,
-            _ if device.is_tiled() => Self::Tiled,
+            _ if device.times_all_but_render_passes() => Self::Tiled,
             _ => Self::Free,
         }
     }

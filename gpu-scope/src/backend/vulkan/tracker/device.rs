@@ -28,7 +28,7 @@ use crate::{
     gpu::DeviceFacts,
     hub::{Hub, Reach},
     id::ProfilerId,
-    lock::{Lock, Locked, SharedLock},
+    lock::{Lock, LockGuard, SharedLock},
     trace::Names,
 };
 
@@ -233,7 +233,7 @@ impl TrackedDevice {
         self.hub()
     }
 
-    pub fn while_alive(&self) -> Option<Locked<RwLockReadGuard<'_, bool>>> {
+    pub fn while_alive(&self) -> Option<LockGuard<RwLockReadGuard<'_, bool>>> {
         Some(self.alive.read()).filter(|alive| **alive)
     }
 
@@ -277,8 +277,8 @@ impl TrackedDevice {
         }
     }
 
-    /// Whether render passes are the one place where it has no timers.
-    pub fn is_tiled(&self) -> bool {
+    /// As on a tile-based GPU. False if it has no timers anywhere, which is another reason.
+    pub fn times_all_but_render_passes(&self) -> bool {
         let capabilities = &self.facts.capabilities;
         capabilities.in_render_pass_timers != capabilities.in_pass_timers
     }

@@ -12,7 +12,7 @@ use crate::{
     Timing,
     gpu::{Execution, Run, new_queue_id},
     hub::Token,
-    lock::{Lock, Locked},
+    lock::{Lock, LockGuard},
 };
 
 /// From `VK_KHR_internally_synchronized_queues`, which is newer than ash.
@@ -94,7 +94,7 @@ impl Queue {
     }
 
     /// Keeps other threads' submissions away from our command pool, and flights in their order.
-    pub fn take_turn(&self) -> Option<Locked<MutexGuard<'_, ()>>> {
+    pub fn take_turn(&self) -> Option<LockGuard<MutexGuard<'_, ()>>> {
         self.turn.as_ref().map(Lock::lock)
     }
 

@@ -49,7 +49,7 @@ impl WgpuAdapter for wgpu::Adapter {
                 Some(hooked) => hooked,
                 None => self.request_device(&descriptor).await?,
             };
-            Description::of(&device, Some(self.get_info()));
+            Description::of(&device, Some(self.get_info())).note_as_latest();
             Ok((device, queue))
         }
     }
@@ -84,7 +84,6 @@ pub struct Description {
 }
 
 impl Description {
-    /// Also notes the device for scopes that have no profiler, and aims their captures at it.
     pub fn of(device: &wgpu::Device, adapter: Option<wgpu::AdapterInfo>) -> Self {
         let adapter = adapter.or_else(|| compat::adapter_info(device));
         let backend = adapter
@@ -133,9 +132,13 @@ impl Description {
             description.capture_target = identity::capture_target(device);
         }
         vulkan::describe(device, &mut description);
-        seen::note(description.style);
-        capture::aim_at(description.capture_target);
         description
+    }
+
+    /// Makes this the device of scopes that have no profiler, and of their captures.
+    pub fn note_as_latest(&self) {
+        seen::note(self.style);
+        capture::aim_at(self.capture_target);
     }
 
     pub fn execution(&self, queue: u32) -> Execution {

@@ -33,7 +33,7 @@ use crate::{
 enum Strategy {
     Resolved(Resolved),
     /// The hook's pools, reset and read from the host.
-    Hook,
+    Hook(Arc<Hooked>),
     Engine(Arc<dyn Engine>),
 }
 
@@ -41,7 +41,7 @@ enum Strategy {
 struct Live {
     strategy: Strategy,
     /// It calibrates the clock under any strategy.
-    hooked: Option<Hooked>,
+    hooked: Option<Arc<Hooked>>,
     gpu: Arc<Gpu>,
 }
 
@@ -70,14 +70,16 @@ impl WgpuDriver {
         engine: Option<(Arc<dyn Engine>, &str)>,
     ) -> Self {
         let mut description = Description::of(device, None);
+        description.note_as_latest();
         let api = description.api();
         let max_sets = config
             .max_query_sets
             .unwrap_or(hardware::default_max_sets(api));
         let execution = description.execution(queue_id);
         let gpu = Arc::new(Gpu::new(device, queue, api));
-        let mut hooked = Hooked::new(device, max_sets);
-        let mut capabilities = description.capabilities(device.features(), hooked.as_ref(), config);
+        let mut hooked = Hooked::new(device, max_sets).map(Arc::new);
+        let mut capabilities =
+            description.capabilities(device.features(), hooked.as_deref(), config);
         let mut pools = None;
         let mut period = queue.get_timestamp_period();
 
@@ -91,10 +93,12 @@ impl WgpuDriver {
                 period = description.raw_period;
             }
             Strategy::Engine(engine)
-        } else if let Some(lent) = hooked.as_ref().and_then(Hooked::pools) {
+        } else if let Some(hooked) = &hooked
+            && let Some(lent) = hooked.pools()
+        {
             pools = Some(lent.clone());
             period = description.raw_period;
-            Strategy::Hook
+            Strategy::Hook(hooked.clone())
         } else {
             let is_vulkan = api == Api::Vulkan;
             let has_encoder_timers = capabilities.encoder_timers.is_available();
@@ -174,7 +178,7 @@ impl WgpuDriver {
                     write(set, index);
                 }
             }
-            Some(Strategy::Hook) | None => {}
+            Some(Strategy::Hook(_)) | None => {}
         }
     }
 
@@ -187,16 +191,19 @@ impl WgpuDriver {
             }
             Strategy::Resolved(resolved) => {
                 let (set, index) = resolved.locate(kind, slot)?;
+                if kind == QueryKind::Timestamp {
+                    resolved.note_timed_pass();
+                }
                 Some((set.clone(), index))
             }
-            Strategy::Hook => None,
+            Strategy::Hook(_) => None,
         }
     }
 
     /// Takes the token of commands that have completed.
     pub fn complete(&self, token: Token) {
         match self.live().as_deref().map(|live| &live.strategy) {
-            Some(Strategy::Engine(engine)) => engine.hold(token),
+            Some(Strategy::Engine(engine)) => engine.take_completed(token),
             _ => token.complete(self.execution),
         }
     }
@@ -211,13 +218,11 @@ impl WgpuDriver {
         if !self.facts.capabilities.pass_timers.is_available() && live.gpu.is_lost() {
             return Err(Timing::DeviceLost);
         }
-        Ok(match (&live.strategy, &live.hooked) {
-            (Strategy::Engine(engine), _) => Box::new(engine.read(queries)),
-            (Strategy::Hook, Some(hooked)) => Box::new(read_from_host(&live.gpu, hooked, queries)),
-            (Strategy::Resolved(resolved), _) if !queries.is_empty() => {
-                Box::new(resolved.read(queries)?)
-            }
-            _ => Box::new(Values::Ok(Vec::new())),
+        Ok(match &live.strategy {
+            Strategy::Engine(engine) => Box::new(engine.read(queries)),
+            Strategy::Hook(hooked) => Box::new(read_from_host(&live.gpu, hooked, queries)),
+            Strategy::Resolved(_) if queries.is_empty() => Box::new(Values::Ok(Vec::new())),
+            Strategy::Resolved(resolved) => Box::new(resolved.read(queries)?),
         })
     }
 }
@@ -249,10 +254,10 @@ impl Driver for WgpuDriver {
 
     fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
         let live = self.live().ok_or(Timing::Unclosed)?;
-        let added = match (&live.strategy, &live.hooked) {
-            (Strategy::Resolved(resolved), _) => resolved.add_set(kind, index),
-            (Strategy::Hook, Some(hooked)) => hooked.add_pool(kind, index),
-            _ => return Ok(()),
+        let added = match &live.strategy {
+            Strategy::Resolved(resolved) => resolved.add_set(kind, index),
+            Strategy::Hook(hooked) => hooked.add_pool(kind, index),
+            Strategy::Engine(_) => return Ok(()),
         };
         // A lost device hands out invalid sets without an error.
         if live.gpu.is_lost() {
@@ -266,8 +271,7 @@ impl Driver for WgpuDriver {
     }
 
     fn reset(&self, queries: &Queries) {
-        if let Some(live) = self.pools.as_ref().and_then(|_| self.live())
-            && let Some(hooked) = &live.hooked
+        if let Some(Strategy::Hook(hooked)) = self.live.read().as_deref().map(|live| &live.strategy)
         {
             hooked.reset(queries);
         }
@@ -276,6 +280,11 @@ impl Driver for WgpuDriver {
     fn poll(&self, wait: Option<Duration>) -> Progress {
         let failure = self.live().and_then(|live| live.gpu.poll(wait).err());
         failure.unwrap_or(Progress::Done)
+    }
+
+    fn needs_poll(&self) -> bool {
+        let hooked = self.live().and_then(|live| live.hooked.clone());
+        self.facts.reads_submit || hooked.is_none_or(|hooked| hooked.is_left_alone())
     }
 
     fn release_submitted(&self) {
@@ -293,7 +302,7 @@ impl Driver for WgpuDriver {
         let Some(live) = self.live().filter(|_| self.reads_wait) else {
             return false;
         };
-        if let Some(is_idle) = live.hooked.as_ref().and_then(Hooked::is_idle) {
+        if let Some(is_idle) = live.hooked.as_deref().and_then(Hooked::is_idle) {
             return !is_idle;
         }
         let is_busy = |status: wgpu::PollStatus| !status.is_queue_empty();

@@ -18,7 +18,7 @@ pub trait Engine: Send + Sync {
     fn pass_queries(&self, slot: u32) -> Option<(wgpu::QuerySet, u32)>;
 
     /// Takes the token of completed commands, and settles it once their slots can be read.
-    fn hold(&self, token: Token);
+    fn take_completed(&self, token: Token);
 
     fn read(&self, queries: &[Queries]) -> Values;
 }

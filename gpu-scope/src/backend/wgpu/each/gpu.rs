@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use super::{compat, padding::Padding, readback::Buffers, wgpu};
+use super::{compat, idle_dispatch::IdleDispatch, readback::Buffers, wgpu};
 use crate::{
     Timing,
     backend::{
@@ -37,7 +37,7 @@ pub struct Gpu {
     pub device: AnyThread<wgpu::Device>,
     pub queue: AnyThread<wgpu::Queue>,
     pub spare_buffers: Lock<Vec<AnyThread<Buffers>>>,
-    pub(super) padding: AnyThread<Padding>,
+    pub(super) idle_dispatch: AnyThread<IdleDispatch>,
     /// Whoever has a query set also has this, and drops the set first.
     pub(super) budget: Share,
     lost: AtomicBool,
@@ -49,7 +49,7 @@ impl Gpu {
             device: any_thread(device.clone()),
             queue: any_thread(queue.clone()),
             spare_buffers: Lock::default(),
-            padding: any_thread(Padding::new(hardware::skips_empty_passes(api))),
+            idle_dispatch: any_thread(IdleDispatch::new(hardware::skips_empty_passes(api))),
             budget: Share::new(api),
             lost: AtomicBool::new(false),
         }

@@ -67,6 +67,10 @@ impl Hooked {
         self.host.can_calibrate()
     }
 
+    pub fn is_left_alone(&self) -> bool {
+        self.hooked.is_left_alone()
+    }
+
     pub fn is_idle(&self) -> Option<bool> {
         self.hooked.is_idle()
     }

@@ -14,7 +14,7 @@ mod hooked;
 #[cfg(not(target_family = "wasm"))]
 #[allow(unsafe_code)]
 mod identity;
-mod padding;
+mod idle_dispatch;
 mod passes;
 #[allow(unsafe_code)]
 mod probes;

@@ -45,6 +45,10 @@ impl Hooked {
         match *self {}
     }
 
+    pub fn is_left_alone(&self) -> bool {
+        match *self {}
+    }
+
     pub fn is_idle(&self) -> Option<bool> {
         match *self {}
     }

@@ -1,6 +1,9 @@
 //! Queries that go through wgpu: in its query sets, and resolved into a buffer.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use wgpu::PipelineStatisticsTypes as Statistics;
 
@@ -20,6 +23,7 @@ pub struct Resolved {
     gpu: Arc<Gpu>,
     is_vulkan: bool,
     has_encoder_timers: bool,
+    has_timed_passes: AtomicBool,
 }
 
 impl Resolved {
@@ -29,6 +33,7 @@ impl Resolved {
             sets: Sets::new(max_sets),
             is_vulkan,
             has_encoder_timers,
+            has_timed_passes: AtomicBool::new(false),
         }
     }
 
@@ -59,7 +64,7 @@ impl Resolved {
             let order = (1..SET_SIZE).step_by(2).chain((0..SET_SIZE).step_by(2));
             let blanks = write_blanks(&self.gpu, &set, kind, order, self.has_encoder_timers);
             let (blanks, gpu) = (blanks.ok_or(Timing::OutOfQueries)?, self.gpu.clone());
-            critical::later(move || drop(gpu.queue.submit([blanks])));
+            critical::later(move || _ = gpu.queue.submit([blanks]));
         }
         self.sets.insert(kind, index, any_thread(set));
         Ok(())
@@ -79,9 +84,15 @@ impl Resolved {
         Readback::start(&self.gpu, &ranges)
     }
 
+    /// Says that a query has gone into a pass's descriptor. Only those are written late.
+    pub fn note_timed_pass(&self) {
+        self.has_timed_passes.store(true, Relaxed);
+    }
+
     /// Leaks the sets, and with them the device, if wgpu may yet write to them without knowing it.
     pub fn keep_if_stale_writes_can_come(&self) {
-        if compat::WRITES_STALE_TIMESTAMPS && self.is_vulkan {
+        if compat::WRITES_STALE_TIMESTAMPS && self.is_vulkan && self.has_timed_passes.load(Relaxed)
+        {
             for set in self.sets.iter() {
                 std::mem::forget(set.clone());
             }
@@ -138,7 +149,7 @@ pub fn write_blanks(
                     label: None,
                     timestamp_writes,
                 });
-                gpu.padding.add_to(&mut pass, &gpu.device);
+                gpu.idle_dispatch.add_to(&mut pass, &gpu.device);
             }
         }
         encoder.finish()

@@ -45,16 +45,13 @@ struct Entry {
 pub(super) fn redeem(device: &HookedDevice, stamp: Stamp) -> Option<(vk::QueryPool, u32)> {
     let entry = ENTRIES.get((stamp.query / SET_SIZE) as usize)?.get()?;
     let index = stamp.query % SET_SIZE;
+    let is_own = entry.device.load(Relaxed) == device.dispatch_table;
+    let used = if is_own { USED } else { USED_ON_OTHER_DEVICE };
     let ticket = &entry.tickets[index as usize];
-    if ticket.load(Relaxed) != stamp.ticket {
-        return None;
-    }
-    if entry.device.load(Relaxed) != device.dispatch_table {
-        ticket.store(USED_ON_OTHER_DEVICE, Relaxed);
-        return None;
-    }
-    ticket.store(USED, Relaxed);
-    Some((Handle::from_raw(entry.pool.load(Relaxed)), index))
+    let is_valid = ticket
+        .compare_exchange(stamp.ticket, used, Relaxed, Relaxed)
+        .is_ok();
+    (is_valid && is_own).then(|| (Handle::from_raw(entry.pool.load(Relaxed)), index))
 }
 
 struct Pool {

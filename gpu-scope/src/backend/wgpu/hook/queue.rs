@@ -1,13 +1,16 @@
 //! The hook's functions on submissions: they end the labels that scopes could not, and note how to tell
 //! that the queue is idle.
 
-use std::mem::transmute;
+use std::{mem::transmute, time::Duration};
 
 use ash::vk;
 use rustc_hash::FxHashMap;
 
 use super::{HookedDevice, encoding::with_device};
-use crate::backend::vulkan::structs::{find_in_chain, slice};
+use crate::{
+    backend::vulkan::structs::{find_in_chain, slice},
+    time,
+};
 
 pub(super) struct QueueState {
     family: u32,
@@ -18,6 +21,8 @@ pub(super) struct QueueState {
     /// What wgpu's timeline semaphore reaches when the latest submission is done.
     last_signal: Option<(vk::Semaphore, u64)>,
     read_counter: Option<vk::PFN_vkGetSemaphoreCounterValue>,
+    /// When `is_left_alone` was first asked after the latest submission.
+    first_asked: Option<u64>,
 }
 
 impl QueueState {
@@ -42,6 +47,7 @@ impl QueueState {
                 open_labels: FxHashMap::default(),
                 label_end: None,
                 last_signal: None,
+                first_asked: None,
                 read_counter: transmute::<
                     vk::PFN_vkVoidFunction,
                     Option<vk::PFN_vkGetSemaphoreCounterValue>,
@@ -97,6 +103,14 @@ impl HookedDevice {
         let result = unsafe { queue.read_counter?(self.next.handle(), semaphore, &mut reached) };
         (result == vk::Result::SUCCESS).then_some(reached >= last)
     }
+
+    /// Whether the program has been asking for a while without submitting, and so may never poll.
+    pub fn is_left_alone(&self) -> bool {
+        const PATIENCE: Duration = Duration::from_millis(100);
+        let now = time::now();
+        let first_asked = *self.queue.lock().first_asked.get_or_insert(now);
+        now.saturating_sub(first_asked) >= time::nanos(PATIENCE)
+    }
 }
 
 unsafe fn record_label_end(
@@ -148,6 +162,7 @@ pub(super) unsafe extern "system" fn submit(
         };
         let mut state = device.queue.lock();
         state.last_signal = last_signal(batch).filter(|_| fence == vk::Fence::null());
+        state.first_asked = None;
         let buffers = state.with_label_ends(device, batch);
         drop(state);
         match &buffers {

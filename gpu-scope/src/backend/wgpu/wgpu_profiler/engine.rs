@@ -170,8 +170,8 @@ impl Engine for Lock<AnyThread<State>> {
         self.lock().pass_queries(slot)
     }
 
-    fn hold(&self, token: Token) {
-        self.lock().slots.hold(token);
+    fn take_completed(&self, token: Token) {
+        self.lock().slots.take_completed(token);
     }
 
     fn read(&self, queries: &[Queries]) -> Values {

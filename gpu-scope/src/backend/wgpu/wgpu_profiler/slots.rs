@@ -70,7 +70,7 @@ impl SlotTicks {
         }
     }
 
-    pub fn hold(&mut self, token: Token) {
+    pub fn take_completed(&mut self, token: Token) {
         let waiting = self.settle_if_filled(token);
         self.held
             .extend(waiting.map(|token| (token, self.completions)));

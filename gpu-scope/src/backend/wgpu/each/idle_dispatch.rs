@@ -4,12 +4,12 @@ use std::{borrow::Cow, sync::OnceLock};
 
 use super::wgpu;
 
-pub struct Padding {
+pub struct IdleDispatch {
     is_needed: bool,
     pipeline: OnceLock<Option<wgpu::ComputePipeline>>,
 }
 
-impl Padding {
+impl IdleDispatch {
     pub fn new(is_needed: bool) -> Self {
         Self {
             is_needed,
