@@ -9,7 +9,7 @@ use syn::{
 };
 
 use crate::{
-    kept::escapes,
+    kept::is_moved_on,
     parameters::{Api, Parameter, Passing, bindings},
     passes::begins_pass,
     target::Function,
@@ -69,9 +69,7 @@ fn is_only_called(function: &Function<'_>, parameter: &Parameter) -> bool {
 
 fn moves_pass_on(body: &Words) -> bool {
     let begins = |word: &Word<'_>| begins_pass(&word.text().replace("_timed", ""));
-    body.iter()
-        .filter(begins)
-        .any(|call| !escapes(call).is_empty())
+    body.iter().filter(begins).any(is_moved_on)
 }
 
 /// Whether a pass that the body begins may be in its result, under a type of the user's.

@@ -11,10 +11,10 @@ use crate::{
     fields::{self, FieldPath},
     kept::{Kept, RESULT, names_kept_pass},
     neighbours::Neighbours,
-    outline::Member,
     parameters::{self, Nature, Parameter, Passing},
     target::{Candidate, Function, On, Target, Unreached},
-    words::{Word, Words, is_among},
+    usage::is_worked_on,
+    words::{Words, is_among},
 };
 
 pub(crate) struct Doubts {
@@ -58,10 +58,16 @@ impl Doubts {
             doubts.add_effects(code, subject, *is_bare, neighbours);
         }
 
+        if let Some(on) = on.filter(|on| on.may_be_upset) {
+            doubts.note(on.may_panic, "evaluated_once");
+            doubts.note(true, "replaced");
+            doubts.may_be_replaced = true;
+        }
+
         let owner = on.and_then(|on| on.owner);
         let mut kept = Kept::by(code, neighbours);
         let has_result = matches!(function.signature.output, ReturnType::Type(..));
-        kept.outlets.retain(|it| has_result || it != RESULT);
+        kept.outlets.retain(|it| has_result || it[0] != RESULT);
         doubts.add_kept(&kept, owner);
         doubts.note(borrows::may_return_pass(function), "leaving_pass_open");
         doubts.add_types(function);
@@ -98,9 +104,7 @@ impl Doubts {
 
     /// A pass that goes into the `owner` of the recorder may be seen there at run time.
     pub fn add_kept(&mut self, kept: &Kept, owner: Option<&Parameter>) {
-        let is_owner = |outlet: &String| owner.is_some_and(|owner| owner.name == outlet);
-        self.note(kept.is_unsure, "unsure");
-        if kept.outlets.iter().any(is_owner) && !kept.is_returned() {
+        if owner.is_some_and(|it| kept.is_stored_in(&it.name.to_string())) && !kept.is_returned() {
             self.note(true, "storing_pass");
         } else {
             self.note(kept.is_left_open(), "leaving_pass_open");
@@ -171,9 +175,10 @@ impl Doubts {
     fn add_fields(&mut self, function: &Function<'_>, parameter: &Parameter, on: Option<&On<'_>>) {
         let (name, root) = (parameter.name.to_string(), self.root.clone());
         let mut paths = Vec::new();
-        if name == "self"
-            || !function.is_unsafe && !fields::is_shadowed(function.body, &parameter.name)
-        {
+        let is_rebound = name != "self"
+            && (fields::is_shadowed(function.body, &parameter.name)
+                || fields::is_given_to_macro(&function.words, &name));
+        if !function.is_unsafe && !is_rebound {
             fields::collect(&function.words, &name, &mut paths);
         }
         let named_by_body = paths.len();
@@ -181,12 +186,10 @@ impl Doubts {
             add_neighbours_fields(function, parameter, &mut paths);
         }
         let result_may_borrow = on.is_some() && borrows::may_hide_borrow(function, parameter);
-        let declared = declared_fields(function, parameter);
         for (index, path) in paths.iter().enumerate() {
             // Each probe takes the compiler some time.
-            let is_plain = declared
-                .iter()
-                .any(|it| it.name == path[0] && holds_no_pass(&it.ty));
+            let (declared, ty) = fields::declared(&parameter.words, path, function.neighbours);
+            let is_plain = !parameter.is_in_pattern && !declared.is_empty() && holds_no_pass(ty);
             if is_plain || on.is_some_and(|on| on.subject.fields.starts_with(path)) {
                 continue;
             }
@@ -211,17 +214,22 @@ impl Doubts {
     fn add_unseen_holders(&mut self, function: &Function<'_>, on: Option<&On<'_>>) {
         let (code, neighbours) = (&function.words, function.neighbours);
         let is_encoder_used = (function.parameters.iter())
-            .any(|it| it.words.has("CommandEncoder") && code.is_used(&it.name.to_string()));
+            .any(|it| it.words.has("CommandEncoder") && is_worked_on(code, &it.name.to_string()));
         for parameter in function.parameters {
             let owned = on.filter(|on| on.owner.is_some_and(|it| it.name == parameter.name));
             let ty = function.type_of(parameter);
             let is_suspect = match (owned, &parameter.nature) {
                 (Some(on), _) => may_be_locked_by_owner(function, &on.subject, &ty),
                 // A pass that is lent stays open, so it is not on an encoder that the body uses.
-                (None, Nature::Evident(..)) => {
+                (None, Nature::Evident(_, pointee)) => {
                     let is_lent = parameter.passing != Passing::Owned;
-                    let is_used = is_encoder_used || on.is_some_and(|on| on.subject.is_in(code));
-                    !(is_lent && is_used) && (ty.has("RenderPass") || ty.has("ComputePass"))
+                    let is_used =
+                        is_encoder_used || on.is_some_and(|on| on.subject.is_worked_on(code));
+                    if !(is_lent && is_used) && (ty.has("RenderPass") || ty.has("ComputePass")) {
+                        // An engine may have a type of that name.
+                        self.add_type(pointee, "beside");
+                    }
+                    false
                 }
                 (None, _) => names_kept_pass(&ty, neighbours),
             };
@@ -249,35 +257,29 @@ impl Doubts {
     }
 }
 
-/// The fields of `self` that other methods name, and those that the file declares as passes.
+/// The fields that the file declares as passes, and those of `self` that other methods name. What
+/// is valid in another method may not be here, so each has to be declared.
 fn add_neighbours_fields(
     function: &Function<'_>,
     parameter: &Parameter,
     paths: &mut Vec<FieldPath>,
 ) {
     let neighbours = function.neighbours;
-    if parameter.name == "self" {
-        for sibling in neighbours.siblings().filter(|it| !it.is_conditional) {
-            fields::collect(&sibling.body, "self", paths);
-        }
+    let declaration = neighbours.declaration(&parameter.words);
+    let Some(declaration) = declaration.filter(|_| !parameter.is_in_pattern) else {
+        return;
+    };
+    let passes = (declaration.fields.iter()).filter(|it| names_kept_pass(&it.ty, neighbours));
+    let mut named: Vec<_> = passes.map(|it| vec![it.name.clone()]).collect();
+    for sibling in neighbours.siblings().filter(|_| parameter.name == "self") {
+        fields::collect(&sibling.body, "self", &mut named);
     }
-    for field in declared_fields(function, parameter) {
-        let path = vec![field.name.clone()];
-        if names_kept_pass(&field.ty, neighbours) && !paths.contains(&path) {
+    for path in named {
+        let (path, _) = fields::declared(&parameter.words, &path, neighbours);
+        if !path.is_empty() && !paths.contains(&path) {
             paths.push(path);
         }
     }
-}
-
-/// The fields of the parameter's type, if the function's own module defines it. Elsewhere the name
-/// may be another type's, or a field private.
-fn declared_fields<'a>(function: &Function<'a>, parameter: &Parameter) -> Vec<&'a Member> {
-    let (neighbours, ty) = (function.neighbours, function.type_of(parameter));
-    let name = ty.iter().find(|it| it.is_name() && it.text() != "mut");
-    let name = name.filter(|_| !parameter.is_in_pattern).map(Word::text);
-    let named = neighbours.types().filter(|it| name == Some(&it.name));
-    let own = named.filter(|it| neighbours.is_in_own_module(it));
-    own.flat_map(|it| &it.fields).collect()
 }
 
 /// Whether the type is made of nothing but primitives, containers and wgpu's other types.
@@ -301,7 +303,7 @@ fn may_be_locked_by_owner(function: &Function<'_>, subject: &Subject, ty: &Words
         .collect();
     let is_stored = keeping
         .iter()
-        .any(|(_, kept)| kept.outlets.iter().any(|it| it == "self") && !kept.is_returned());
+        .any(|(_, kept)| kept.is_stored_in("self") && !kept.is_returned());
     let is_handed_out = keeping
         .iter()
         .any(|(it, kept)| kept.is_returned() && it.output.has("->"));
@@ -312,5 +314,5 @@ fn may_be_locked_by_owner(function: &Function<'_>, subject: &Subject, ty: &Words
             |word| !subject.fields.is_empty() && Subject::at(word).fields == subject.fields;
         return uses.peek().is_none() || !uses.all(is_encoder);
     }
-    is_handed_out && !subject.is_in(code)
+    is_handed_out && !subject.is_worked_on(code)
 }

@@ -1,5 +1,7 @@
 //! What code does to a recorder, itself or through the functions that it lends the recorder to.
 
+use std::ops::Range;
+
 use crate::{
     neighbours::Neighbours,
     outline::{Definition, Owner},
@@ -83,6 +85,13 @@ impl Subject {
         (code.uses(&self.variable)).any(|word| self.follow(word).is_some())
     }
 
+    /// As `is_in`, but a `scope!` or a `marker!` does not count.
+    pub fn is_worked_on(&self, code: &Words) -> bool {
+        (code.uses(&self.variable)).any(|word| {
+            !usage::is_scoped(word) && !word.is_declared() && self.follow(word).is_some()
+        })
+    }
+
     pub fn field_names(&self) -> Vec<&str> {
         self.fields
             .iter()
@@ -108,26 +117,67 @@ pub(crate) fn is_raw(code: &Words, subject: &Subject, neighbours: &Neighbours) -
     }
     // Whichever method comes first, the encoder cannot take both kinds of command.
     let mut siblings = neighbours.siblings().filter(|_| subject.variable == "self");
-    reaches(code, subject, neighbours, test)
-        || siblings.any(|sibling| reaches(&sibling.body, subject, neighbours, test))
+    reaches(code, subject, neighbours, &test)
+        || siblings.any(|sibling| reaches(&sibling.body, subject, neighbours, &test))
         || lenders(subject, neighbours)
             .iter()
-            .any(|(caller, lent)| reaches(&caller.body, lent, neighbours, test))
+            .any(|(life, lent)| reaches(life, lent, neighbours, &test))
 }
 
-/// The functions that give this one its recorder, and what they call that.
-fn lenders<'a>(subject: &Subject, neighbours: &'a Neighbours) -> Vec<(&'a Definition, Subject)> {
+/// The code that gives this function its recorder, through any number of calls, and what it calls that.
+fn lenders(subject: &Subject, neighbours: &Neighbours) -> Vec<(Words, Subject)> {
     let mut found = Vec::new();
-    for (caller, call) in neighbours.callers() {
-        for (parameter, argument) in call.arguments {
-            if parameter.name == subject.variable {
-                let mut lent = Subject::at(argument);
+    let mut borrowers = Vec::from_iter(neighbours.own().map(|own| (own, subject.clone())));
+    let mut next = 0;
+    while let Some((borrower, subject)) = borrowers.get(next).cloned() {
+        next += 1;
+        for (caller, call) in neighbours.callers(borrower) {
+            for (_, argument) in call
+                .arguments
+                .iter()
+                .filter(|it| it.0.name == subject.variable)
+            {
+                let mut lent = Subject::at(*argument);
                 lent.fields.extend_from_slice(&subject.fields);
-                found.push((caller, lent));
+                let (life, made) = life(*argument, 0..caller.body.len());
+                if made.is_none()
+                    && !borrowers
+                        .iter()
+                        .any(|it| std::ptr::eq(it.0, caller) && it.1.variable == lent.variable)
+                {
+                    borrowers.push((caller, lent.clone()));
+                }
+                found.push((caller.body.part(life), lent));
             }
         }
     }
     found
+}
+
+/// The part of a body in which this variable's name means the same encoder, and the place where
+/// that is made, if it is made here.
+pub(crate) fn life(variable: Word<'_>, body: Range<usize>) -> (Range<usize>, Option<Word<'_>>) {
+    let (words, index) = (variable.words(), variable.index());
+    let makes = |word: &Word<'_>| word.text() == variable.text() && is_made_here(*word);
+    let before = (body.start..index).map(|at| words.get(at));
+    let made = before.filter(makes).rfind(|it| it.block_end() > index);
+    let end = made.map_or(body.end, Word::block_end);
+    let next = (index..end)
+        .map(|at| words.get(at))
+        .filter(makes)
+        .find(|it| it.block_end() + 1 >= end);
+    (
+        made.map_or(body.start, Word::index)..next.map_or(end, Word::index),
+        made,
+    )
+}
+
+/// Whether this is the variable in `let encoder = device.create_command_encoder(..)`.
+fn is_made_here(variable: Word<'_>) -> bool {
+    variable.is_declared() && variable.at(1) == "=" && variable.at(2) != "&" && {
+        let statement = variable.words().part(variable.statement());
+        statement.uses(variable.text()).count() == 1
+    }
 }
 
 /// Whether another recorder may be in the place of this one when the code ends. `is_bare` if the
@@ -141,27 +191,32 @@ pub(crate) fn may_replace(
     fn within(code: &Words, subject: &Subject) -> bool {
         usage::may_finish_within(code, &subject.variable, &subject.field_names())
             || bare(code, subject)
-            || code.uses(&subject.variable).any(|word| {
-                let is_taken = word
-                    .callee()
-                    .is_some_and(|it| is_among(it, "replace swap take"));
-                is_taken && subject.follow(word).is_some()
-            })
     }
+    // Even a bare recorder may be a field of something that it was lent to.
     fn bare(code: &Words, subject: &Subject) -> bool {
-        let mut replaced = code.iter().filter(|&word| usage::is_replaced_at(word));
-        replaced.any(|word| subject.follow(word).is_some())
+        let is_replaced = |word: &Word<'_>| {
+            usage::is_replaced_at(*word)
+                || word.is_variable()
+                    && (word
+                        .callee()
+                        .is_some_and(|it| is_among(it, "replace swap take"))
+                        || word.at(1) == "." && word.opening().at(-1) == "swap"
+                        || word.at(-1) == "*" && word.place_end().at(1) == "=")
+        };
+        code.iter()
+            .filter(is_replaced)
+            .any(|word| subject.follow(word).is_some())
     }
     let test = if is_bare { bare } else { within };
-    reaches(code, subject, neighbours, test)
+    reaches(code, subject, neighbours, &test)
 }
 
 /// Whether the code may leave nothing in the place of the recorder, so that a getter would panic.
 pub(crate) fn may_empty(code: &Words, subject: &Subject, neighbours: &Neighbours) -> bool {
     fn test(code: &Words, subject: &Subject) -> bool {
         let empties = |word: Word<'_>| {
-            let last = word.step(2 * word.fields().count().cast_signed());
-            let takes = |method| is_among(method, "take pop drain remove");
+            let last = word.place_end();
+            let takes = |method| is_among(method, "take take_if pop drain remove");
             word.callee() == Some("take")
                 || last.at(2) == "None"
                 || last.method().is_some_and(takes)
@@ -170,14 +225,15 @@ pub(crate) fn may_empty(code: &Words, subject: &Subject, neighbours: &Neighbours
         (code.has("finish") || !subject.field_names().is_empty())
             && (code.uses(&subject.variable)).any(|it| empties(it) && subject.follow(it).is_some())
     }
-    reaches(code, subject, neighbours, test)
+    reaches(code, subject, neighbours, &test)
 }
 
-fn reaches(
+/// Whether the test holds for the code, or for a function that it lends the recorder to.
+pub(crate) fn reaches(
     code: &Words,
     subject: &Subject,
     neighbours: &Neighbours,
-    test: fn(&Words, &Subject) -> bool,
+    test: &dyn Fn(&Words, &Subject) -> bool,
 ) -> bool {
     let mut seen: Vec<(&Definition, Subject)> = Vec::new();
     let mut left: Vec<(&Words, Option<&Owner>, Subject)> =

@@ -6,10 +6,13 @@ use syn::Ident;
 use crate::{
     doubts::Doubts,
     effects::{self, Subject},
+    fields,
     kept::{self, Kept},
     neighbours::Neighbours,
+    outline::{Definition, Member},
     source::{self, Reading},
-    words::{Word, Words},
+    usage::is_scoped,
+    words::{Word, Words, is_among},
 };
 
 /// `variable` is the user's token that the recorder starts with. A scope `lasts` until the end of
@@ -28,49 +31,85 @@ pub(crate) fn doubts(variable: &Ident, lasts: bool, root: &TokenStream) -> Doubt
     let name = subject.variable.as_str();
     let after_call = words.get(token.block_end() + 1);
 
-    // From where the encoder is made, if that is here, to where its name goes to another.
     let body = function.place.end - function.body.len()..function.place.end;
-    let makes = |word: &Word<'_>| word.text() == name && is_made_here(*word);
-    let made = (body.start..index).map(|at| words.get(at)).rfind(makes);
-    let start = made.map_or(body.start, Word::index);
-    let end = made.map_or(body.end, Word::block_end);
-    let end = (index..end)
-        .find(|&at| makes(&words.get(at)))
-        .unwrap_or(end);
-    let life = words.part(start..end);
-    let is_raw = origins(&life, &subject).any(|it| effects::is_raw(&life, &it, neighbours));
-    doubts.note(is_raw, "raw");
+    let (life, made) = effects::life(token, body);
+    let (start, life) = (life.start, words.part(life));
+    let names: Vec<_> = origins(&life, &subject).collect();
+    doubts.note(
+        names
+            .iter()
+            .any(|it| effects::is_raw(&life, it, neighbours)),
+        "raw",
+    );
 
     let before = words.part(start..token.statement().start);
-    doubts.note(kept::is_open_after(&before, name, neighbours), "locked");
+    let rest = words.part(after_call.index()..after_call.block_end());
+    // In a loop, what follows the statement has also come before it.
+    let mut loops = kept::brackets_around(token).filter(|it| it.index() > start && is_loop(*it));
+    let is_given =
+        |input: &&Member| made.is_none_or(|it| words.part(it.statement()).is_used(&input.name));
+    let mut inputs = function.inputs.iter().filter(is_given);
+    let is_locked = Kept::after(&before, &names, neighbours).is_left_open()
+        || loops.any(|it| {
+            let kept = Kept::by(
+                &words.part(it.index()..it.partner().index() + 1),
+                neighbours,
+            );
+            kept.outlets.iter().any(|outlet| outlet[0] != kept::RESULT)
+        })
+        || inputs.any(|input| may_lock(input, function, &rest, &subject, neighbours));
+    doubts.note(is_locked, "locked");
     if lasts {
-        let rest = words.part(after_call.index()..after_call.block_end());
         let mut inputs = function.inputs.iter();
         let is_bare =
             made.is_some() || inputs.any(|it| it.name == name && it.ty.has("CommandEncoder"));
         doubts.add_effects(&rest, &subject, is_bare, neighbours);
         doubts.add_kept(&Kept::by(&rest, neighbours), None);
-        let holds_pass = function.inputs.iter().any(|input| {
-            let ty = match &function.owner {
-                Some(owner) if input.name == "self" => &vec![owner.name.clone()].into(),
-                _ => &input.ty,
-            };
-            made.is_none() && rest.is_used(&input.name) && kept::names_kept_pass(ty, neighbours)
-        });
-        doubts.note(holds_pass, "locked");
     }
     doubts
 }
 
-/// Whether this is the variable in `let encoder = device.create_command_encoder(..)`.
-fn is_made_here(variable: Word<'_>) -> bool {
-    let is_declared =
-        variable.at(-1) == "let" || (variable.at(-2), variable.at(-1)) == ("let", "mut");
-    let value = variable.step(2);
-    is_declared && variable.at(1) == "=" && value.text() != "&" && {
-        let statement = variable.words().part(variable.statement());
-        statement.uses(variable.text()).count() == 1
+/// Whether this brace opens the body of a loop.
+fn is_loop(brace: Word<'_>) -> bool {
+    let head = brace.words().part(brace.statement().start..brace.index());
+    brace.text() == "{" && head.iter().any(|it| is_among(it.text(), "for while loop"))
+}
+
+/// Whether the parameter may be or hold a pass that is open on the encoder where `rest` begins.
+///
+/// Code that records on the encoder shows that it is not locked, unless it may have ended the pass.
+fn may_lock(
+    input: &Member,
+    function: &Definition,
+    rest: &Words,
+    subject: &Subject,
+    neighbours: &Neighbours,
+) -> bool {
+    let ty = match &function.owner {
+        Some(owner) if input.name == "self" => &owner.ty,
+        _ => &input.ty,
+    };
+    let mut names = ty
+        .iter()
+        .filter(|it| it.is_name() && it.text() != "mut" && it.at(1) != "::");
+    let is_pass = names
+        .next()
+        .is_some_and(|it| is_among(it.text(), "ComputePass RenderPass"))
+        && neighbours.declaration(ty).is_none_or(|it| it.is_alias);
+    if is_pass && input.is_reference() {
+        // A pass that is lent stays open throughout.
+        return !subject.is_worked_on(&function.body);
     }
+    let may_touch_pass = |word: Word<'_>| {
+        let path: Vec<_> = word.fields().map(str::to_owned).collect();
+        let (declared, ty) = fields::declared(ty, &path, neighbours);
+        !is_scoped(word) && (declared.is_empty() || kept::names_kept_pass(ty, neighbours))
+    };
+    let shows_free =
+        |code: &Words| subject.is_worked_on(code) && !code.uses(&input.name).any(may_touch_pass);
+    (is_pass || kept::names_kept_pass(ty, neighbours))
+        && !shows_free(rest)
+        && !shows_free(&function.body)
 }
 
 /// The subject, and the field that it was bound to, as in `let encoder = &mut self.encoder`.

@@ -85,6 +85,20 @@ pub(crate) fn function(
         Reading::WithSigns
     };
     let neighbours = Neighbours::new(impl_block.cloned(), source::locate(&sig.ident, reading));
+    for parameter in &mut parameters {
+        // An engine may have a `RenderPass` of its own.
+        let is_own = || {
+            neighbours
+                .declaration(&parameter.words)
+                .is_some_and(|it| !it.is_alias)
+        };
+        if parameter.api().is_some()
+            && parameter.words.iter().any(|it| it.text().ends_with("Pass"))
+            && is_own()
+        {
+            parameter.nature = Nature::Unknown;
+        }
+    }
     let facts = Function {
         neighbours: &neighbours,
         is_unsafe: Words::of(&sig.safety).has("unsafe"),

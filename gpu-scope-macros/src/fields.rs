@@ -9,7 +9,10 @@ use syn::{
     visit::{self, Visit},
 };
 
-use crate::words::{Word, Words, is_among};
+use crate::{
+    neighbours::Neighbours,
+    words::{Word, Words, is_among},
+};
 
 /// Such as `["state", "pass"]`.
 pub(crate) type FieldPath = Vec<String>;
@@ -26,7 +29,7 @@ pub(crate) fn collect(code: &Words, variable: &str, paths: &mut Vec<FieldPath>) 
             continue;
         }
         let path: FieldPath = word.fields().map(str::to_owned).collect();
-        let last = word.step(2 * path.len().cast_signed());
+        let last = word.place_end();
         // A look would hide that such a field is never read, and a union's takes `unsafe`.
         let is_only_set = last.at(1) == "=" && !is_among(last.at(2), "Some None");
         if !path.is_empty() && !is_only_set && !paths.contains(&path) {
@@ -41,7 +44,8 @@ fn end_of_doubtful(word: Word<'_>) -> Option<usize> {
     let last = match word.text() {
         "!" if is_macro && word.at(-1) != "macro_rules" => word.step(1).partner(),
         "macro_rules" | "fn" | "unsafe" => word.onwards().find(|it| it.text() == "{")?.partner(),
-        "#" if is_among(word.at(2), "cfg cfg_attr") => {
+        // An attribute may also allow what is denied where the probe is.
+        "#" => {
             let end = word.onwards().find(|it| it.text() == ";");
             return Some(end.map_or_else(|| word.block_end(), Word::index));
         }
@@ -62,6 +66,35 @@ pub(crate) fn is_shadowed(body: &Block, name: &Ident) -> bool {
     let mut search = Search(name, false);
     search.visit_block(body);
     search.1
+}
+
+/// Whether a macro is given the bare name, and so may bind it.
+pub(crate) fn is_given_to_macro(body: &Words, name: &str) -> bool {
+    body.iter().filter(|it| it.is_macro_name()).any(|call| {
+        let call = body.part(call.index()..call.step(2).partner().index());
+        call.has_unknown_macro() && call.uses(name).any(|it| it.at(1) != ".")
+    })
+}
+
+/// The start of the path, as far as the file declares each field, and the type of the last one.
+pub(crate) fn declared<'a>(
+    ty: &'a Words,
+    path: &[String],
+    neighbours: &'a Neighbours,
+) -> (FieldPath, &'a Words) {
+    let (mut found, mut ty) = (Vec::new(), ty);
+    for name in path {
+        let mut fields = neighbours
+            .declaration(ty)
+            .into_iter()
+            .flat_map(|it| &it.fields);
+        let Some(field) = fields.find(|it| it.name == *name) else {
+            break;
+        };
+        found.push(name.clone());
+        ty = &field.ty;
+    }
+    (found, ty)
 }
 
 /// The expression for a field of the variable.

@@ -1,33 +1,50 @@
 //! Passes that outlive the code that begins them. Until such a pass ends, any command on its
 //! encoder is an error, and its time is not that of the code that began it.
 
+use std::ops::Range;
+
 use crate::{
+    effects::Subject,
     neighbours::{Call, Neighbours},
-    outline::{Definition, Owner},
+    outline::{Definition, Member, Owner},
+    passes::begins_pass,
     usage::{consumes, is_borrowed},
     words::{Word, Words, is_among},
 };
 
-/// Calls are followed this far, which also ends a recursion.
+/// Calls and moves are followed this far, which also ends a recursion.
 const MAX_DEPTH: u32 = 6;
 /// The outlet of a pass that is the code's value.
 pub(crate) const RESULT: &str = "return";
+/// The outlet of a pass that goes out of sight.
+const UNKNOWN: &str = "?";
+
+/// A variable and its fields, such as `["self", "pass"]`.
+type Place = Vec<String>;
 
 /// What becomes of the passes whose lifetime some code forgets.
 #[derive(Clone, Default)]
 pub(crate) struct Kept {
-    /// The variables from outside through which a pass may leave, or `RESULT`.
-    pub outlets: Vec<String>,
-    /// A pass goes out of sight, though it seems to end in time.
-    pub is_unsure: bool,
+    /// The places from outside through which a pass may leave, `RESULT` or `UNKNOWN`.
+    pub outlets: Vec<Place>,
 }
 
 impl Kept {
     pub fn by(code: &Words, neighbours: &Neighbours) -> Self {
+        Self::search(code, None, neighbours)
+    }
+
+    /// The passes on an encoder that are open where `code`, the start of a body, breaks off.
+    pub fn after(code: &Words, encoder: &[Subject], neighbours: &Neighbours) -> Self {
+        Self::search(code, Some(encoder), neighbours)
+    }
+
+    fn search(code: &Words, encoder: Option<&[Subject]>, neighbours: &Neighbours) -> Self {
         if !code.has("forget_lifetime") && !neighbours.mention("forget_lifetime") {
             return Self::default();
         }
-        Search::new(neighbours).kept(code, neighbours.owner(), 0)
+        let known = Vec::new();
+        Search { neighbours, known }.kept(code, neighbours.owner(), encoder, 0)
     }
 
     pub fn by_function<'a>(function: &'a Definition, neighbours: &Neighbours) -> &'a Self {
@@ -39,7 +56,11 @@ impl Kept {
     }
 
     pub fn is_returned(&self) -> bool {
-        self.outlets.iter().any(|outlet| outlet == RESULT)
+        self.is_stored_in(RESULT)
+    }
+
+    pub fn is_stored_in(&self, variable: &str) -> bool {
+        self.outlets.iter().any(|outlet| outlet[0] == variable)
     }
 }
 
@@ -49,87 +70,216 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(neighbours: &'a Neighbours) -> Self {
-        let known = Vec::new();
-        Self { neighbours, known }
-    }
-
-    fn kept(&mut self, code: &'a Words, owner: Option<&Owner>, depth: u32) -> Kept {
-        let mut kept = Kept::default();
+    fn kept(
+        &mut self,
+        code: &'a Words,
+        owner: Option<&Owner>,
+        encoder: Option<&[Subject]>,
+        depth: u32,
+    ) -> Kept {
         let calls = self.neighbours.calls(code, owner);
-        let mut sites: Vec<_> = code.each("forget_lifetime").collect();
-        for call in calls.iter().filter(|_| depth < MAX_DEPTH) {
-            let inside = self.kept_by(call.callee, depth + 1);
-            let output = &call.callee.output;
-            if inside.is_returned() && output.has("->") && output.get(1).text() != "&" {
-                sites.push(call.name);
+        let mut trail = Trail::new(self.neighbours, &calls, encoder.is_some());
+        let is_on_encoder = |word: Word<'_>| {
+            encoder.is_none_or(|names| names.iter().any(|it| it.follow(word).is_some()))
+        };
+        for site in code.each("forget_lifetime") {
+            let statement = site.statement().map(|at| code.get(at));
+            if statement.clone().any(is_on_encoder) || !statement.map(Word::text).any(begins_pass) {
+                trail.value(site.root(), site.call_end(), 0);
             }
-            let stores = (call.arguments.iter()).filter(|it| inside.outlets.contains(&it.0.name));
-            for (_, argument) in stores {
-                // A slot of this code's own ends its pass as it is dropped.
-                let variable = argument.text();
-                if !is_local(code, variable) || !moves(code, variable).is_empty() {
-                    kept.add(call.name, vec![variable.to_owned()], &calls);
+        }
+        for call in calls.iter().filter(|_| depth < MAX_DEPTH) {
+            if encoder.is_some() && !call.arguments.iter().any(|it| is_on_encoder(it.1)) {
+                continue;
+            }
+            for outlet in self.kept_by(call.callee, depth + 1).outlets {
+                let output = &call.callee.output;
+                if outlet[0] == RESULT {
+                    if output.has("->") && output.get(1).text() != "&" {
+                        trail.value(call.name.root(), call.name.call_end(), 0);
+                    }
+                } else if let Some((_, argument)) =
+                    call.arguments.iter().find(|it| it.0.name == outlet[0])
+                {
+                    let place = [&place_at(*argument), &outlet[1..]].concat();
+                    trail.store(call.name, place, 0);
+                } else {
+                    trail.lose();
                 }
             }
         }
-        for site in sites {
-            for escape in escapes(site) {
-                kept.add(escape, outlets(escape), &calls);
-            }
-        }
-        kept
+        let mut outlets = trail.outlets;
+        outlets.sort();
+        outlets.dedup();
+        Kept { outlets }
     }
 
     fn kept_by(&mut self, function: &'a Definition, depth: u32) -> Kept {
         if let Some((_, kept)) = self.known.iter().find(|it| std::ptr::eq(it.0, function)) {
             return kept.clone();
         }
-        let kept = self.kept(&function.body, function.owner.as_ref(), depth);
+        let kept = self.kept(&function.body, function.owner.as_ref(), None, depth);
         self.known.push((function, kept.clone()));
         kept
     }
 }
 
-impl Kept {
-    fn add(&mut self, at: Word<'_>, mut outlets: Vec<String>, calls: &[Call<'_>]) {
-        let is_ending_call = |word: Word<'_>| {
-            let mut called = calls.iter().filter(|it| it.name.index() == word.index());
-            called.any(|call| surely_after(call.callee.body.get(1)).any(ends_pass))
-        };
-        let next = at.words().get(at.statement().end);
-        let is_ended = surely_after(next).any(|word| ends_pass(word) || is_ending_call(word));
-        outlets.retain(|it| it == RESULT || !is_ended && !is_local(at.words(), it));
-        self.is_unsure |= outlets.is_empty();
-        self.outlets.extend(outlets);
-    }
+/// Follows passes through one body. Each surely ends there, or gets an outlet.
+struct Trail<'a> {
+    neighbours: &'a Neighbours,
+    calls: &'a [Call<'a>],
+    /// The code breaks off, so the variables of its open blocks live on.
+    is_cut: bool,
+    /// The declarations of the variables that have been followed.
+    followed: Vec<usize>,
+    outlets: Vec<Place>,
 }
 
-/// Whether a pass that this code began on the variable may still be open at its end.
-pub(crate) fn is_open_after(code: &Words, variable: &str, neighbours: &Neighbours) -> bool {
-    let calls = neighbours.calls(code, neighbours.owner());
-    let is_ended = |site: Word<'_>| {
-        surely_after(code.get(site.statement().end)).any(|it| ends_pass(it) || it.text() == "drop")
-    };
-    let gives_open_pass = |site: Word<'_>| {
-        let is_in_reach = code.get(site.statement().end).block_end() == code.len();
-        (bound_name(site).is_some() && is_in_reach || !escapes(site).is_empty()) && !is_ended(site)
-    };
-    let keeps = |call: &Call<'_>| {
-        let kept = Kept::by_function(call.callee, neighbours);
-        if kept.is_returned() {
-            gives_open_pass(call.name)
-        } else {
-            kept.is_left_open() && !is_ended(call.name)
+impl<'a> Trail<'a> {
+    fn new(neighbours: &'a Neighbours, calls: &'a [Call<'a>], is_cut: bool) -> Self {
+        Self {
+            neighbours,
+            calls,
+            is_cut,
+            followed: Vec::new(),
+            outlets: Vec::new(),
         }
-    };
-    let mut lent = calls
-        .iter()
-        .filter(|call| call.arguments.iter().any(|it| it.1.text() == variable));
-    let mut forgotten = code
-        .each("forget_lifetime")
-        .filter(|it| code.part(it.statement()).is_used(variable));
-    lent.any(keeps) || forgotten.any(gives_open_pass)
+    }
+
+    fn lose(&mut self) {
+        self.outlets.push(vec![UNKNOWN.to_owned()]);
+    }
+
+    /// The expression between these words is a pass, or holds one.
+    fn value(&mut self, first: Word<'_>, last: Word<'_>, depth: u32) {
+        if is_discarded(first, last) || stays(first, last) {
+            // A temporary that a `let` borrows lives as long as the variable.
+            if is_borrowed(first)
+                && last.at(1) == ";"
+                && binding(first).is_some_and(|it| self.lives_on(it))
+            {
+                self.lose();
+            }
+        } else if let Some(variable) = binding(first) {
+            self.local(variable, first, depth);
+        } else if !self.is_dropped_by_callee(first, depth) {
+            let places = outlets(first);
+            if places.is_empty() {
+                self.lose();
+            }
+            for place in places {
+                self.store(first, place, depth);
+            }
+        }
+    }
+
+    /// The statement around `at` may put a pass in this place.
+    fn store(&mut self, at: Word<'_>, place: Place, depth: u32) {
+        let code = at.words();
+        if place[0] != RESULT
+            && is_ended(
+                code.get(at.statement().end),
+                &place,
+                self.calls,
+                self.is_cut,
+            )
+        {
+            return;
+        }
+        let declared = code
+            .uses(&place[0])
+            .filter(|it| it.index() < at.index() && is_bound(*it));
+        match declared.filter(|it| reach(*it) > at.index()).last() {
+            Some(variable) if owns_its_value(variable) => self.local(variable, at, depth),
+            _ => self.outlets.push(place),
+        }
+    }
+
+    /// The statement around `at` puts a pass in the variable, whose declaration this is.
+    fn local(&mut self, variable: Word<'_>, at: Word<'_>, depth: u32) {
+        let (code, name) = (variable.words(), variable.text());
+        if name == "_" {
+            return;
+        }
+        let next = code.get(variable.statement().end.max(at.statement().end));
+        let place = vec![name.to_owned()];
+        let leaves = |it: Word<'_>| {
+            it.text() == name
+                && it.is_variable()
+                && it.at(1) != "."
+                && !it.is_assigned()
+                && (it.callee() == Some("drop") || !stays(it, it))
+        };
+        if self.lives_on(variable)
+            && !surely_after(next).any(leaves)
+            && !is_ended(next, &place, self.calls, self.is_cut)
+        {
+            self.outlets.push(place);
+        }
+        if !self.followed.contains(&variable.index()) {
+            self.followed.push(variable.index());
+            self.moves(code, name, variable.statement().end..reach(variable), depth);
+        }
+    }
+
+    fn lives_on(&self, variable: Word<'_>) -> bool {
+        self.is_cut && reach(variable) == variable.words().len()
+    }
+
+    fn moves(&mut self, code: &Words, name: &str, within: Range<usize>, depth: u32) {
+        for word in code
+            .uses(name)
+            .filter(|it| within.contains(&it.index()) && !it.is_declared())
+        {
+            if is_captured(word) || self.is_taken_by_callee(word) {
+                self.lose();
+            } else if !word.place_end().is_assigned() && !empties(word) {
+                self.value(word, word.place_end(), depth);
+            }
+        }
+    }
+
+    /// Whether this only seems to be lent: a method takes it by value, or a function takes from it.
+    fn is_taken_by_callee(&self, argument: Word<'_>) -> bool {
+        self.calls.iter().any(|call| {
+            let mut given = call
+                .arguments
+                .iter()
+                .filter(|it| it.1.index() == argument.index());
+            given.any(|(parameter, _)| {
+                let mut uses = call.callee.body.uses(&parameter.name);
+                if parameter.is_reference() {
+                    uses.any(|it| is_taken_from(it, it.place_end()) && !empties(it))
+                } else {
+                    parameter.name == "self"
+                }
+            })
+        })
+    }
+
+    /// Whether this is an argument of a function of the file that takes a pass and lets it go nowhere.
+    fn is_dropped_by_callee(&self, argument: Word<'_>, depth: u32) -> bool {
+        let mut takers = Vec::new();
+        for call in self.calls {
+            let given = call
+                .arguments
+                .iter()
+                .filter(|it| it.1.index() == argument.index());
+            let given = given.filter(|it| it.0.name != "self");
+            takers.extend(given.map(|it| (call.callee, it.0)));
+        }
+        let drops = |(callee, parameter): &(&Definition, &Member)| {
+            let (body, ty) = (&callee.body, &parameter.ty);
+            let calls = self.neighbours.calls(body, callee.owner.as_ref());
+            let mut inside = Trail::new(self.neighbours, &calls, false);
+            inside.moves(body, &parameter.name, 0..body.len(), depth + 1);
+            let takes_pass = ty.has("ComputePass")
+                || ty.has("RenderPass")
+                || names_kept_pass(ty, self.neighbours);
+            takes_pass && !parameter.name.is_empty() && inside.outlets.is_empty()
+        };
+        depth < MAX_DEPTH && !takers.is_empty() && takers.iter().all(drops)
+    }
 }
 
 /// Whether a type is or holds a pass with no lifetime, as far as this file defines it.
@@ -139,7 +289,7 @@ pub(crate) fn names_kept_pass(ty: &Words, neighbours: &Neighbours) -> bool {
     while let Some(ty) = left.pop() {
         for word in ty
             .iter()
-            .filter(|it| it.text().starts_with(char::is_uppercase))
+            .filter(|it| it.text().starts_with(char::is_uppercase) && !is_callbacks_argument(*it))
         {
             if is_among(word.text(), "ComputePass RenderPass") && word.at(2) == "'static" {
                 return true;
@@ -154,56 +304,117 @@ pub(crate) fn names_kept_pass(ty: &Words, neighbours: &Neighbours) -> bool {
     false
 }
 
-/// The places where the pass that this call gives is moved on. None if it is only borrowed, or
-/// is a local that stays where it is.
-pub(crate) fn escapes(call: Word<'_>) -> Vec<Word<'_>> {
-    let (code, end) = (call.words(), call.call_end());
-    if let Some(name) = bound_name(call) {
-        let start = call.statement().end;
-        let rest = code.part(start..code.get(start).block_end());
-        let moves = moves(&rest, name).into_iter();
-        return moves.map(|index| code.get(start + index)).collect();
+/// Whether the pass that this call gives is more than borrowed, dropped, or bound to a variable
+/// that stays where it is.
+pub(crate) fn is_moved_on(call: Word<'_>) -> bool {
+    let (first, last) = (call.root(), call.call_end());
+    match binding(first).filter(|_| first.at(-1) == "=" && last.at(1) == ";") {
+        Some(variable) => {
+            let within = variable.statement().end..reach(variable);
+            let mut uses = call
+                .words()
+                .uses(variable.text())
+                .filter(|it| within.contains(&it.index()));
+            uses.any(|it| {
+                !it.is_declared() && (is_captured(it) || !it.is_assigned() && !stays(it, it))
+            })
+        }
+        None => !is_discarded(first, last) && !stays(first, last),
     }
-    let is_dropped = call.root().index() == call.statement().start && end.at(1) == ";";
-    if is_dropped || stays(call.root(), end) {
-        return Vec::new();
-    }
-    vec![call]
 }
 
-/// The variable in `let pass = call();`.
-fn bound_name(call: Word<'_>) -> Option<&str> {
-    let first = call.words().get(call.statement().start);
-    let name = first.step(1 + isize::from(first.at(1) == "mut"));
-    let is_whole = call.root().at(-1) == "=" && call.call_end().at(1) == ";";
-    (first.text() == "let" && is_among(name.at(1), "= :") && is_whole).then(|| name.text())
+fn is_discarded(first: Word<'_>, last: Word<'_>) -> bool {
+    first.index() == first.statement().start && last.at(1) == ";"
 }
 
-/// The indices of the uses that may move the variable.
-fn moves(code: &Words, name: &str) -> Vec<usize> {
-    let may_be_captured = code.has("move");
-    let uses = code.uses(name).filter(|word| word.at(-1) != "let");
-    let moves = uses.filter(|&word| may_be_captured || word.at(1) != "=" && !stays(word, word));
-    moves.map(Word::index).collect()
+/// Whether this word of a type is in the brackets of `Fn(..)` or `fn(..)`.
+fn is_callbacks_argument(word: Word<'_>) -> bool {
+    brackets_around(word).any(|it| is_among(it.at(-1), "fn Fn FnMut FnOnce"))
+}
+
+/// From the inside out.
+pub(crate) fn brackets_around(word: Word<'_>) -> impl Iterator<Item = Word<'_>> {
+    let brackets = std::iter::successors(Some(word.opening()), |it| Some(it.opening()));
+    brackets.take_while(|it| !it.text().is_empty())
+}
+
+fn place_at(variable: Word<'_>) -> Place {
+    let names = std::iter::once(variable.text()).chain(variable.fields());
+    names.map(str::to_owned).collect()
+}
+
+/// The variable whose `let` takes this value, through nothing but blocks and constructors.
+fn binding(value: Word<'_>) -> Option<Word<'_>> {
+    let code = value.words();
+    let mut inner = value;
+    loop {
+        let statement = inner.statement();
+        let (first, before) = (
+            code.get(statement.start),
+            code.part(statement.start..inner.index()),
+        );
+        let is_constructor = |it: Word<'_>| {
+            !it.step(-1).is_name()
+                || it.at(-1).starts_with(char::is_uppercase)
+                || it.at(-3) == "Box"
+        };
+        let mut calls = brackets_around(inner).take_while(|it| it.index() >= statement.start);
+        if !calls.all(is_constructor)
+            || before
+                .iter()
+                .any(|it| is_among(it.text(), "| return break"))
+        {
+            return None;
+        }
+        if first.text() == "let" {
+            let name = first.step(1 + isize::from(first.at(1) == "mut"));
+            return is_among(name.at(1), "= :").then_some(name);
+        }
+        inner = first.opening();
+        if before.has("=") || code.get(statement.end).at(-1) == ";" || inner.text().is_empty() {
+            return None;
+        }
+    }
+}
+
+/// Whether a `move` closure or block has this word in it.
+fn is_captured(word: Word<'_>) -> bool {
+    word.words().each("move").any(|start| {
+        let last = start.onwards().take_while(|it| it.text() != ";").last();
+        last.is_some_and(|last| (start.index()..=last.partner().index()).contains(&word.index()))
+    })
 }
 
 /// Whether the expression between these words is borrowed or dropped.
 fn stays(first: Word<'_>, last: Word<'_>) -> bool {
-    is_borrowed(first)
-        || first.callee() == Some("drop")
-        || last.method().is_some_and(|method| !consumes(method))
+    first.callee() == Some("drop")
+        || !is_taken_from(first, last)
+            && (is_borrowed(first) || last.method().is_some_and(|it| !consumes(it)))
 }
 
-/// The variables that the statement around this pass may put it in.
-fn outlets(pass: Word<'_>) -> Vec<String> {
+/// Whether the expression between these words is a container that gives up what it holds.
+fn is_taken_from(first: Word<'_>, last: Word<'_>) -> bool {
+    const TAKING: &str = "take take_if replace unwrap expect map and_then ok_or pop remove drain";
+    last.method().is_some_and(|it| is_among(it, TAKING))
+        || is_among(first.opening().at(-1), "take replace swap")
+}
+
+/// The places that the statement around this pass may put it in.
+fn outlets(pass: Word<'_>) -> Vec<Place> {
     let code = pass.words();
     let mut found = Vec::new();
-    let mut inner = pass.root();
+    let mut inner = pass;
     loop {
         let statement = inner.statement();
         let before = code.part(statement.start..inner.index());
-        let variables = before.iter().filter(|word| word.is_variable());
-        found.extend(variables.map(|word| word.text().to_owned()));
+        // These methods give only a reference to what they are given.
+        let lends = before
+            .iter()
+            .any(|it| is_among(it.text(), "insert get_or_insert get_or_insert_with"));
+        let variables = before
+            .iter()
+            .filter(|it| it.is_variable() && !(lends && it.is_declared()));
+        found.extend(variables.map(place_at));
         if before.has("return") {
             break;
         } else if code.get(statement.end).at(-1) == ";" {
@@ -216,37 +427,97 @@ fn outlets(pass: Word<'_>) -> Vec<String> {
         }
         inner = end.partner();
     }
-    found.push(RESULT.to_owned());
+    found.push(vec![RESULT.to_owned()]);
     found
 }
 
-/// Whether the code declares the variable, and not as a view of something else.
-fn is_local(code: &Words, name: &str) -> bool {
-    code.uses(name).next().is_some_and(|first| {
-        let statement = code.part(first.statement());
-        let is_declared = first.at(-1) == "let" || (first.at(-2), first.at(-1)) == ("let", "mut");
-        let is_view = |it: Word<'_>| {
-            is_among(it.text(), "self lock write borrow_mut as_mut")
-                || it.text() == "&" && it.at(-1) == "="
-        };
-        is_declared && !statement.iter().any(is_view)
-    })
+/// Whether the variable that is declared here starts out empty or newly made, and so is no view of
+/// something else.
+fn owns_its_value(variable: Word<'_>) -> bool {
+    let statement = variable.words().part(variable.statement());
+    let is_view = statement
+        .iter()
+        .any(|it| is_among(it.text(), "self lock write borrow_mut as_mut Rc Arc"));
+    let mut value = statement.each("=").next().map(|it| it.step(1));
+    if !variable.is_declared() && value.is_some_and(|it| it.text() == "(") {
+        let earlier = variable
+            .opening()
+            .step(1)
+            .onwards()
+            .take_while(|it| it.index() < variable.index());
+        let position = earlier.filter(|it| it.text() == ",").count();
+        value = value.and_then(|tuple| {
+            tuple
+                .step(1)
+                .onwards()
+                .filter(|it| is_among(it.at(-1), "( ,"))
+                .nth(position)
+        });
+    }
+    let is_new = |it: &str| {
+        it == "vec" || it.starts_with(char::is_uppercase) && it.contains(char::is_lowercase)
+    };
+    !is_view && value.is_none_or(|it| is_new(it.text()))
 }
 
-/// The words from here on, but for blocks that begin later, which may not run.
+/// Whether a `let` binds this variable, alone or in a tuple.
+fn is_bound(variable: Word<'_>) -> bool {
+    variable.is_declared() || variable.opening().at(-1) == "let"
+}
+
+/// The index at which the variable that is bound here is dropped.
+fn reach(variable: Word<'_>) -> usize {
+    variable.words().get(variable.statement().start).block_end()
+}
+
+/// The words from here on, but for whole blocks that begin later, which may not run.
 fn surely_after(start: Word<'_>) -> impl Iterator<Item = Word<'_>> {
     let next = |word: Word<'_>| match word.text() {
-        "{" => word.partner().index() + 1,
+        "{" if word.partner().text() == "}" => word.partner().index() + 1,
         _ => word.index() + 1,
     };
     std::iter::successors(Some(start), move |&word| Some(word.words().get(next(word))))
         .take_while(|word| !word.text().is_empty())
 }
 
-fn ends_pass(word: Word<'_>) -> bool {
-    match (word.at(-1), word.text()) {
-        ("=", "None") => true,
-        (".", "finish" | "take" | "clear") => word.at(2) == ")",
-        _ => false,
+/// Whether the code from here on empties this very place. Unless the code `is_cut`, so that only
+/// its last word matters, it has to do so before any way out.
+fn is_ended(start: Word<'_>, place: &[String], calls: &[Call<'_>], is_cut: bool) -> bool {
+    let code = start.words();
+    let mut rest = (start.index()..code.len()).map(|at| code.get(at));
+    let exit = rest.find(|it| !is_cut && is_among(it.text(), "? return break continue"));
+    let mut sure =
+        surely_after(start).take_while(|it| exit.is_none_or(|exit| it.index() < exit.index()));
+    sure.any(|word| {
+        if word.text() != place[0] || !word.is_variable() {
+            return false;
+        }
+        let named = place_at(word);
+        let Some(left) = place.strip_prefix(&named[..]) else {
+            return false;
+        };
+        let mut lent = calls
+            .iter()
+            .flat_map(|call| call.arguments.iter().map(move |it| (call.callee, it)));
+        left.is_empty() && empties(word)
+            || lent.any(|(callee, (parameter, argument))| {
+                let place = [std::slice::from_ref(&parameter.name), left].concat();
+                argument.index() == word.index() && is_ended(callee.body.get(1), &place, &[], false)
+            })
+    })
+}
+
+/// Whether the place that starts here is left with nothing in it.
+fn empties(variable: Word<'_>) -> bool {
+    let last = variable.place_end();
+    let is_dropped = variable.callee() == Some("drop");
+    match last.method() {
+        Some("clear") => true,
+        Some("take") => {
+            is_dropped || variable.index() == variable.statement().start && last.at(5) == ";"
+        }
+        Some(_) => false,
+        // A whole variable may be only a guard or a reference.
+        None => is_dropped && variable.at(1) == "." || (last.at(1), last.at(2)) == ("=", "None"),
     }
 }

@@ -8,7 +8,8 @@
 //!
 //! `doubts` adds why a recorder may take no command: it is replaced or raw (`effects`), or a pass
 //! locks it (`kept`, `fields`). That may be the work of other functions, so `source` reads the
-//! user's file, and `neighbours` follows calls through it. `enclosing` does the same for `scope!`.
+//! user's file, and `neighbours` follows calls through it. `enclosing` does the same for `scope!`
+//! and `marker!`. `needs` tells whether `on` may panic after the body.
 
 mod among;
 mod args;
@@ -24,6 +25,7 @@ mod item;
 mod kept;
 mod lexer;
 mod name;
+mod needs;
 mod neighbours;
 mod opening;
 mod outline;

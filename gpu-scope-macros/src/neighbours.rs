@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use crate::{
     outline::{Definition, Member, Outline, Owner, TypeDefinition},
-    words::{Word, Words},
+    words::{Word, Words, is_among},
 };
 
 #[derive(Default)]
@@ -85,8 +85,26 @@ impl Neighbours {
             .is_none_or(|function| function.place.contains(index))
     }
 
-    pub fn is_in_own_module(&self, ty: &TypeDefinition) -> bool {
-        self.own().is_some_and(|own| own.module == ty.module)
+    /// The definition of a type that is a bare name or a reference to one, if the function's own
+    /// module has it. Elsewhere the name may be another type's, or a field private.
+    pub fn declaration(&self, ty: &Words) -> Option<&TypeDefinition> {
+        let ((file, _), own) = (self.file.as_ref()?, self.own()?);
+        let is_reference =
+            |it: &Word<'_>| is_among(it.text(), "& mut") || it.text().starts_with('\'');
+        let name = ty.iter().find(|it| !is_reference(it))?;
+        if name.text() == "Self" {
+            return self.declaration(&own.owner.as_ref().filter(|it| !it.ty.has("Self"))?.ty);
+        }
+        let is_generic = || {
+            let mut named = file.words.each(name.text());
+            named.any(|it| {
+                is_among(it.at(-1), "< ,") && is_among(it.at(1), ": , > =") && declares_generics(it)
+            })
+        };
+        let mut named =
+            (file.types.iter()).filter(|it| it.name == name.text() && it.module == own.module);
+        let found = named.next().filter(|_| named.next().is_none());
+        found.filter(|_| name.at(1) != "::" && !is_generic())
     }
 
     pub fn mention(&self, word: &str) -> bool {
@@ -94,9 +112,9 @@ impl Neighbours {
             .any(|outline| outline.vocabulary.contains(word))
     }
 
-    /// The calls of the function itself.
-    pub fn callers(&self) -> Vec<(&Definition, Call<'_>)> {
-        let (Some((file, _)), Some(own)) = (&self.file, self.own()) else {
+    /// The calls of a function of the file.
+    pub fn callers<'a>(&'a self, own: &Definition) -> Vec<(&'a Definition, Call<'a>)> {
+        let Some((file, _)) = &self.file else {
             return Vec::new();
         };
         let name = file.words.get(own.place.start).text();
@@ -140,6 +158,16 @@ impl Neighbours {
     }
 }
 
+/// Whether this word is right inside the angle brackets after `impl`, or after an item's name.
+fn declares_generics(mut word: Word<'_>) -> bool {
+    let mut depth = 0;
+    while depth >= 0 && !matches!(word.text(), "" | "{" | "}" | ";") {
+        word = word.step(-1);
+        depth += i32::from(word.text() == ">") - i32::from(word.text() == "<");
+    }
+    depth < 0 && (word.at(-1) == "impl" || is_among(word.at(-2), "fn struct trait"))
+}
+
 fn may_call(name: Word<'_>, callee: &Definition, callers: Option<&Owner>) -> bool {
     let owner = callee.owner.as_ref().map(|it| it.name.as_str());
     let is_own = owner.is_none() || callers.is_none_or(|it| Some(it.name.as_str()) == owner);
@@ -148,7 +176,8 @@ fn may_call(name: Word<'_>, callee: &Definition, callers: Option<&Owner>) -> boo
         ("self", ".") => is_method && is_own,
         (_, ".") => is_method,
         ("Self", "::") => is_own,
-        (path, "::") => owner.is_none_or(|owner| owner == path),
+        // The path to a method may be a trait or an alias.
+        (path, "::") => is_method || owner.is_none_or(|owner| owner == path),
         _ => owner.is_none(),
     }
 }

@@ -32,8 +32,6 @@ pub(crate) struct Definition {
     /// All between the inputs and the body.
     pub output: Words,
     pub body: Words,
-    /// It may not be compiled.
-    pub is_conditional: bool,
     /// Every method of an `impl` block asks this of every other.
     pub kept: OnceCell<Kept>,
 }
@@ -43,7 +41,7 @@ pub(crate) struct Definition {
 pub(crate) struct Owner {
     pub name: String,
     /// The whole type, but for lifetimes.
-    spelling: String,
+    pub ty: Words,
     pub module: Option<usize>,
 }
 
@@ -53,7 +51,8 @@ pub(crate) struct TypeDefinition {
     /// The index of the brace around it.
     pub module: Option<usize>,
     pub words: Words,
-    /// Those of a struct with named fields that are compiled whenever it is.
+    pub is_alias: bool,
+    /// Those of a struct that any code beside it can name, without an error or a warning.
     pub fields: Vec<Member>,
 }
 
@@ -67,7 +66,8 @@ impl Member {
     fn of(words: &Words) -> Self {
         let colon = words.each(":").next();
         let before = colon.map_or("", |colon| colon.at(-1));
-        let name = if words.has("self") { "self" } else { before };
+        let is_receiver = words.is_used("self") && !words.has("pub");
+        let name = if is_receiver { "self" } else { before };
         let start = colon.map_or(0, |colon| colon.index() + 1);
         Self {
             name: name.replace([')', '}', ']'], ""),
@@ -85,7 +85,7 @@ impl Outline {
         let (mut functions, mut types) = (Vec::new(), Vec::new());
         let mut by_name = HashMap::<_, Vec<_>>::new();
         // Each open brace, and the `impl` block that it belongs to.
-        let mut braces: Vec<(usize, Option<(Owner, bool)>)> = Vec::new();
+        let mut braces: Vec<(usize, Option<Owner>)> = Vec::new();
         let mut next_owner = None;
         for word in words.iter() {
             let module = braces.last().map(|brace| brace.0);
@@ -93,7 +93,7 @@ impl Outline {
                 "{" => braces.push((word.index(), next_owner.take())),
                 "}" => drop(braces.pop()),
                 "impl" if matches!(word.at(-1), "" | "{" | "}" | ";" | "]" | "unsafe") => {
-                    next_owner = owner(word, module).map(|it| (it, is_conditional(word)));
+                    next_owner = owner(word, module);
                 }
                 "fn" => {
                     let block = braces.last().and_then(|brace| brace.1.as_ref());
@@ -138,9 +138,9 @@ fn head(keyword: Word<'_>) -> Vec<Word<'_>> {
     found
 }
 
-fn is_conditional(keyword: Word<'_>) -> bool {
-    let before = (keyword.words()).part(keyword.statement().start..keyword.index());
-    (before.iter()).any(|word| is_among(word.text(), "cfg cfg_attr test"))
+/// Whether a use of what has these attributes may be an error or a warning.
+fn is_restricted(code: &Words) -> bool {
+    (code.iter()).any(|word| word.at(-1) == "[" && is_among(word.text(), "cfg cfg_attr deprecated"))
 }
 
 fn owner(keyword: Word<'_>, module: Option<usize>) -> Option<Owner> {
@@ -149,17 +149,35 @@ fn owner(keyword: Word<'_>, module: Option<usize>) -> Option<Owner> {
     let ty = &head[start.map_or(0, |at| at + 1)..];
     let len = ty.iter().position(|it| is_among(it.text(), "where {"))?;
     let whole = keyword.words().part(ty[0].index()..ty[len].index());
-    let spelling = whole.iter().map(Word::text);
+    let whole = whole.iter().filter(|it| !it.text().starts_with('\''));
+    let whole = Words::from(whole.map(|it| it.text().to_owned()).collect::<Vec<_>>());
+    let last = ty[..len].last()?;
     Some(Owner {
-        name: ty[..len].last()?.text().to_owned(),
-        spelling: spelling.filter(|it| !it.starts_with('\'')).collect(),
+        name: if last.is_name() {
+            last.text().to_owned()
+        } else {
+            spelled(&whole)
+        },
+        ty: whole,
         module,
     })
 }
 
+/// A type that has no name, such as a slice or a tuple.
+fn spelled(ty: &Words) -> String {
+    let mut text = String::new();
+    for word in ty.iter() {
+        if is_among(word.at(-1), ", ; mut dyn const") {
+            text.push(' ');
+        }
+        text.push_str(word.text());
+    }
+    text
+}
+
 fn definition(
     keyword: Word<'_>,
-    block: Option<&(Owner, bool)>,
+    block: Option<&Owner>,
     module: Option<usize>,
 ) -> Option<Definition> {
     let (words, head) = (keyword.words(), head(keyword));
@@ -168,30 +186,41 @@ fn definition(
     let end = body.partner().index() + 1;
     Some(Definition {
         place: keyword.index() + 1..end,
-        owner: block.map(|block| block.0.clone()),
-        module: block.map_or(module, |block| block.0.module),
+        owner: block.cloned(),
+        module: block.map_or(module, |block| block.module),
         inputs: members(*inputs).iter().map(Member::of).collect(),
         output: words.part(inputs.partner().index() + 1..body.index()),
         body: words.part(body.index()..end),
         kept: OnceCell::new(),
-        is_conditional: is_conditional(keyword) || block.is_some_and(|block| block.1),
     })
 }
 
 fn type_definition(keyword: Word<'_>, module: Option<usize>) -> Option<TypeDefinition> {
-    let last = *head(keyword).last()?;
-    let has_fields = keyword.text() == "struct" && last.text() == "{" && !is_conditional(keyword);
-    let fields = if has_fields {
-        members(last)
-    } else {
-        Vec::new()
-    };
-    let fields = fields.iter().filter(|field| !field.has("cfg"));
+    let (words, head) = (keyword.words(), head(keyword));
+    let last = *head.last()?;
+    let attributes = words.part(keyword.statement().start..keyword.index());
+    let mut fields = Vec::new();
+    if keyword.text() == "struct" && !is_restricted(&attributes) {
+        if last.text() == "{" {
+            let named = members(last).into_iter().filter(|it| !is_restricted(it));
+            fields.extend(named.map(|it| Member::of(&it)));
+        } else if let Some(bracket) = head.get(1).filter(|it| it.text() == "(") {
+            // A field that is not compiled changes the numbers of the later ones.
+            let numbered = members(*bracket)
+                .into_iter()
+                .take_while(|it| !is_restricted(it));
+            fields.extend(numbered.enumerate().map(|(index, ty)| Member {
+                name: index.to_string(),
+                ty,
+            }));
+        }
+    }
     Some(TypeDefinition {
         name: keyword.at(1).to_owned(),
         module,
-        words: (keyword.words()).part(keyword.index() + 2..last.partner().index() + 1),
-        fields: fields.map(Member::of).collect(),
+        words: words.part(keyword.index() + 2..last.partner().index() + 1),
+        is_alias: keyword.text() == "type",
+        fields,
     })
 }
 

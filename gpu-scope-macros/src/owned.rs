@@ -29,7 +29,7 @@ impl Owned<'_> {
 
     fn is_left_in_place(&self, word: Word<'_>) -> bool {
         let fields: Vec<_> = word.fields().collect();
-        let last = word.step(2 * fields.len().cast_signed());
+        let last = word.place_end();
         // In `&owner.method()`, it is the result that is borrowed.
         let is_borrowed = is_borrowed(word) && word.method().is_none();
         let is_apart = !self.subject.fields.is_empty() && self.subject.follow(word).is_none();

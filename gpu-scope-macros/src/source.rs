@@ -15,10 +15,11 @@ use proc_macro2::Ident;
 use crate::{lexer, outline::Outline};
 
 /// A file with none of these does nothing to an encoder that a scope has to know of.
-const SIGNS: [&str; 8] = [
+const SIGNS: [&str; 9] = [
     "as_hal_mut",
     "forget_lifetime",
-    "Pass<'static>",
+    "ComputePass",
+    "RenderPass",
     "finish",
     "replace",
     "swap",

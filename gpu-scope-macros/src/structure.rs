@@ -84,6 +84,32 @@ impl<'a> Word<'a> {
         members.take_while(is_field).map(Self::text)
     }
 
+    /// The last word of `word.first.second`.
+    pub fn place_end(self) -> Self {
+        self.step(2 * self.fields().count().cast_signed())
+    }
+
+    /// The opening bracket around this word.
+    pub fn opening(mut self) -> Self {
+        loop {
+            self = self.step(-1);
+            if nesting(self) > 0 || self.text().is_empty() {
+                return self;
+            }
+            self = self.partner();
+        }
+    }
+
+    /// Whether `=` or an operator such as `+=` follows.
+    pub fn is_assigned(self) -> bool {
+        self.at(1) == "=" || is_among(self.at(1), "+ - * / % ^ & |") && self.at(2) == "="
+    }
+
+    /// Whether this is the variable in `let variable` or `let mut variable`.
+    pub fn is_declared(self) -> bool {
+        self.at(-1) == "let" || (self.at(-2), self.at(-1)) == ("let", "mut")
+    }
+
     pub fn is_called(self) -> bool {
         (self.at(1) == "(" || self.at(1) == "::" && self.at(2) == "<") && self.is_name()
     }

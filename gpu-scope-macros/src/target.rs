@@ -6,7 +6,7 @@ use crate::{
     args::Args,
     borrows::{self, never_returns},
     effects::{self, Subject},
-    fields,
+    fields, needs,
     neighbours::Neighbours,
     owned::Owned,
     parameters::{Api, Nature, Parameter, Passing},
@@ -67,6 +67,10 @@ pub(crate) struct On<'a> {
     pub owner: Option<&'a Parameter>,
     pub subject: Subject,
     pub need: Need,
+    /// The body may change what the expression unwraps or indexes.
+    pub may_be_upset: bool,
+    /// The expression has a getter or an index, whose panic the macro cannot take out.
+    pub may_panic: bool,
 }
 
 /// A scope that is not on the recorder that the user meant.
@@ -79,6 +83,7 @@ pub(crate) struct Unreached {
 type Choice<'a> = (Target<'a>, Option<Unreached>);
 
 const FINISHED: &str = "the body may finish its recorder and leave none; write `group`, or put a `scope!` around the work";
+const CHANGED: &str = "the body may change what the getter or the index in `on` needs; write `group`, or put a `scope!` around the work";
 const MOVED: &str = "the body may move the recorder or its owner; take that by `&mut`, or call its methods as `(&mut owner).method()`";
 const BORROWED: &str = "the result may borrow from the recorder or its owner; write `group`, or put a `scope!` around the work";
 const CAPTURED: &str = "a `move` closure or block takes `self`; remove `move`, or bind what it needs to variables first";
@@ -206,6 +211,8 @@ fn owned<'a>(function: &Function<'a>) -> Option<Target<'a>> {
             owner: Some(parameter),
             subject: Subject::variable(name),
             need: Need::Maybe,
+            may_be_upset: false,
+            may_panic: false,
         }))
     })
 }
@@ -260,6 +267,12 @@ fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option
         } else {
             Need::Required
         };
+        let may_be_upset = needs::may_upset(&function.words, &words, &subject, function.neighbours);
+        let may_panic = has_getter_or_index(&words);
+        let unreached = (may_be_upset && may_panic).then_some(Unreached {
+            why: Some(CHANGED),
+            is_finished: false,
+        });
         let target = match lent {
             Some(owner) => Target::Among(vec![Candidate::Lent(owner, need)]),
             None => Target::On(Box::new(On {
@@ -267,9 +280,11 @@ fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option
                 owner,
                 subject,
                 need,
+                may_be_upset,
+                may_panic,
             })),
         };
-        return Some((target, None));
+        return Some((target, unreached));
     };
     let is_finished = why == FINISHED || why == MOVED && function.words.has("finish");
     // An `impl` block's `on` is not meant for a getter, or for the method that ends the recording.
@@ -303,14 +318,9 @@ fn obstacle(
     is_bare: bool,
     is_lent: bool,
 ) -> Option<&'static str> {
-    const HARMLESS: &str = "as_mut as_deref_mut unwrap expect lock write borrow_mut";
     let (body, neighbours, name) = (&function.words, function.neighbours, &*subject.variable);
     let api = owner.and_then(Parameter::api);
-    let may_panic = is_bare && api.is_none()
-        || on.has("[")
-        || on
-            .iter()
-            .any(|it| it.is_called() && !is_among(it.text(), HARMLESS));
+    let may_panic = is_bare && api.is_none() || has_getter_or_index(on);
     let is_finished = match api {
         Some(Api::Wgpu) => false,
         Some(Api::Vulkan) => usage::is_replaced(body, name),
@@ -357,6 +367,11 @@ fn obstacle(
         }
     }
     (!is_lent && !can_wrap(function)).then_some(UNWRAPPED)
+}
+
+fn has_getter_or_index(on: &Words) -> bool {
+    const HARMLESS: &str = "as_mut as_deref_mut unwrap expect lock write borrow_mut";
+    on.has("[") || (on.iter()).any(|it| it.is_called() && !is_among(it.text(), HARMLESS))
 }
 
 fn can_wrap(function: &Function<'_>) -> bool {

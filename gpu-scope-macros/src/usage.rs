@@ -13,10 +13,9 @@ use crate::words::{Word, Words, is_among};
 /// Whether the body reads the parameter, rather than only a later variable of the same name.
 pub(crate) fn is_read(body: &Words, name: &str) -> bool {
     body.uses(name).next().is_some_and(|first| {
-        let is_declared = first.at(-1) == "let" || (first.at(-2), first.at(-1)) == ("let", "mut");
         let rest = (1..).map(|offset| first.at(offset));
         let mut statement = rest.take_while(|word| !matches!(*word, ";" | ""));
-        !is_declared || statement.any(|word| word == name)
+        !first.is_declared() || statement.any(|word| word == name)
     })
 }
 
@@ -33,6 +32,11 @@ pub(crate) fn is_borrowed(word: Word<'_>) -> bool {
 
 pub(crate) fn is_scoped(word: Word<'_>) -> bool {
     matches!(word.callee(), Some("scope" | "marker"))
+}
+
+/// Whether the code does more with the variable than to name it in a `scope!` or a `marker!`.
+pub(crate) fn is_worked_on(code: &Words, name: &str) -> bool {
+    code.uses(name).any(|word| !is_scoped(word))
 }
 
 pub(crate) fn consumes(method: &str) -> bool {
@@ -55,7 +59,7 @@ pub(crate) fn is_replaced(body: &Words, name: &str) -> bool {
 pub(crate) fn is_replaced_at(word: Word<'_>) -> bool {
     const ENDING: &str = "replace swap take end_command_buffer reset_command_buffer";
     let is_whole = matches!(word.at(1), "," | ")");
-    let is_swapped_in = || word.at(1) == ")" && (3..12).any(|back| word.at(-back) == "swap");
+    let is_swapped_in = || word.opening().at(-1) == "swap";
     is_whole && (word.callee().is_some_and(|it| is_among(it, ENDING)) || is_swapped_in())
         || (word.at(-1), word.at(1)) == ("*", "=")
 }

@@ -9,7 +9,7 @@ pub(crate) const PAIRS: [&str; 8] = ["::", "..", "==", "!=", "<=", ">=", "=>", "
 
 /// Identifiers, lifetimes, punctuation and brackets. A number stays as it is, since it may
 /// be a field, and every other literal is `0`.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Words(Vec<String>);
 
 impl From<Vec<String>> for Words {

@@ -312,3 +312,222 @@ fn where_only_passes_are_timed_a_stored_one_is_not_its_beginners() {
     let trace = gpu.trace(|| gpu.submit(|encoder| Painter(encoder, None).open()));
     crate::assert_tree(&trace, &["open: pass-kept-open", "  pass"]);
 }
+
+/// A label on a locked encoder would be an error of wgpu's.
+#[test]
+fn a_marker_sees_what_a_scope_sees() {
+    struct Keeper<'a> {
+        encoder: &'a mut CommandEncoder,
+        pass: Option<ComputePass<'static>>,
+    }
+    impl Keeper<'_> {
+        fn mark(&mut self) {
+            marker!(self.encoder, "field");
+            self.pass.take();
+        }
+    }
+    fn parameter(encoder: &mut CommandEncoder, pass: &mut ComputePass<'_>) {
+        marker!(encoder, "parameter");
+        scope!(encoder, "statement");
+        pass.insert_debug_marker("work");
+    }
+    #[gpu_scope]
+    fn annotated(encoder: &mut CommandEncoder, _pass: &ComputePass<'_>, _owned: ComputePass<'_>) {
+        marker!(encoder, "annotated");
+    }
+    fn two_steps(encoder: &mut CommandEncoder) {
+        let pass = encoder.begin_compute_pass(&Default::default());
+        let _pass = pass.forget_lifetime();
+        marker!(encoder, "two steps");
+    }
+    fn borrowed(encoder: &mut CommandEncoder) {
+        let _pass = &mut begin(encoder);
+        marker!(encoder, "borrowed");
+    }
+    fn in_loop(encoder: &mut CommandEncoder) {
+        let mut slot = None;
+        for _ in 0..2 {
+            marker!(encoder, "batch");
+            let pass = slot.get_or_insert_with(|| begin(encoder));
+            pass.insert_debug_marker("work");
+        }
+    }
+    let record = |gpu: &Gpu, encoder: &mut CommandEncoder| {
+        let pass = Some(begin(encoder));
+        Keeper { encoder, pass }.mark();
+        let mut pass = begin(encoder);
+        parameter(encoder, &mut pass);
+        annotated(encoder, &pass, begin(&mut gpu.encoder()));
+        drop(pass);
+        two_steps(encoder);
+        borrowed(encoder);
+        in_loop(encoder);
+    };
+    check_on(
+        record,
+        &["statement: pass-kept-open", "annotated: pass-kept-open"],
+    );
+}
+
+#[test]
+fn only_an_act_on_its_own_place_ends_a_pass() {
+    fn others(encoder: &mut CommandEncoder, list: &mut Vec<u32>, text: String) {
+        let _pass = begin(encoder);
+        list.clear();
+        drop(text);
+        scope!(encoder, "others");
+    }
+    fn own(encoder: &mut CommandEncoder) {
+        let mut slot = Some(begin(encoder));
+        slot.take();
+        let pass = begin(encoder);
+        drop(pass);
+        scope!(encoder, "own");
+    }
+    struct Open(#[expect(dead_code)] ComputePass<'static>);
+    trait Shelf {
+        fn put(&mut self, open: Open);
+    }
+    impl Shelf for Vec<Open> {
+        fn put(&mut self, open: Open) {
+            self.push(open);
+        }
+    }
+    #[gpu_scope]
+    fn taken_out(encoder: &mut CommandEncoder, shelf: &mut dyn Shelf, list: &mut Vec<u32>) {
+        let mut slot = Some(Open(begin(encoder)));
+        shelf.put(slot.take().unwrap());
+        list.clear();
+    }
+    let record = |_: &Gpu, encoder: &mut CommandEncoder| {
+        others(encoder, &mut Vec::new(), String::new());
+        own(encoder);
+        taken_out(encoder, &mut Vec::new(), &mut Vec::new());
+    };
+    check_on(
+        record,
+        &["others: pass-kept-open", "own", "taken_out: pass-kept-open"],
+    );
+}
+
+#[test]
+fn a_pass_is_followed_to_its_end_through_blocks_structs_and_helpers() {
+    struct Tracked {
+        pass: ComputePass<'static>,
+    }
+    fn consume(gpu: &Gpu, mut pass: ComputePass<'static>) {
+        gpu.dispatch(&mut pass, 1);
+    }
+    #[gpu_scope]
+    fn beside_closure(gpu: &Gpu, encoder: &mut CommandEncoder, list: &mut Vec<u32>, id: u32) {
+        let mut pass = begin(encoder);
+        list.retain(move |it| *it != id);
+        gpu.dispatch(&mut pass, 1);
+    }
+    #[gpu_scope]
+    fn by_value(gpu: &Gpu, encoder: &mut CommandEncoder) {
+        let pass = begin(encoder);
+        consume(gpu, pass);
+        scope!(encoder, "afterwards");
+    }
+    #[gpu_scope]
+    fn in_block(gpu: &Gpu, encoder: &mut CommandEncoder) {
+        let mut pass = {
+            let options = Default::default();
+            encoder.begin_compute_pass(&options).forget_lifetime()
+        };
+        gpu.dispatch(&mut pass, 1);
+    }
+    #[gpu_scope]
+    fn in_struct(gpu: &Gpu, encoder: &mut CommandEncoder) {
+        let mut tracked = Tracked {
+            pass: begin(encoder),
+        };
+        gpu.dispatch(&mut tracked.pass, 1);
+    }
+    #[gpu_scope]
+    fn out_of_sight(encoder: &mut CommandEncoder) {
+        let pass = begin(encoder);
+        let end = move || drop(pass);
+        end();
+    }
+    let record = |gpu: &Gpu, encoder: &mut CommandEncoder| {
+        beside_closure(gpu, encoder, &mut Vec::new(), 0);
+        by_value(gpu, encoder);
+        in_block(gpu, encoder);
+        in_struct(gpu, encoder);
+        out_of_sight(encoder);
+    };
+    let tree = [
+        "beside_closure",
+        "by_value",
+        "  afterwards",
+        "in_block",
+        "in_struct",
+        "out_of_sight: pass-kept-open",
+    ];
+    check_on(record, &tree);
+}
+
+#[test]
+fn a_callback_that_takes_a_pass_holds_none() {
+    struct Callbacks(Vec<fn(&mut ComputePass<'static>)>);
+    impl Callbacks {
+        #[gpu_scope]
+        fn prepare(&mut self, encoder: &mut CommandEncoder) {
+            scope!(encoder, "statement");
+            self.0.clear();
+        }
+    }
+    #[gpu_scope]
+    fn paint(encoder: &mut CommandEncoder, draw: impl FnOnce(&mut ComputePass<'static>)) {
+        draw(&mut begin(encoder));
+    }
+    let record = |_: &Gpu, encoder: &mut CommandEncoder| {
+        Callbacks(Vec::new()).prepare(encoder);
+        paint(encoder, |_| ());
+    };
+    check_on(record, &["prepare", "  statement", "paint"]);
+}
+
+#[test]
+fn a_pass_that_leaves_a_local_through_a_method_a_helper_or_a_guard_is_still_open() {
+    struct Open(ComputePass<'static>);
+    impl Open {
+        fn park(self, shelf: &Mutex<Slot>) {
+            *shelf.lock().unwrap() = Some(self.0);
+        }
+    }
+    fn park(slot: &mut Slot, shelf: &Mutex<Slot>) {
+        *shelf.lock().unwrap() = slot.take();
+    }
+    fn by_method(encoder: &mut CommandEncoder, shelf: &Mutex<Slot>) {
+        scope!(encoder, "method");
+        let open = Open(begin(encoder));
+        open.park(shelf);
+    }
+    fn by_helper(encoder: &mut CommandEncoder, shelf: &Mutex<Slot>) {
+        scope!(encoder, "helper");
+        let mut slot = Some(begin(encoder));
+        park(&mut slot, shelf);
+    }
+    fn by_guard(encoder: &mut CommandEncoder, shelf: &Mutex<Slot>) {
+        scope!(encoder, "guard");
+        let mut guard = shelf.lock().unwrap();
+        *guard = Some(begin(encoder));
+        drop(guard);
+    }
+    let record = |_: &Gpu, encoder: &mut CommandEncoder| {
+        for keep in [by_method, by_helper, by_guard] {
+            keep(encoder, &Mutex::default());
+        }
+    };
+    check_on(
+        record,
+        &[
+            "method: pass-kept-open",
+            "helper: pass-kept-open",
+            "guard: pass-kept-open",
+        ],
+    );
+}

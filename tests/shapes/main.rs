@@ -3,6 +3,7 @@
 mod blocks;
 mod elsewhere;
 mod exits;
+mod fields;
 mod futures;
 mod kept;
 mod lints;

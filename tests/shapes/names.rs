@@ -92,3 +92,23 @@ fn an_expansion_binds_no_name_that_an_item_may_have() {
         &["parameter", "  statement", "    pass", "wildcard", "future"],
     );
 }
+
+#[test]
+fn a_type_without_a_name_qualifies_as_it_is_written() {
+    trait Upload {
+        fn upload(&self, encoder: &mut CommandEncoder);
+    }
+    #[gpu_scope(qualified)]
+    impl Upload for &[u8] {
+        fn upload(&self, _: &mut CommandEncoder) {}
+    }
+    impl Upload for (u8, String) {
+        #[gpu_scope(qualified)]
+        fn upload(&self, _: &mut CommandEncoder) {}
+    }
+    let record = |_: &Gpu, encoder: &mut CommandEncoder| {
+        [1].as_slice().upload(encoder);
+        (1, String::new()).upload(encoder);
+    };
+    check_on(record, &["&[u8]::upload", "(u8, String)::upload"]);
+}

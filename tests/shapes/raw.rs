@@ -96,3 +96,28 @@ fn in_any_method_of_the_owner_but_only_for_that_encoder() {
     ];
     check_plain_too(work, &tree);
 }
+
+#[test]
+fn in_any_caller_but_not_for_another_encoder_of_the_same_name() {
+    #[gpu_scope]
+    fn usual(_: &mut CommandEncoder) {}
+    #[gpu_scope]
+    fn inner(_encoder: &mut CommandEncoder) {}
+    fn middle(encoder: &mut CommandEncoder) {
+        inner(encoder);
+    }
+    #[gpu_scope]
+    fn shadows(encoder: &mut CommandEncoder) {
+        usual(encoder);
+    }
+    fn frame(gpu: &Gpu) {
+        let mut encoder = gpu.encoder();
+        shadows(&mut encoder);
+        let first = encoder.finish();
+        let mut encoder = gpu.encoder();
+        native(&mut encoder);
+        middle(&mut encoder);
+        gpu.queue.submit([first, encoder.finish()]);
+    }
+    check_plain_too(frame, &["shadows", "  usual", "inner: raw-encoder"]);
+}

@@ -7,7 +7,7 @@ use std::{
 };
 
 use gpu_scope::{gpu_scope, scope};
-use support::gpu::Gpu;
+use support::{gpu::Gpu, process::child, programs::succeed};
 use wgpu::CommandEncoder;
 
 use crate::{check_plain_too, leaf};
@@ -181,4 +181,122 @@ fn another_methods_name_costs_no_measurement() {
         aliased(encoder, &hasher);
     };
     check_plain_too(|gpu| gpu.submit(record), &["field", "getter", "aliased"]);
+}
+
+#[test]
+fn however_the_swap_or_the_call_is_written() {
+    struct Ring {
+        encoders: Vec<(CommandEncoder, u32)>,
+        index: usize,
+    }
+    #[gpu_scope]
+    #[rustfmt::skip]
+    fn long_swap(ring: &mut Ring, encoder: &mut CommandEncoder) {
+        mem::swap(&mut ring.encoders[ring.index % 2 + ring.index / 2].0, encoder,);
+    }
+    trait Split {
+        fn split(&mut self, gpu: &Gpu);
+    }
+    impl Split for CommandEncoder {
+        fn split(&mut self, gpu: &Gpu) {
+            restart(gpu, self);
+        }
+    }
+    #[gpu_scope]
+    fn by_path(gpu: &Gpu, encoder: &mut CommandEncoder) {
+        Split::split(encoder, gpu);
+    }
+    struct Cutter<'a>(&'a mut CommandEncoder);
+    impl Cutter<'_> {
+        fn cut(&mut self, gpu: &Gpu) {
+            gpu.queue
+                .submit([mem::replace(self.0, gpu.encoder()).finish()]);
+        }
+    }
+    #[gpu_scope]
+    fn in_context(gpu: &Gpu, encoder: &mut CommandEncoder) {
+        let mut cutter = Cutter(encoder);
+        cutter.cut(gpu);
+    }
+    let record = |gpu: &Gpu, encoder: &mut CommandEncoder| {
+        let (encoders, index) = (vec![(gpu.encoder(), 0)], 0);
+        let mut ring = Ring { encoders, index };
+        long_swap(&mut ring, encoder);
+        gpu.queue.submit([ring.encoders.remove(0).0.finish()]);
+        by_path(gpu, encoder);
+        in_context(gpu, encoder);
+    };
+    let tree = [
+        "long_swap: recorder-replaced",
+        "by_path: recorder-replaced",
+        "in_context: recorder-replaced",
+    ];
+    check_plain_too(|gpu| gpu.submit(|encoder| record(gpu, encoder)), &tree);
+}
+
+#[test]
+fn on_is_not_evaluated_again_where_it_could_panic() {
+    struct Ring {
+        encoders: Vec<CommandEncoder>,
+        index: usize,
+    }
+    impl Ring {
+        #[gpu_scope(on = self.encoders[self.index])]
+        fn stay(&mut self) {
+            leaf(&mut self.encoders[self.index]);
+        }
+
+        #[gpu_scope(on = self.encoders[self.index])]
+        fn advance(&mut self) {
+            self.index += 1;
+        }
+    }
+    struct Frame {
+        open: Option<CommandEncoder>,
+    }
+    impl Frame {
+        const fn current(&mut self) -> &mut CommandEncoder {
+            self.open.as_mut().expect("it is recording")
+        }
+
+        #[gpu_scope(on = self.current())]
+        fn destructured(&mut self, gpu: &Gpu) {
+            let Self { open } = self;
+            gpu.queue.submit(open.take().map(CommandEncoder::finish));
+        }
+
+        #[gpu_scope(on = self.current())]
+        fn taken_if(&mut self, gpu: &Gpu) {
+            let taken = self.open.take_if(|_| true);
+            gpu.queue.submit(taken.map(CommandEncoder::finish));
+        }
+
+        #[gpu_scope(on = self.open.as_mut().unwrap())]
+        fn unwrapped(&mut self, gpu: &Gpu) {
+            let Self { open } = self;
+            gpu.queue.submit(open.take().map(CommandEncoder::finish));
+        }
+    }
+    let work = |gpu: &Gpu| {
+        let (encoders, index) = (vec![gpu.encoder()], 0);
+        let mut ring = Ring { encoders, index };
+        ring.stay();
+        ring.advance();
+        gpu.queue.submit([ring.encoders.remove(0).finish()]);
+        for end in [Frame::destructured, Frame::taken_if, Frame::unwrapped] {
+            let open = Some(gpu.encoder());
+            end(&mut Frame { open }, gpu);
+        }
+    };
+    let tree = [
+        "stay",
+        "  leaf",
+        "advance: out-of-reach",
+        "destructured: out-of-reach",
+        "taken_if: recorder-replaced",
+        "unwrapped: recorder-replaced",
+    ];
+    let printed = succeed(&mut child(|| drop(check_plain_too(work, &tree)))).stderr;
+    assert!(!printed.contains("panicked"), "{printed}");
+    assert_eq!(printed.matches("is not measured").count(), 3, "{printed}");
 }

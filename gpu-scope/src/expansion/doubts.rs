@@ -12,6 +12,8 @@ pub struct Doubts {
     sign: PassSign,
     is_raw: bool,
     may_be_replaced: bool,
+    /// `on` may panic after the body, so only a handle, which is kept, can take the scope.
+    pub(super) is_evaluated_once: bool,
     /// A pass that begins inside the scope may go on after it.
     leaves_pass_open: bool,
     /// Why the scope is not on the recorder that the user meant.
@@ -24,8 +26,8 @@ pub(super) enum Verdict {
     AsUsual,
     /// With nothing left open that its end would have to close.
     Detached,
-    /// As a grouping scope, with this reason if it gets no time.
-    Apart(Option<Timing>),
+    /// As a grouping scope, with this reason for having no time.
+    Apart(Timing),
 }
 
 /// The cause and the fix for one function whose `on` is not honoured.
@@ -46,6 +48,7 @@ impl Doubts {
         sign: PassSign::Unseen,
         is_raw: false,
         may_be_replaced: false,
+        is_evaluated_once: false,
         leaves_pass_open: false,
         unreached: None,
         warning: None,
@@ -70,8 +73,9 @@ impl Doubts {
     }
 
     #[inline]
-    pub fn unsure(self) -> Self {
-        self.seen(PassSign::Unsure)
+    pub fn evaluated_once(mut self) -> Self {
+        self.is_evaluated_once = true;
+        self
     }
 
     #[inline]
@@ -137,13 +141,12 @@ impl Doubts {
     pub(super) fn on<R: Recorder + ?Sized>(self) -> Verdict {
         let has_states = R::Raw::can_be_locked();
         if has_states && self.is_raw {
-            return Verdict::Apart(Some(Timing::RawEncoder));
+            return Verdict::Apart(Timing::RawEncoder);
         }
         match self.sign {
             PassSign::Held | PassSign::Suspected if has_states => {
-                Verdict::Apart(Some(Timing::PassKeptOpen))
+                Verdict::Apart(Timing::PassKeptOpen)
             }
-            PassSign::Unsure if has_states => Verdict::Apart(None),
             PassSign::Free if has_states => Verdict::Detached,
             _ if self.may_be_replaced => Verdict::Detached,
             _ => Verdict::AsUsual,

@@ -65,13 +65,16 @@ impl Held {
         scope: &mut Scope,
         doubts: Doubts,
     ) -> Self {
+        if doubts.is_evaluated_once {
+            return Self::group(scope, doubts);
+        }
         let end = match doubts.on::<R>() {
             Verdict::AsUsual => End::Recorder,
             Verdict::Detached => {
                 detach(scope);
                 End::DoubtfulRecorder
             }
-            Verdict::Apart(reason) => return Self::group_because(scope, reason),
+            Verdict::Apart(reason) => return Self::group_because(scope, Some(reason)),
         };
         Self::on_recorder(recorder, scope, end)
     }

@@ -17,8 +17,6 @@ use super::Probe;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PassSign {
     Unseen,
-    /// Syntax shows a pass that goes out of sight, but seems to end in time.
-    Unsure,
     /// Syntax shows that the encoder's owner keeps passes.
     Suspected,
     /// The place where the owner keeps them is empty, and will be looked at again.

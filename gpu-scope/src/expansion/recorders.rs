@@ -162,7 +162,7 @@ macro_rules! borrowed {
 #[inline]
 fn mark<R: Recorder + ?Sized>(recorder: &mut R, mut scope: Scope, doubts: Doubts) {
     match doubts.on::<R>() {
-        Verdict::Apart(reason) => scope.insert(&mut GroupCommands(reason)),
+        Verdict::Apart(reason) => scope.insert(&mut GroupCommands(Some(reason))),
         Verdict::AsUsual | Verdict::Detached => scope.mark(recorder),
     }
 }
