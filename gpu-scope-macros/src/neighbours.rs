@@ -95,16 +95,10 @@ impl Neighbours {
         if name.text() == "Self" {
             return self.declaration(&own.owner.as_ref().filter(|it| !it.ty.has("Self"))?.ty);
         }
-        let is_generic = || {
-            let mut named = file.words.each(name.text());
-            named.any(|it| {
-                is_among(it.at(-1), "< ,") && is_among(it.at(1), ": , > =") && declares_generics(it)
-            })
-        };
         let mut named =
             (file.types.iter()).filter(|it| it.name == name.text() && it.module == own.module);
         let found = named.next().filter(|_| named.next().is_none());
-        found.filter(|_| name.at(1) != "::" && !is_generic())
+        found.filter(|_| name.at(1) != "::" && !file.generics.contains(name.text()))
     }
 
     pub fn mention(&self, word: &str) -> bool {
@@ -156,16 +150,6 @@ impl Neighbours {
         }
         calls
     }
-}
-
-/// Whether this word is right inside the angle brackets after `impl`, or after an item's name.
-fn declares_generics(mut word: Word<'_>) -> bool {
-    let mut depth = 0;
-    while depth >= 0 && !matches!(word.text(), "" | "{" | "}" | ";") {
-        word = word.step(-1);
-        depth += i32::from(word.text() == ">") - i32::from(word.text() == "<");
-    }
-    depth < 0 && (word.at(-1) == "impl" || is_among(word.at(-2), "fn struct trait"))
 }
 
 fn may_call(name: Word<'_>, callee: &Definition, callers: Option<&Owner>) -> bool {

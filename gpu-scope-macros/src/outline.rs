@@ -18,6 +18,8 @@ pub(crate) struct Outline {
     /// Positions in `functions`.
     pub by_name: HashMap<String, Vec<usize>>,
     pub types: Vec<TypeDefinition>,
+    /// The names of all type parameters.
+    pub generics: HashSet<String>,
 }
 
 /// A function with a body.
@@ -107,7 +109,11 @@ impl Outline {
                 _ => {}
             }
         }
+        let lists = words
+            .each("<")
+            .filter(|it| it.at(-1) == "impl" || is_among(it.at(-2), "fn struct trait"));
         Self {
+            generics: lists.flat_map(generics).map(str::to_owned).collect(),
             vocabulary: words.iter().map(|word| word.text().to_owned()).collect(),
             words,
             functions,
@@ -134,6 +140,20 @@ fn head(keyword: Word<'_>) -> Vec<Word<'_>> {
             }
         }
         depth -= i32::from(word.text() == ">");
+    }
+    found
+}
+
+/// The first word of each parameter in these angle brackets.
+fn generics(bracket: Word<'_>) -> Vec<&str> {
+    let (mut found, mut depth) = (Vec::new(), 0);
+    for word in bracket.onwards() {
+        depth += i32::from(word.text() == "<") - i32::from(word.text() == ">");
+        if depth == 0 {
+            break;
+        } else if depth == 1 && is_among(word.text(), "< ,") {
+            found.push(word.at(1));
+        }
     }
     found
 }

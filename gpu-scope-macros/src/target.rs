@@ -83,7 +83,8 @@ pub(crate) struct Unreached {
 type Choice<'a> = (Target<'a>, Option<Unreached>);
 
 const FINISHED: &str = "the body may finish its recorder and leave none; write `group`, or put a `scope!` around the work";
-const CHANGED: &str = "the body may change what the getter or the index in `on` needs; write `group`, or put a `scope!` around the work";
+const CHANGED: &str = "the body may change what the getter or the index in `on` needs; write `group`, \
+    or put a `scope!` around the work";
 const MOVED: &str = "the body may move the recorder or its owner; take that by `&mut`, or call its methods as `(&mut owner).method()`";
 const BORROWED: &str = "the result may borrow from the recorder or its owner; write `group`, or put a `scope!` around the work";
 const CAPTURED: &str = "a `move` closure or block takes `self`; remove `move`, or bind what it needs to variables first";
