@@ -168,3 +168,16 @@ impl Doubts {
         kept.or(self.unreached)
     }
 }
+
+/// Once for each reason. The trace has the reason of every such scope.
+pub(super) fn warn_apart(scope: &Scope, reason: Timing) {
+    static IS_SAID: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+    let is_said = &IS_SAID[usize::from(reason == Timing::RawEncoder)];
+    if !is_said.load(Relaxed) && !is_said.swap(true, Relaxed) {
+        let (file, line) = (scope.options.location.file(), scope.options.location.line());
+        warn::emit(format_args!(
+            "the scope at {file}:{line} is not measured ({reason}): {}",
+            reason.explanation()
+        ));
+    }
+}

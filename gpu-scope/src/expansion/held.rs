@@ -2,7 +2,12 @@
 
 use std::cell::Cell;
 
-use super::{COMPILED_IN, Doubts, detach, doubts::Verdict, recorders::Handle, run_body};
+use super::{
+    COMPILED_IN, Doubts, detach,
+    doubts::{Verdict, warn_apart},
+    recorders::Handle,
+    run_body,
+};
 use crate::{
     Recorder, Scope, Timing,
     api::{recorder::Sealed, scope::close_on},
@@ -74,7 +79,10 @@ impl Held {
                 detach(scope);
                 End::DoubtfulRecorder
             }
-            Verdict::Apart(reason) => return Self::group_because(scope, Some(reason)),
+            Verdict::Apart(reason) => {
+                warn_apart(scope, reason);
+                return Self::group_because(scope, Some(reason));
+            }
         };
         Self::on_recorder(recorder, scope, end)
     }

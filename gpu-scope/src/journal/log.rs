@@ -3,34 +3,19 @@
 //! Threads are spread over a few shards, so that they seldom contend. The collector takes all shards
 //! at one moment. So it never sees a child without its parent, or a fate without its run's scopes.
 
-use std::{
-    cell::Cell,
-    ops::Range,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-};
+use std::{ops::Range, sync::Arc};
 
 use super::{Opening, Stretch, Thread, Ties};
 use crate::{
     Timing,
     gpu::{Fate, Run},
     id::{RunId, ScopeId},
-    lock::Lock,
+    lock::{Lock, SHARDS, own_shard},
     trace::{Interval, Loss, MarkKind},
 };
 
-const SHARDS: usize = 16;
 /// At about this many scopes in its shard, a thread should empty the log, since nobody else does.
 const MAX_WEIGHT: usize = 4096;
-
-thread_local! {
-    pub(crate) static SHARD: Cell<usize> = {
-        static THREADS: AtomicUsize = AtomicUsize::new(0);
-        Cell::new(THREADS.fetch_add(1, Relaxed) % SHARDS)
-    };
-}
 
 pub(crate) enum LogItem {
     Opened(Logged),
@@ -83,7 +68,7 @@ struct Shard {
 impl Log {
     /// `name` is the name of a mark or a wait, or a scope's formatted name. Returns whether the shard is full.
     pub fn push(&self, item: LogItem, name: &str) -> bool {
-        let mut shard = self.0[SHARD.try_with(Cell::get).unwrap_or(0)].lock();
+        let mut shard = self.0[own_shard()].lock();
         shard.weight += match item {
             LogItem::Reserved(..) => 16,
             LogItem::Closed(..) => 0,

@@ -1,7 +1,7 @@
 //! What recording threads hand over: to the collector through the log and the tapes, and to each
 //! other through notices.
 
-pub(crate) mod log;
+mod log;
 pub(crate) mod notices;
 mod opening;
 mod site;

@@ -13,9 +13,10 @@ use crate::{
     Color, Config, Level, Parent, Profiler, Scope, Timing, Trace,
     api::recorder::Sealed,
     current::{Name, Nesting, Opened, pass},
-    journal::{log::SHARD, notices},
+    journal::notices,
     level::OF_THIS_TEST,
     lock::Lock,
+    lock::SHARD,
     trace::Loss,
 };
 

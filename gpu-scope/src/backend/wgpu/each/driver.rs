@@ -25,7 +25,7 @@ use crate::{
     },
     hub::Token,
     level,
-    lock::SharedLock,
+    lock::Revocable,
     warn::warn_once,
 };
 
@@ -46,8 +46,8 @@ struct Live {
 }
 
 pub struct WgpuDriver {
-    /// `None` once the profiler has ended.
-    live: SharedLock<Option<Arc<Live>>>,
+    /// Taken away as the profiler ends.
+    live: Revocable<Arc<Live>>,
     /// For `Strategy::Hook`, under which recording needs nothing else.
     pools: Option<Arc<LentPools>>,
     facts: DeviceFacts,
@@ -126,11 +126,11 @@ impl WgpuDriver {
                 reads_submit: matches!(strategy, Strategy::Resolved(_)),
                 has_own_tree: matches!(strategy, Strategy::Engine(_)),
             },
-            live: SharedLock::new(Some(Arc::new(Live {
+            live: Revocable::new(Arc::new(Live {
                 strategy,
                 hooked,
                 gpu,
-            }))),
+            })),
             pools,
             style: description.style,
             execution,
@@ -323,7 +323,7 @@ impl Driver for WgpuDriver {
     }
 
     fn shut_down(&self, all_ran: bool) {
-        let live = self.live.write().take();
+        let live = self.live.take();
         if let Some(Strategy::Resolved(resolved)) = live.as_deref().map(|live| &live.strategy)
             && !all_ran
         {
