@@ -186,3 +186,56 @@ fn a_forked_child_leaves_the_stream_alone() {
     let trace = gpu_scope::Trace::load(&path).unwrap();
     assert_eq!(tree::names(&trace), "before\nafter\n");
 }
+
+#[test]
+fn a_sink_that_fails_and_then_panics_spares_the_others() {
+    struct Bad;
+
+    impl gpu_scope::Sink for Bad {
+        fn write(&mut self, _: &gpu_scope::Trace) -> std::io::Result<()> {
+            Err(std::io::Error::other("disk full"))
+        }
+    }
+
+    impl Drop for Bad {
+        fn drop(&mut self) {
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("trace.json");
+    let gpu = Gpu::new(Tier::Hooked);
+    gpu.profiler.add_sink(Bad);
+    gpu.profiler
+        .add_sink(gpu_scope::sink::TraceFile::create(&path).unwrap());
+    for _ in 0..3 {
+        gpu.trace(|| drop(Scope::new("work").begin_group()));
+    }
+    drop(gpu);
+    assert_eq!(gpu_scope::Trace::load(&path).unwrap().len(), 3);
+}
+
+#[test]
+fn a_failed_submission_of_several_buffers_leaves_no_blank_query_to_read() {
+    support::validation::succeed_silently(&mut child(|| {
+        let gpu = Gpu::new(Tier::InPasses);
+        gpu.device.on_uncaptured_error(Arc::new(drop));
+        let trace = gpu.trace(|| {
+            let buffer = gpu.device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size: 4,
+                usage: wgpu::BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            });
+            let mut bad = gpu.encoder();
+            bad.clear_buffer(&buffer, 0, None);
+            let commands = [recorded(&gpu, "good"), recorded(&gpu, "good"), bad.finish()];
+            buffer.destroy();
+            gpu.queue.submit(commands);
+            gpu.queue.submit([recorded(&gpu, "next")]);
+        });
+        let timed = trace.scopes().filter(|it| it.timing().has_time());
+        assert!(timed.map(|it| it.name()).eq(["next"]));
+    }));
+}

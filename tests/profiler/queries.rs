@@ -214,6 +214,33 @@ fn invocations_are_counted_on_request() {
 }
 
 #[test]
+fn a_pass_with_its_own_timestamps_is_counted_too() {
+    #[gpu_scope]
+    fn two_passes(encoder: &mut wgpu::CommandEncoder, gpu: &Gpu, own: &Timestamps) {
+        gpu.dispatch(&mut encoder.begin_compute_pass(&Default::default()), 1);
+        let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
+            query_set: own.slot(0).0,
+            beginning_of_pass_write_index: Some(0),
+            end_of_pass_write_index: Some(1),
+        });
+        let descriptor = wgpu::ComputePassDescriptor {
+            label: None,
+            timestamp_writes,
+        };
+        gpu.dispatch(&mut encoder.begin_compute_pass(&descriptor), 2);
+    }
+
+    validated(|| {
+        let config = Config::default().pipeline_statistics(true);
+        let gpu = Gpu::with(Tier::Hooked, Features::PIPELINE_STATISTICS_QUERY, config);
+        let own = Timestamps::new(&gpu.device, 2);
+        let trace = gpu.trace(|| gpu.submit(|encoder| two_passes(encoder, &gpu, &own)));
+        let counted = tree::scope(&trace, "two_passes").invocations().unwrap();
+        assert_eq!(counted.compute, 3 * 64);
+    });
+}
+
+#[test]
 fn a_multiview_pass_gets_no_timestamps_inside() {
     validated(|| {
         for tier in Tier::READERS {

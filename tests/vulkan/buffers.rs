@@ -135,6 +135,7 @@ fn a_buffer_that_runs_again_keeps_its_first_time() {
         let trace = gpu.flush();
         assert_ran_in_order(&trace, &["reused", "between"]);
         assert_eq!(losses(&trace), [(Loss::Resubmitted, 2)]);
+        assert!(trace.summary().to_string().contains("busy at least"));
 
         gpu.record_into(reused, |commands| gpu.work(commands, "anew"));
         gpu.submit(&[reused]);

@@ -249,3 +249,21 @@ fn a_streamed_trace_has_the_work_that_came_just_before_the_devices_end() {
     support::validation::succeed_silently(program.env("GPU_SCOPE_TRACE", &path));
     assert_tree(&gpu_scope::Trace::load(path).unwrap(), &["last: measured"]);
 }
+
+#[test]
+fn the_main_thread_may_exit_with_work_in_flight() {
+    let main = || {
+        let gpu = Gpu::new(Setup::default());
+        gpu.profiler().install();
+        gpu.run(|commands| gpu.work(commands, "last"));
+        std::process::exit(0)
+    };
+    let mut program = crate::child(|| {
+        let builder = std::thread::Builder::new().name("main".into());
+        builder.spawn(main).unwrap().join().unwrap()
+    });
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("trace.json");
+    support::validation::succeed_silently(program.env("GPU_SCOPE_TRACE", &path));
+    assert_tree(&gpu_scope::Trace::load(path).unwrap(), &["last: measured"]);
+}

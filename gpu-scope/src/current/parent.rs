@@ -14,7 +14,8 @@ use crate::{Level, hub::Hold, level};
 /// The scopes that were open, and the profiler that was entered, at some point: for work that
 /// carries on elsewhere.
 ///
-/// A scope that derives its time takes in only the work that was recorded before it closed.
+/// A scope that derives its time is sure to take in only the work that was recorded before it closed.
+/// Later work counts if the scope has not finished by then.
 ///
 /// ```
 /// # fn record_shadows() {}

@@ -256,16 +256,22 @@ impl Current {
             lineage.is_covered = above.is_covered;
         }
         prepared.pass.lineage = Some(lineage);
-        let mut statistics_slot = None;
         if let (Plan::Measure { slot, .. }, Some(driver)) = (plan, driver) {
             filler.set_timestamps(driver, slot);
-            if let (true, Ok(run), Some(hub)) = (F::can_count(driver), around.run, hub) {
-                statistics_slot = self
-                    .runs
-                    .take_slots(run, hub, QueryKind::Statistics, 1)
-                    .ok();
-                statistics_slot.inspect(|&slot| filler.set_statistics(driver, slot));
-            }
+        }
+        let mut statistics_slot = None;
+        // A pass with timestamps of its own still counts for the scope around it.
+        if matches!(
+            plan,
+            Plan::Measure { .. } | Plan::Untimed(Timing::OwnTimestamps)
+        ) && let Ok((run, hub, driver)) = timer(around.run, hub, driver)
+            && F::can_count(driver)
+        {
+            statistics_slot = self
+                .runs
+                .take_slots(run, hub, QueryKind::Statistics, 1)
+                .ok();
+            statistics_slot.inspect(|&slot| filler.set_statistics(driver, slot));
         }
         if let Some(hub) = hub {
             let logged = Logged {

@@ -6,7 +6,8 @@
 
 use std::{
     cell::Cell,
-    sync::mpsc::{self, Sender},
+    io::{self, Write},
+    sync::mpsc::{self, RecvTimeoutError, Sender},
     time::Duration,
 };
 
@@ -16,12 +17,26 @@ use crate::{id::ProcessId, lock::Lock};
 /// How long a program that is ending waits for the GPU, and then for the sinks.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
-/// Each with its process, since a forked one has no thread to answer.
-static STREAMS: Lock<Vec<(ProcessId, Sender<Request>)>> = Lock::new(Vec::new());
+/// With its process, since a forked one has no thread to answer.
+type Stream = (ProcessId, Sender<Request>);
+
+static STREAMS: Lock<Vec<Stream>> = Lock::new(Vec::new());
 
 thread_local! {
     /// A sink that exits cannot wait for its own thread.
     pub(super) static SERVES_SINKS: Cell<bool> = const { Cell::new(false) };
+    static MAIN_THREAD: MainThread = const { MainThread };
+}
+
+/// Dropped as the process exits, before any handler runs. A layer's handlers may destroy what it needs
+/// to finish the work in flight, and those that it adds as it works run before ours.
+struct MainThread;
+
+impl Drop for MainThread {
+    fn drop(&mut self) {
+        let streams = STREAMS.lock().clone();
+        ask_all(&streams, Request::Drain);
+    }
 }
 
 pub(super) fn end_at_exit(requests: &Sender<Request>) {
@@ -31,20 +46,29 @@ pub(super) fn end_at_exit(requests: &Sender<Request>) {
     // Registered for each stream: handlers run in reverse, and this one has to run before any that
     // this profiler's driver has added.
     at_exit(end_streams);
+    if cfg!(target_os = "linux") && std::thread::current().name() == Some("main") {
+        let _ = MAIN_THREAD.try_with(|_| {});
+    }
 }
 
 extern "C" fn end_streams() {
     let streams = std::mem::take(&mut *STREAMS.lock());
-    if streams.is_empty() || SERVES_SINKS.get() {
-        return;
+    if !streams.is_empty() && !SERVES_SINKS.get() {
+        ask_all(&streams, Request::Exit);
     }
-    for (_, requests) in streams
-        .iter()
-        .filter(|(owner, _)| *owner == ProcessId::current())
-    {
+}
+
+fn ask_all(streams: &[Stream], request: fn(Sender<()>) -> Request) {
+    for (owner, requests) in streams {
         let (done, answer) = mpsc::channel();
-        if requests.send(Request::Exit(done)).is_ok() {
-            let _ = answer.recv_timeout(2 * PATIENCE);
+        if *owner == ProcessId::current()
+            && requests.send(request(done)).is_ok()
+            && answer.recv_timeout(2 * PATIENCE) == Err(RecvTimeoutError::Timeout)
+        {
+            // Not through the logger, whose own state may be gone.
+            let message = "gpu-scope: a stream lacks its end, since a sink or one of wgpu's callbacks is stuck";
+            let _ = writeln!(io::stderr(), "{message}");
+            STREAMS.lock().clear();
         }
     }
 }

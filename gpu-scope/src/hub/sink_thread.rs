@@ -25,6 +25,8 @@ pub(super) enum Request {
     Flush(Sender<()>),
     /// As `Close`, with all that the profiler still holds.
     Exit(Sender<()>),
+    /// Waits for the device, ahead of `Exit`.
+    Drain(Sender<()>),
     Close(Option<Box<Trace>>, Sender<()>),
 }
 
@@ -115,6 +117,7 @@ impl SinkThread {
 fn serve(hub: &Weak<Hub>, queue: &Receiver<Request>) {
     exit::SERVES_SINKS.set(true);
     let mut sinks = Sinks::default();
+    let mut is_stuck = false;
     loop {
         let done = match queue.recv_timeout(WAKE_EVERY) {
             Ok(Request::Add(sink)) => {
@@ -123,15 +126,20 @@ fn serve(hub: &Weak<Hub>, queue: &Receiver<Request>) {
             }
             Ok(Request::Close(last, done)) => return sinks.close(last.as_deref(), done),
             Ok(Request::Flush(done)) => Some(done),
+            Ok(Request::Drain(done)) => {
+                is_stuck = hub.upgrade().is_some_and(|hub| !drain(&hub));
+                Some(done)
+            }
             Ok(Request::Exit(done)) => {
-                let last = hub.upgrade().and_then(|hub| end_all(&hub));
+                let last = hub.upgrade().and_then(|hub| end_all(&hub, is_stuck));
                 return sinks.close(last.as_ref(), done);
             }
             Ok(Request::Wake) | Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => return,
         };
         let batch = hub.upgrade().and_then(|hub| {
-            hub.pump(Reach::Background);
+            // A warning runs the logger.
+            contain(|| hub.pump(Reach::Background));
             hub.take_streamed()
         });
         sinks.write(batch.as_ref());
@@ -141,9 +149,16 @@ fn serve(hub: &Weak<Hub>, queue: &Receiver<Request>) {
     }
 }
 
-fn end_all(hub: &Hub) -> Option<Trace> {
+/// False if the work did not finish.
+fn drain(hub: &Hub) -> bool {
     // Waiting runs the program's callbacks, which may panic now that the program has ended.
-    let _ = catch_unwind(AssertUnwindSafe(|| hub.finish_submitted(hub.patience())));
+    contain(|| hub.finish_submitted(hub.patience())) == Some(Ok(()))
+}
+
+fn end_all(hub: &Hub, is_stuck: bool) -> Option<Trace> {
+    if !is_stuck {
+        drain(hub);
+    }
     hub.take_last_streamed()
 }
 
@@ -165,17 +180,27 @@ impl Sinks {
     fn close(mut self, last: Option<&Trace>, done: Sender<()>) {
         self.write(last);
         self.flush();
-        drop((self, done));
+        for sink in self.0 {
+            contain(|| drop(sink));
+        }
+        drop(done);
     }
 
     fn each(&mut self, call: impl Fn(&mut dyn Sink) -> io::Result<()>) {
-        self.0.retain_mut(|sink| {
-            let result = catch_unwind(AssertUnwindSafe(|| call(&mut **sink)));
-            let result = result.unwrap_or_else(|_| Err(io::Error::other("it panicked")));
-            if let Err(error) = &result {
-                warn::emit(format_args!("a sink has stopped: {error}"));
+        for mut sink in std::mem::take(&mut self.0) {
+            let result = contain(|| call(&mut *sink));
+            match result.unwrap_or_else(|| Err(io::Error::other("it panicked"))) {
+                Ok(()) => self.0.push(sink),
+                Err(error) => {
+                    contain(|| warn::emit(format_args!("a sink has stopped: {error}")));
+                    contain(|| drop(sink));
+                }
             }
-            result.is_ok()
-        });
+        }
     }
+}
+
+/// Runs the program's code, whose panic must not stop the other sinks.
+fn contain<T>(action: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(action)).ok()
 }

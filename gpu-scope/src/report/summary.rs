@@ -11,7 +11,10 @@ use super::{
     row::{PackedTimes, RowData},
     wall::WallTime,
 };
-use crate::{Timing, Trace, trace::Side};
+use crate::{
+    Timing, Trace,
+    trace::{Loss, Side},
+};
 
 /// A trace's statistics by scope path. It prints as an indented table.
 ///
@@ -201,10 +204,11 @@ impl Summary {
         self.untimed.iter().map(|(&timing, &count)| (timing, count))
     }
 
-    /// Whether a scope may have kept the GPU busy at a time that is not known.
+    /// Whether a scope, or something lost, may have kept the GPU busy at a time that is not known.
     pub(super) fn has_untimed_work(&self) -> bool {
         let mut reasons = self.untimed.keys();
         reasons.any(|why| !matches!(why, Timing::NothingTimed | Timing::NotSubmitted))
+            || self.context.losses().any(|(loss, _)| loss != Loss::NameCut)
     }
 
     /// Keeps the top `levels` of the tree. The figures stay as they are.

@@ -104,7 +104,7 @@ impl WgpuDriver {
             let has_encoder_timers = capabilities.encoder_timers.is_available();
             let resolved = Resolved::new(&gpu, max_sets, is_vulkan, has_encoder_timers);
             let is_timed = capabilities.pass_timers.is_available() && level().has_timers();
-            if resolved.primes_sets() && is_timed && max_sets > 0 {
+            if resolved.primes(QueryKind::Timestamp, 0) && is_timed && max_sets > 0 {
                 // Now rather than as a scope opens, where callbacks would surprise. A failure comes again.
                 let _ = resolved.add_set(QueryKind::Timestamp, 0);
             }

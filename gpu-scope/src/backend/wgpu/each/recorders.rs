@@ -97,7 +97,8 @@ macro_rules! shared_commands {
         }
 
         fn watch(&mut self, token: Token) {
-            self.on_submitted_work_done(move || complete(token));
+            let watch = Watch(Some(token));
+            self.on_submitted_work_done(move || watch.complete());
         }
     };
 }
@@ -257,12 +258,27 @@ fn message(name: &mut String, kind: Kind, color: Color, stamp: Stamp) -> &str {
     name
 }
 
-/// Runs inside one of the program's own calls to `poll` or `submit`, with no lock of wgpu's held.
-fn complete(token: Token) {
-    if let Some(hub) = token.hub()
-        && let Some(driver) = hub.driver_as::<WgpuDriver>()
-    {
-        driver.complete(token);
-        hub.nudge(Reach::Submit);
+/// A token in one of wgpu's callbacks.
+struct Watch(Option<Token>);
+
+impl Watch {
+    /// Runs inside one of the program's own calls to `poll` or `submit`, with no lock of wgpu's held.
+    fn complete(mut self) {
+        if let Some(token) = self.0.take()
+            && let Some(hub) = token.hub()
+            && let Some(driver) = hub.driver_as::<WgpuDriver>()
+        {
+            driver.complete(token);
+            hub.nudge(Reach::Submit);
+        }
+    }
+}
+
+impl Drop for Watch {
+    /// When one of the program's callbacks panics, wgpu drops those after it, though their work has run.
+    fn drop(&mut self) {
+        if let Some(token) = self.0.take_if(|_| std::thread::panicking()) {
+            token.fail(Timing::Unreadable);
+        }
     }
 }

@@ -43,10 +43,12 @@ impl Resolved {
         self.sets.locate(kind, slot)
     }
 
-    /// Whether adding a set takes a submission. A failed submission completes its tokens too, and
-    /// would otherwise have us resolve blank queries.
-    pub fn primes_sets(&self) -> bool {
-        compat::RESOLVE_NEEDS_WRITTEN && self.is_vulkan
+    /// Whether the set is first written by a submission. A failed submission completes its tokens too,
+    /// and would otherwise have us resolve blank queries. From version 30 wgpu skips those, unless the
+    /// submission had valid command buffers too: so rare that only the set made at the start is worth it.
+    pub fn primes(&self, kind: QueryKind, index: u32) -> bool {
+        let is_first = kind == QueryKind::Timestamp && index == 0;
+        self.is_vulkan && (compat::RESOLVE_NEEDS_WRITTEN || is_first)
     }
 
     pub fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
@@ -59,7 +61,7 @@ impl Resolved {
             .budget
             .make_set(create)?
             .ok_or(Timing::OutOfQueries)?;
-        if self.primes_sets() {
+        if self.primes(kind, index) {
             // Ends before starts, so that no pair can pass for a time.
             let order = (1..SET_SIZE).step_by(2).chain((0..SET_SIZE).step_by(2));
             let blanks = write_blanks(&self.gpu, &set, kind, order, self.has_encoder_timers);
