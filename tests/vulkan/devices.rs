@@ -252,12 +252,13 @@ fn a_streamed_trace_has_the_work_that_came_just_before_the_devices_end() {
 
 #[test]
 fn the_main_thread_may_exit_with_work_in_flight() {
-    let main = || {
+    fn main() {
         let gpu = Gpu::new(Setup::default());
         gpu.profiler().install();
         gpu.run(|commands| gpu.work(commands, "last"));
         std::process::exit(0)
-    };
+    }
+
     let mut program = crate::child(|| {
         let builder = std::thread::Builder::new().name("main".into());
         builder.spawn(main).unwrap().join().unwrap()
