@@ -9,10 +9,10 @@ use syn::{
 };
 
 use crate::{
-    kept::is_moved_on,
     parameters::{Api, Parameter, Passing, bindings},
     passes::begins_pass,
     target::Function,
+    trail::is_moved_on,
     usage::{is_scoped, untyped},
     words::{Word, Words, is_among},
 };

@@ -9,10 +9,11 @@ use crate::{
     borrows,
     effects::{self, Subject},
     fields::{self, FieldPath},
-    kept::{Kept, RESULT, names_kept_pass},
+    kept::{Kept, names_kept_pass},
     neighbours::Neighbours,
     parameters::{self, Nature, Parameter, Passing},
     target::{Candidate, Function, On, Target, Unreached},
+    trail::RESULT,
     usage::is_worked_on,
     words::{Words, is_among},
 };

@@ -11,6 +11,7 @@ use crate::{
     neighbours::Neighbours,
     outline::{Definition, Member},
     source::{self, Reading},
+    trail::RESULT,
     usage::is_scoped,
     words::{Word, Words, is_among},
 };
@@ -45,7 +46,9 @@ pub(crate) fn doubts(variable: &Ident, lasts: bool, root: &TokenStream) -> Doubt
     let before = words.part(start..token.statement().start);
     let rest = words.part(after_call.index()..after_call.block_end());
     // In a loop, what follows the statement has also come before it.
-    let mut loops = kept::brackets_around(token).filter(|it| it.index() > start && is_loop(*it));
+    let mut loops = token
+        .brackets_around()
+        .filter(|it| it.index() > start && is_loop(*it));
     let is_given =
         |input: &&Member| made.is_none_or(|it| words.part(it.statement()).is_used(&input.name));
     let mut inputs = function.inputs.iter().filter(is_given);
@@ -55,7 +58,7 @@ pub(crate) fn doubts(variable: &Ident, lasts: bool, root: &TokenStream) -> Doubt
                 &words.part(it.index()..it.partner().index() + 1),
                 neighbours,
             );
-            kept.outlets.iter().any(|outlet| outlet[0] != kept::RESULT)
+            kept.outlets.iter().any(|outlet| outlet[0] != RESULT)
         })
         || inputs.any(|input| may_lock(input, function, &rest, &subject, neighbours));
     doubts.note(is_locked, "locked");

@@ -37,6 +37,7 @@ mod source;
 mod statement;
 mod structure;
 mod target;
+mod trail;
 mod usage;
 mod words;
 mod wrapped;

@@ -15,6 +15,12 @@ fn nesting(word: Word<'_>) -> isize {
 }
 
 impl<'a> Word<'a> {
+    /// From the inside out.
+    pub fn brackets_around(self) -> impl Iterator<Item = Self> {
+        let brackets = std::iter::successors(Some(self.opening()), |it| Some(it.opening()));
+        brackets.take_while(|it| !it.text().is_empty())
+    }
+
     /// The other bracket of the pair. Any other word is its own partner.
     pub fn partner(self) -> Self {
         let (mut word, mut depth) = (self, nesting(self));

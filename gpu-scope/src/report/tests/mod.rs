@@ -44,8 +44,8 @@ frame        2   ~9.00 µs     0 ns  100.0%  4.50 µs  5.50 µs  13.0 µs       
   copy       3    5.00 µs  5.00 µs   55.6%  2.50 µs  2.50 µs            2.00 GB/s  250 ns    250 ns  1 not-submitted
 
 9 scopes
-GPU busy 9.00 µs (51.4%), idle 8.50 µs, in 17.5 µs of wall time
-While the GPU was idle, the CPU was:
+GPU busy at least 9.00 µs (51.4%), idle or untimed 8.50 µs, in 17.5 µs of wall time
+While the GPU was idle or untimed, the CPU was:
   7.90 µs  45.1%  outside every scope: nothing is known
    250 ns   1.4%  in frame > copy
    170 ns   1.0%  in frame
