@@ -12,21 +12,12 @@ use wgpu::{Backends, Features};
 
 #[gpu_scope]
 fn both_passes(encoder: &mut wgpu::CommandEncoder, gpu: &Gpu) {
-    let target = gpu.device.create_texture(&wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d::default(),
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format: wgpu::TextureFormat::Rgba8Unorm,
-        usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
-        view_formats: &[],
-    });
+    let target = gpu.pixel();
     {
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some("render"),
             color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-                view: &target.create_view(&Default::default()),
+                view: &target,
                 depth_slice: None,
                 resolve_target: None,
                 ops: Default::default(),

@@ -49,21 +49,12 @@ fn a_render_pass_in_a_group_that_makes_its_own_encoder() {
     }
     #[gpu_scope]
     fn frame(gpu: &Gpu) {
-        let target = gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size: wgpu::Extent3d::default(),
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: wgpu::TextureFormat::Rgba8Unorm,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
-            view_formats: &[],
-        });
+        let target = gpu.pixel();
         let mut encoder = gpu.encoder();
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some("main"),
             color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-                view: &target.create_view(&Default::default()),
+                view: &target,
                 depth_slice: None,
                 resolve_target: None,
                 ops: wgpu::Operations::default(),

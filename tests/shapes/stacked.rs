@@ -147,19 +147,10 @@ fn a_render_pass_or_a_bundle_behind_render_encoder() {
     fn erased(_target: &mut dyn RenderEncoder<'_>) {}
     let record = |gpu: &Gpu, encoder: &mut CommandEncoder| {
         let format = wgpu::TextureFormat::Rgba8Unorm;
-        let target = gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size: wgpu::Extent3d::default(),
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
-            view_formats: &[],
-        });
+        let target = gpu.pixel();
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-                view: &target.create_view(&Default::default()),
+                view: &target,
                 depth_slice: None,
                 resolve_target: None,
                 ops: wgpu::Operations::default(),

@@ -26,8 +26,7 @@ impl Derivation {
             self.busy.fold_if_full();
         }
         if let Some(span) = inner.span {
-            self.queue = inner.queue;
-            self.span = Some(self.span.map_or(span, |own| own.hull(span)));
+            self.extend(span, inner.queue);
             if inner.timing == Timing::Measured {
                 self.busy.add(span);
             }
@@ -42,8 +41,7 @@ impl Derivation {
         self.busy.add_all(&inside.busy);
         // Whatever became of a detached scope itself, there may be work in it on other recorders.
         if let Some(span) = inside.span {
-            self.queue = inside.queue;
-            self.span = Some(self.span.map_or(span, |own| own.hull(span)));
+            self.extend(span, inside.queue);
         }
         inside.failure.inspect(|&reason| self.note_failure(reason));
     }
@@ -86,6 +84,12 @@ impl Derivation {
             busy: std::mem::take(&mut self.busy),
             ..Self::default()
         };
+    }
+
+    #[inline]
+    fn extend(&mut self, span: Interval, queue: u32) {
+        self.queue = queue;
+        self.span = Some(self.span.map_or(span, |own| own.hull(span)));
     }
 
     /// By rank, so that the reason does not depend on which scope finishes first.
