@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use crate::warn::warn_once;
 
-/// How much is recorded. It starts as `GPU_SCOPE` says (`off`, `labels` or `timers`), or as
-/// [`Timers`](Self::Timers).
+/// How much is recorded. It starts as `GPU_SCOPE` says (`off`, `labels`, `timers` or `all`), or
+/// as [`Timers`](Self::Timers).
 ///
 /// ```
 /// if gpu_scope::level() == gpu_scope::Level::Timers {
@@ -21,6 +21,9 @@ pub enum Level {
     Labels = 1,
     /// Debug labels, CPU times and GPU times.
     Timers = 2,
+    /// As `Timers`, and the labels and passes of other code become scopes too. That takes ash, or a
+    /// Vulkan device from [`request_device`](crate::request_device).
+    All = 3,
 }
 
 impl Level {
@@ -63,6 +66,7 @@ pub fn level() -> Level {
         0 => Level::Off,
         1 => Level::Labels,
         2 => Level::Timers,
+        3 => Level::All,
         _ => read_variable(),
     }
 }
@@ -74,8 +78,11 @@ fn read_variable() -> Level {
         "off" => Level::Off,
         "labels" => Level::Labels,
         "timers" | "" => Level::Timers,
+        "all" => Level::All,
         _ => {
-            warn_once!("GPU_SCOPE is {value:?}, but must be off, labels or timers; using timers");
+            warn_once!(
+                "GPU_SCOPE is {value:?}, but must be off, labels, timers or all; using timers"
+            );
             Level::Timers
         }
     };

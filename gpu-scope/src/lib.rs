@@ -48,7 +48,7 @@
 //!
 //! | variable | effect |
 //! |---|---|
-//! | `GPU_SCOPE` | `off`, `labels` or `timers`: see [`Level`] |
+//! | `GPU_SCOPE` | `off`, `labels`, `timers` or `all`: see [`Level`] |
 //! | `GPU_SCOPE_TRACE` | streams a Chrome trace to this path |
 //! | `GPU_SCOPE_NOTES` | `key=value` pairs between semicolons: see [`Profiler::note`] |
 //! | `GPU_SCOPE_CAPTURE` | under RenderDoc, captures the first scope of this name |

@@ -83,6 +83,8 @@ pub(crate) struct DeviceFacts {
     /// The driver has a tree of scopes of its own. It is told of each of ours, and may later put
     /// one of ours beneath one of its own, which cannot be done to a scope on a tape.
     pub has_own_tree: bool,
+    /// A tracker tells of all the device's work.
+    pub is_tracked: bool,
 }
 
 /// A scope that is about to be measured, for a driver with a tree of its own.

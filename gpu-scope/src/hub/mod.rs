@@ -403,6 +403,7 @@ impl Hub {
 
     fn describe(&self, mut trace: Trace) -> Trace {
         trace.device = Some(self.facts.info.clone());
+        trace.is_tracked = self.facts.is_tracked;
         if !trace.is_blank() {
             trace.queues.clone_from(&self.queues);
         }

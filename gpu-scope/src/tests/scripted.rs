@@ -130,6 +130,7 @@ pub fn start(config: Config, set_up: impl FnOnce(&mut Gpu)) -> (Profiler, Arc<Lo
         max_sets: config.max_query_sets.unwrap_or(64),
         reads_submit: false,
         has_own_tree: false,
+        is_tracked: false,
     };
     let gpu = Arc::new(Lock::new(gpu));
     let driver = Box::new(Scripted {

@@ -1,5 +1,6 @@
 //! Finished scopes: the data that profilers produce and that sinks and reports consume.
 
+mod counts;
 mod device;
 mod enclosed;
 mod forest;
@@ -19,6 +20,7 @@ use std::{
     time::Duration,
 };
 
+pub use counts::CommandCounts;
 pub use device::{ClockInfo, ClockMethod, DeviceInfo};
 pub(crate) use enclosed::enclosed_work;
 pub(crate) use forest::Forest;
@@ -28,7 +30,7 @@ pub(crate) use positions::Positions;
 pub(crate) use record::{Interval, Record, Text};
 pub use record::{Invocations, TracedScope};
 pub(crate) use side::Side;
-pub use timing::{Loss, Timing};
+pub use timing::{Loss, Origin, Timing};
 
 /// Finished scopes, with counts of whatever could not be kept.
 ///
@@ -53,6 +55,9 @@ pub struct Trace {
     pub(crate) records: Vec<Record>,
     pub(crate) marks: Vec<Mark>,
     pub(crate) host_events: Vec<HostEvent>,
+    pub(crate) loose_work: Vec<LooseWork>,
+    /// A tracker saw all of the device's work, so derived times and GPU busy are whole.
+    pub(crate) is_tracked: bool,
     text: String,
     pub(crate) threads: Names,
     pub(crate) queues: Names,
@@ -66,6 +71,15 @@ pub struct Trace {
 
 /// Names of threads or queues, by numbers that are small and unique within the process.
 pub(crate) type Names = BTreeMap<u32, Arc<str>>;
+
+/// A stretch of GPU work that lies in no scope with a measured time.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LooseWork {
+    pub queue: u32,
+    pub span: Interval,
+    /// It is in no derived time either.
+    pub is_outside: bool,
+}
 
 /// A point on the CPU's timeline.
 #[derive(Clone, Copy, Debug)]
@@ -188,6 +202,7 @@ impl Trace {
                 name: shift(event.name),
                 ..*event
             }));
+        self.loose_work.extend(&other.loose_work);
         self.append_context(other);
     }
 
@@ -197,6 +212,7 @@ impl Trace {
             .extend(other.threads.iter().map(|(&id, name)| (id, name.clone())));
         self.queues
             .extend(other.queues.iter().map(|(&id, name)| (id, name.clone())));
+        self.is_tracked |= other.is_tracked;
         self.device = self.device.take().or_else(|| other.device.clone());
         self.clock = ClockInfo::worst(self.clock, other.clock);
         self.notes.extend(other.notes.clone());
@@ -211,6 +227,7 @@ impl Trace {
         self.records.is_empty()
             && self.marks.is_empty()
             && self.host_events.is_empty()
+            && self.loose_work.is_empty()
             && self.losses.is_empty()
             && self.notes.is_empty()
     }

@@ -2,7 +2,7 @@
 
 use std::{fmt, num::NonZeroU64, ops::Range, time::Duration};
 
-use super::{Timing, Trace};
+use super::{CommandCounts, Origin, Timing, Trace};
 use crate::Color;
 
 /// A piece of a trace's text. Empty by default.
@@ -88,12 +88,18 @@ pub(crate) struct Record {
     pub outermost: bool,
     pub thread: u32,
     pub queue: u32,
-    /// `None` only in traces from tools that record no CPU time.
+    /// `None` for an adopted scope, and in traces from tools that record no CPU time.
     pub cpu: Option<Interval>,
     /// `Some` exactly when `timing.has_time()`.
     pub gpu: Option<Interval>,
     /// The length of `gpu`, less the gaps in a derived one.
     pub busy: u64,
+    /// The part of a derived `busy` that is the work of scopes outside this one's subtree.
+    pub shared: u64,
+    /// A derived time that may lack some of the scope's work, though the device has a tracker.
+    pub is_partial: bool,
+    pub origin: Origin,
+    pub commands: Option<CommandCounts>,
     pub wall: Option<NonZeroU64>,
     pub bytes: Option<u64>,
     pub items: Option<u64>,
@@ -118,6 +124,10 @@ impl Record {
             cpu: None,
             gpu: None,
             busy: 0,
+            shared: 0,
+            is_partial: false,
+            origin: Origin::Annotation,
+            commands: None,
             wall: None,
             bytes: None,
             items: None,
@@ -266,6 +276,16 @@ impl<'a> TracedScope<'a> {
     /// The value of its `items` option.
     pub fn items(&self) -> Option<u64> {
         self.record.items
+    }
+
+    /// Where it came from.
+    pub fn origin(&self) -> Origin {
+        self.record.origin
+    }
+
+    /// The commands within it, where they are counted.
+    pub fn commands(&self) -> Option<CommandCounts> {
+        self.record.commands
     }
 
     /// Its pipeline statistics, where they were asked for.

@@ -98,5 +98,17 @@ worded_enum! {
         Other = "other", "things of a kind that this release does not know";
         Inconsistent = "inconsistent", "scopes dropped because of a fault in gpu-scope itself";
         LeftOut = "left-out", "scopes and marks made from within gpu-scope's own calls, or while their thread was ending";
+        UntimedWork = "untimed-work", "submissions whose work outside measured scopes could not be timed";
+    }
+}
+
+worded_enum! {
+    /// Where a scope came from. All but annotations come only at [`Level::All`](crate::Level::All).
+    Origin {
+        Annotation = "annotation", "the program opened it through gpu-scope";
+        Label = "label", "a debug group or a labelled pass of other code";
+        Pipeline = "pipeline", "work in no label, named after its pipeline or its command";
+        Housekeeping = "housekeeping", "commands that wgpu adds by itself";
+        Other = "other", "the file gives an origin that this release does not know";
     }
 }

@@ -97,5 +97,6 @@ pub(crate) fn facts(
             .unwrap_or(hardware::default_max_sets(hardware::Api::Vulkan)),
         reads_submit: false,
         has_own_tree: false,
+        is_tracked: true,
     }
 }

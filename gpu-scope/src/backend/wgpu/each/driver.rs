@@ -125,6 +125,7 @@ impl WgpuDriver {
                 max_sets,
                 reads_submit: matches!(strategy, Strategy::Resolved(_)),
                 has_own_tree: matches!(strategy, Strategy::Engine(_)),
+                is_tracked: matches!(strategy, Strategy::Hook(_)),
             },
             live: Revocable::new(Arc::new(Live {
                 strategy,

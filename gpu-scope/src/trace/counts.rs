@@ -1,0 +1,47 @@
+//! What a scope did, in commands.
+
+use std::ops::AddAssign;
+
+/// The Vulkan commands within a scope, those of the scopes inside it included.
+///
+/// They are counted on ash, and on Vulkan devices from [`request_device`](crate::request_device),
+/// where those that wgpu adds count too. An indirect command counts once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CommandCounts {
+    /// Draw commands.
+    pub draws: u64,
+    /// Compute dispatches and ray launches.
+    pub dispatches: u64,
+    /// Commands that copy to a buffer or an image.
+    pub copies: u64,
+    /// The bytes that those copies move.
+    pub copied_bytes: u64,
+    /// Pipeline barriers, and waits for events.
+    pub barriers: u64,
+    /// Commands that bind a pipeline.
+    pub pipeline_binds: u64,
+    /// Work of no kind above, such as a clear, and copies whose size is not known.
+    pub(crate) other_work: u64,
+}
+
+impl CommandCounts {
+    /// The bytes for a throughput, if all the work is copies.
+    pub(crate) fn bytes_if_only_copies(&self) -> Option<u64> {
+        let has_other_work = self.draws > 0 || self.dispatches > 0 || self.other_work > 0;
+        (self.copies > 0 && !has_other_work).then_some(self.copied_bytes)
+    }
+}
+
+impl AddAssign<&Self> for CommandCounts {
+    #[inline]
+    fn add_assign(&mut self, other: &Self) {
+        self.draws = self.draws.saturating_add(other.draws);
+        self.dispatches = self.dispatches.saturating_add(other.dispatches);
+        self.copies = self.copies.saturating_add(other.copies);
+        self.copied_bytes = self.copied_bytes.saturating_add(other.copied_bytes);
+        self.barriers = self.barriers.saturating_add(other.barriers);
+        self.pipeline_binds = self.pipeline_binds.saturating_add(other.pipeline_binds);
+        self.other_work = self.other_work.saturating_add(other.other_work);
+    }
+}
