@@ -144,8 +144,7 @@ impl Profiler {
     ///
     /// On a plain wgpu device, reading timestamps takes a poll and a submission, so the program's own
     /// callbacks may run: hold no lock that they take. On Vulkan through
-    /// [`request_device`](crate::request_device) or ash, none run: wgpu's results arrive as the program
-    /// submits or polls. Only a program that keeps asking for 100 ms without submitting gets a poll.
+    /// [`request_device`](crate::request_device) or ash, none run.
     ///
     /// ```
     /// # fn overlay(profiler: &gpu_scope::Profiler) {

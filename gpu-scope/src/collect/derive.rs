@@ -4,7 +4,11 @@ use super::{
     busy::Busy,
     outcome::{GpuTime, Outcome},
 };
-use crate::{Timing, journal::Plan, trace::Interval};
+use crate::{
+    Timing,
+    journal::Plan,
+    trace::{CommandCounts, Interval},
+};
 
 /// What is known so far of the work inside one scope.
 #[derive(Debug, Default)]
@@ -15,16 +19,19 @@ pub(super) struct Derivation {
     seen_done: u64,
     /// Why some work inside has no time.
     failure: Option<Timing>,
+    /// The rest comes from a tracker. The first two are as in `Record`.
+    shared: u64,
+    is_partial: bool,
+    commands: Option<CommandCounts>,
+    /// The latest command buffer that began within the scope, from its start to its end.
+    own_buffer: Option<Interval>,
 }
 
 impl Derivation {
     /// Takes in a scope inside this one. `is_summed` if a measured scope around it counts its work.
     #[inline]
     pub fn add(&mut self, inner: &GpuTime, is_summed: bool) {
-        if inner.seen_done > self.seen_done {
-            self.seen_done = inner.seen_done;
-            self.busy.fold_if_full();
-        }
+        self.note_done(inner.seen_done);
         if let Some(span) = inner.span {
             self.extend(span, inner.queue);
             if inner.timing == Timing::Measured {
@@ -33,6 +40,29 @@ impl Derivation {
         } else if !is_summed && !is_only_grouping(inner.timing) {
             self.note_failure(inner.timing);
         }
+    }
+
+    /// Takes in work that a tracker has timed. `is_shared` if it is that of a scope outside this one.
+    pub fn add_work(&mut self, span: Interval, queue: u32, seen_done: u64, is_shared: bool) {
+        self.note_done(seen_done);
+        self.extend(span, queue);
+        self.busy.add(span);
+        if is_shared {
+            self.shared += span.len();
+        }
+    }
+
+    pub fn add_commands(&mut self, commands: &CommandCounts) {
+        *self.commands.get_or_insert_default() += commands;
+    }
+
+    /// Says that work which may be the scope's is not in its time.
+    pub fn note_partial(&mut self) {
+        self.is_partial = true;
+    }
+
+    pub fn note_own_buffer(&mut self, span: Interval) {
+        self.own_buffer = Some(span);
     }
 
     /// As `add`, for a scope that may have derived its own time from `inside`.
@@ -61,15 +91,29 @@ impl Derivation {
             ..own
         };
         let mut time = outcome.time(plan);
-        let (Plan::Derive(_), Some(span)) = (plan, self.span) else {
+        let Plan::Derive(_) = plan else {
+            return time;
+        };
+        time.commands = self.commands;
+        let Some(span) = self.span else {
+            if self.is_partial && time.timing == Timing::NothingTimed {
+                time.timing = Timing::Incomplete;
+            }
             return time;
         };
         if self.failure.is_some_and(is_missing) {
             time.timing = Timing::Incomplete;
             return time;
         }
+        let is_measured = self.own_buffer == Some(span) && self.shared == 0;
         GpuTime {
-            timing: Timing::Derived,
+            timing: if is_measured {
+                Timing::Measured
+            } else {
+                Timing::Derived
+            },
+            shared: self.shared,
+            is_partial: self.is_partial && !is_measured,
             span: Some(span),
             busy: span.len().min(self.busy.total()),
             queue: self.queue,
@@ -87,13 +131,21 @@ impl Derivation {
     }
 
     #[inline]
+    fn note_done(&mut self, seen_done: u64) {
+        if seen_done > self.seen_done {
+            self.seen_done = seen_done;
+            self.busy.fold_if_full();
+        }
+    }
+
+    #[inline]
     fn extend(&mut self, span: Interval, queue: u32) {
         self.queue = queue;
         self.span = Some(self.span.map_or(span, |own| own.hull(span)));
     }
 
     /// By rank, so that the reason does not depend on which scope finishes first.
-    fn note_failure(&mut self, reason: Timing) {
+    pub fn note_failure(&mut self, reason: Timing) {
         let rank = |&reason: &Timing| (!is_missing(reason), reason);
         self.failure = self.failure.into_iter().chain([reason]).min_by_key(rank);
     }

@@ -5,6 +5,7 @@ mod busy;
 mod by_run;
 mod clock;
 mod derive;
+mod execution;
 #[cfg(feature = "wgpu-profiler")]
 pub(crate) mod import;
 mod outcome;
@@ -23,6 +24,7 @@ use std::{
 };
 
 use clock::Clock;
+use execution::Executions;
 use query_read::{CompletedRun, LastValues, QueryRead};
 use results::Results;
 pub use rolling::PathStats;
@@ -30,8 +32,9 @@ use unfinished::Unfinished;
 
 use crate::{
     Timing,
-    gpu::{Fate, Read, Run, Values},
-    journal::{Log, LogItem},
+    gpu::{DeviceFacts, Fate, Read, Run, Values},
+    id::{ProfilerId, ScopeId},
+    journal::{Executed, Limits, Log, LogItem},
 };
 
 /// After this many deliveries of completed runs the device is taken never to rest, and is read anyway.
@@ -73,19 +76,21 @@ pub(crate) struct Collector {
     unapplied: Vec<u64>,
     reads_taken: u64,
     is_device_lost: bool,
+    executions: Executions,
     fates: Vec<(Arc<Run>, Fate)>,
+    executed: Vec<Arc<Executed>>,
+    released: Vec<ScopeId>,
     spare_log: Log,
     spare_read: QueryRead,
 }
 
 impl Collector {
-    /// A tick lasts `period` nanoseconds.
-    pub fn new(limit: usize, period: f64) -> Self {
+    pub fn new(profiler: ProfilerId, facts: &DeviceFacts, limit: usize, limits: Limits) -> Self {
         Self {
             limit,
             unfinished: Unfinished::default(),
-            results: Results::new(limit),
-            clock: Clock::new(period),
+            results: Results::new(limit, facts.is_tracked),
+            clock: Clock::new(facts.period),
             last_values: LastValues::default(),
             completed: Vec::new(),
             deliveries: 0,
@@ -93,7 +98,10 @@ impl Collector {
             unapplied: Vec::new(),
             reads_taken: 0,
             is_device_lost: false,
+            executions: Executions::new(profiler, limits),
             fates: Vec::new(),
+            executed: Vec::new(),
+            released: Vec::new(),
             spare_log: Log::default(),
             spare_read: QueryRead::default(),
         }
@@ -107,11 +115,25 @@ impl Collector {
             LogItem::Closed(id, closing) => self.unfinished.add_closing(id, closing),
             LogItem::Reserved(run, taped) => self.unfinished.add_taped(run, taped),
             LogItem::Marked(kind, at, thread) => results.add_mark(kind, name, at, &thread),
-            LogItem::Waited(span, thread) => results.add_wait(name, span, &thread),
+            LogItem::Presented(at, thread) => results.add_present(at, thread),
+            LogItem::Called(kind, span, thread) => results.add_call(kind, name, span, &thread),
+            LogItem::Claimed(id) => self.unfinished.add_claim(id),
+            LogItem::Released(id) => self.released.push(id),
+            LogItem::Executed(executed) => self.executed.push(executed),
             LogItem::Settled(run, fate) => self.fates.push((run, fate)),
             LogItem::Lost(loss) => results.count(loss, 1),
         });
         self.unfinished.connect(results);
+        // The log's shards are in no order, and a label can span submissions.
+        self.executed.sort_by_key(|it| it.submission.time());
+        for executed in self.executed.drain(..) {
+            let (clock, unfinished) = (&mut self.clock, &mut self.unfinished);
+            self.executions
+                .take_in(&executed, clock, unfinished, results);
+        }
+        for id in self.released.drain(..) {
+            self.unfinished.release(Some(id), results);
+        }
         let completed_before = self.completed.len();
         for (run, fate) in self.fates.drain(..) {
             let scopes = self.unfinished.take_run(run.id());
@@ -201,6 +223,8 @@ impl Collector {
 
     /// Ends every scope that is left.
     pub fn fail_all(&mut self, now: u64) {
+        self.results.release_first_present();
+        self.executions.fail_open_labels(&mut self.results);
         self.unfinished.fail_all(now, &mut self.results);
     }
 
@@ -218,7 +242,7 @@ impl Collector {
     }
 
     #[cfg(feature = "wgpu-profiler")]
-    pub fn move_beneath(&mut self, id: crate::id::ScopeId, parent: crate::id::ScopeId) {
+    pub fn move_beneath(&mut self, id: ScopeId, parent: ScopeId) {
         self.unfinished.move_beneath(id, parent);
     }
 }

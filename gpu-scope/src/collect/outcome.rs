@@ -1,6 +1,10 @@
 //! What became of a scope's commands, and the GPU time that follows from that.
 
-use crate::{Timing, journal::Plan, trace::Interval};
+use crate::{
+    Timing,
+    journal::Plan,
+    trace::{CommandCounts, Interval},
+};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Outcome {
@@ -11,6 +15,7 @@ pub(super) struct Outcome {
     pub queue: u32,
     /// When the CPU learned that the commands had completed.
     pub seen_done: u64,
+    pub commands: Option<CommandCounts>,
 }
 
 /// A scope's GPU time, or the reason that it has none.
@@ -20,6 +25,10 @@ pub(super) struct GpuTime {
     pub span: Option<Interval>,
     /// The length of the span, less the gaps in a derived one.
     pub busy: u64,
+    /// As in `Record`.
+    pub shared: u64,
+    pub is_partial: bool,
+    pub commands: Option<CommandCounts>,
     pub queue: u32,
     pub seen_done: u64,
 }
@@ -47,6 +56,9 @@ impl Outcome {
             timing,
             span,
             busy: span.map_or(0, Interval::len),
+            shared: 0,
+            is_partial: false,
+            commands: self.commands,
             queue: self.queue,
             seen_done: self.seen_done,
         }

@@ -1,6 +1,6 @@
 //! Where finished scopes go: the rolling statistics, and the traces for `collect` and the sinks.
 
-use std::{collections::BTreeMap, num::NonZeroU64};
+use std::{collections::BTreeMap, num::NonZeroU64, sync::Arc};
 
 use super::{
     outcome::GpuTime,
@@ -9,8 +9,10 @@ use super::{
 };
 use crate::{
     Timing, Trace,
-    journal::{Opening, Shown, Sites, Thread},
-    trace::{ClockInfo, Interval, Invocations, Loss, MarkKind, Record, Text},
+    journal::{Opening, PathKey, Shown, Sites, Thread},
+    trace::{
+        ClockInfo, HostKind, Interval, Invocations, LooseWork, Loss, MarkKind, Origin, Record, Text,
+    },
     warn::warn_once,
 };
 
@@ -23,10 +25,22 @@ pub(super) struct Finished<'a> {
     pub end: Option<u64>,
     pub time: GpuTime,
     pub invocations: Option<Invocations>,
+    pub origin: Origin,
+}
+
+/// What marks the program's frames.
+enum Frames {
+    Unknown,
+    /// The first present, which is held back, since the program may be about to mark that frame.
+    Presented(u64, Arc<Thread>),
+    ByPresents,
+    ByProgram,
 }
 
 pub(crate) struct Results {
     limit: usize,
+    is_tracked: bool,
+    frames: Frames,
     notes: BTreeMap<String, String>,
     sites: Sites,
     rolling: Rolling,
@@ -36,15 +50,28 @@ pub(crate) struct Results {
 }
 
 impl Results {
-    pub fn new(limit: usize) -> Self {
+    pub fn new(limit: usize, is_tracked: bool) -> Self {
         Self {
             limit,
+            is_tracked,
+            frames: Frames::Unknown,
             notes: BTreeMap::new(),
             sites: Sites::default(),
             rolling: Rolling::default(),
             collected: TraceBuilder::new(limit, Loss::NotCollected),
             streamed: None,
         }
+    }
+
+    pub fn is_tracked(&self) -> bool {
+        self.is_tracked
+    }
+
+    /// The path that a scope gives to those inside it.
+    #[inline]
+    pub fn path_of(&mut self, opening: &Opening, formatted_name: &str) -> Option<PathKey> {
+        let (_, hash) = self.sites.get(opening.site)?.name_of(formatted_name);
+        Some(PathKey::new(opening.parent_path, hash))
     }
 
     /// Gives a scope its place in the statistics, since its children may finish long before it.
@@ -79,14 +106,43 @@ impl Results {
     }
 
     pub fn add_mark(&mut self, kind: MarkKind, name: &str, at: u64, thread: &Thread) {
+        if kind == MarkKind::Frame {
+            self.frames = Frames::ByProgram;
+        }
         for builder in self.builders() {
             builder.push_mark(kind, name, at, thread);
         }
     }
 
-    pub fn add_wait(&mut self, call: &str, span: Interval, thread: &Thread) {
+    pub fn add_present(&mut self, at: u64, thread: Arc<Thread>) {
+        self.release_first_present();
+        match self.frames {
+            Frames::Unknown => self.frames = Frames::Presented(at, thread),
+            Frames::ByProgram => {}
+            _ => self.mark_presented(at, &thread),
+        }
+    }
+
+    pub fn release_first_present(&mut self) {
+        if let Frames::Presented(at, thread) = &self.frames {
+            self.mark_presented(*at, &thread.clone());
+        }
+    }
+
+    fn mark_presented(&mut self, at: u64, thread: &Thread) {
+        self.add_mark(MarkKind::Frame, "frame", at, thread);
+        self.frames = Frames::ByPresents;
+    }
+
+    pub fn add_call(&mut self, kind: HostKind, call: &str, span: Interval, thread: &Thread) {
         for builder in self.builders() {
-            builder.push_wait(call, span, thread);
+            builder.push_call(kind, call, span, thread);
+        }
+    }
+
+    pub fn add_loose_work(&mut self, work: LooseWork) {
+        for builder in self.builders() {
+            builder.push_loose_work(work);
         }
     }
 
@@ -176,7 +232,12 @@ impl Finished<'_> {
             cpu: Some(Interval {
                 start: opening.start,
                 end: self.end.unwrap_or(0).max(opening.start),
-            }),
+            })
+            .filter(|_| self.origin == Origin::Annotation),
+            shared: time.shared,
+            is_partial: time.is_partial,
+            origin: self.origin,
+            commands: time.commands,
             gpu: time.span,
             busy: time.busy,
             wall: NonZeroU64::new(wall).filter(|_| time.timing == Timing::Unsupported),

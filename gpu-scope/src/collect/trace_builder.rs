@@ -3,7 +3,7 @@
 use crate::{
     Trace,
     journal::{Site, SiteId, Thread},
-    trace::{ClockInfo, HostKind, Interval, Loss, Mark, MarkKind, Record, Text},
+    trace::{ClockInfo, HostKind, Interval, LooseWork, Loss, Mark, MarkKind, Record, Text},
 };
 
 /// A site's text, as the trace stores it.
@@ -85,12 +85,19 @@ impl TraceBuilder {
         }
     }
 
-    /// A wait that finds no room is no loss: its time is still there, with no known cause.
-    pub fn push_wait(&mut self, call: &str, span: Interval, thread: &Thread) {
+    /// A call that finds no room is no loss: its time is still there, with no known cause.
+    pub fn push_call(&mut self, kind: HostKind, call: &str, span: Interval, thread: &Thread) {
         if self.trace.host_events.len() < self.limit {
             self.add_thread(thread);
-            self.trace
-                .add_host_event(HostKind::Wait, call, thread.number, span);
+            self.trace.add_host_event(kind, call, thread.number, span);
+        }
+    }
+
+    pub fn push_loose_work(&mut self, work: LooseWork) {
+        if self.trace.loose_work.len() < self.limit {
+            self.trace.loose_work.push(work);
+        } else {
+            self.count(Loss::UntimedWork, 1);
         }
     }
 

@@ -16,20 +16,24 @@ use crate::{
     Timing,
     id::{RunId, ScopeId},
     journal::{Closing, Logged, NameBuffer, Plan, Reservation, Shown, Ties},
-    trace::Invocations,
+    trace::{Invocations, Origin},
     warn::warn_once,
 };
 
-struct LoggedScope {
-    logged: Logged,
-    end: Option<u64>,
+pub(super) struct LoggedScope {
+    pub logged: Logged,
+    pub end: Option<u64>,
     /// `None` until its run has settled.
     outcome: Option<Outcome>,
     invocations: Option<Invocations>,
-    /// The unfinished scopes and stretches that derive into this scope.
+    /// The unfinished scopes and stretches that derive into this scope, and the claims on it.
     awaited: u32,
-    formatted_name: String,
-    derivation: Derivation,
+    pub formatted_name: String,
+    pub derivation: Derivation,
+    /// It has been given work, so a submission can no longer give it another parent.
+    pub is_placed: bool,
+    /// The nearest deriving ancestor under the parent that a submission has given it.
+    pub moved_into: Option<Option<ScopeId>>,
 }
 
 /// What can be given up on, to make room.
@@ -54,7 +58,28 @@ impl Unfinished {
     pub fn add_logged(&mut self, logged: Logged, formatted_name: &str, results: &mut Results) {
         let Logged { opening, ties, .. } = logged;
         self.newly_awaited.extend(ties.derives_into);
-        results.note_open(&opening, formatted_name);
+        // Any other scope finishes with its children, perhaps under another parent.
+        if ties.run.is_none() || logged.is_detached || !results.is_tracked() {
+            results.note_open(&opening, formatted_name);
+        }
+        self.insert(logged, formatted_name);
+    }
+
+    /// Adds a grouping scope that has closed already, with one claim on it.
+    pub fn add_claimed(&mut self, logged: Logged, formatted_name: &str) {
+        let (id, start) = (logged.opening.id, logged.opening.start);
+        let ancestor = logged.ties.derives_into;
+        self.insert(logged, formatted_name);
+        for id in ancestor.into_iter().chain([id]) {
+            self.get_mut(id).into_iter().for_each(|it| it.awaited += 1);
+        }
+        self.get_mut(id)
+            .into_iter()
+            .for_each(|it| it.end = Some(start));
+    }
+
+    fn insert(&mut self, logged: Logged, formatted_name: &str) {
+        let Logged { opening, ties, .. } = logged;
         if let Some(run) = ties.run {
             self.by_run.add_logged(run, opening.id);
         }
@@ -66,6 +91,8 @@ impl Unfinished {
             awaited: 0,
             formatted_name,
             derivation,
+            is_placed: false,
+            moved_into: None,
         };
         let mut scope = match self.spares.pop() {
             Some(mut spare) => {
@@ -81,6 +108,26 @@ impl Unfinished {
     pub fn add_taped(&mut self, run: RunId, taped: Reservation) {
         self.newly_awaited.extend(taped.ties.derives_into);
         self.by_run.add_taped(run, taped);
+    }
+
+    pub fn add_claim(&mut self, id: ScopeId) {
+        self.newly_awaited.push(id);
+    }
+
+    /// Says that one of the things that the scope waits for is over.
+    pub fn release(&mut self, id: Option<ScopeId>, results: &mut Results) {
+        if let Some(scope) = self.find(id) {
+            let id = scope.await_one_less();
+            self.finish_if_ready(id, results);
+        }
+    }
+
+    pub fn get(&self, id: ScopeId) -> Option<&LoggedScope> {
+        self.scopes.get(&id).map(Box::as_ref)
+    }
+
+    pub fn get_mut(&mut self, id: ScopeId) -> Option<&mut LoggedScope> {
+        self.find(Some(id))
     }
 
     pub fn add_closing(&mut self, id: ScopeId, closing: Closing) {
@@ -180,16 +227,14 @@ impl Unfinished {
                 end: entry.end(),
                 time,
                 invocations: None,
+                origin: Origin::Annotation,
             });
             if let Some(ancestor) = &mut ancestor {
                 ancestor.derivation.add(&time, opening.is_summed);
             }
             count += 1;
         }
-        if let Some(ancestor) = ancestor {
-            let id = ancestor.await_one_less();
-            self.finish_if_ready(id, results);
-        }
+        self.release(taped.ties.derives_into, results);
         count
     }
 
@@ -321,6 +366,7 @@ impl Unfinished {
                 end: scope.end,
                 time,
                 invocations: scope.invocations,
+                origin: Origin::Annotation,
             });
             if let Some(ancestor) = self.find(scope.logged.ties.derives_into) {
                 let (around, inside) = (&mut ancestor.derivation, &scope.derivation);

@@ -32,9 +32,13 @@ const SHADES: [f32; 4] = [0.68, 0.85, 0.73, 0.91];
 const HEAT_STEPS: usize = 64;
 
 pub(crate) fn by_depth(depth: u32) -> Color {
+    depths()[depth as usize % DEPTHS.len()]
+}
+
+pub(crate) fn depths() -> &'static [Color] {
     static COLORS: LazyLock<[Color; DEPTHS.len()]> =
         LazyLock::new(|| DEPTHS.map(|(lightness, hue)| oklch(lightness, CHROMA, hue)));
-    COLORS[depth as usize % DEPTHS.len()]
+    &*COLORS
 }
 
 static CATEGORIES: LazyLock<[[Color; SHADES.len()]; HUES]> = LazyLock::new(|| {

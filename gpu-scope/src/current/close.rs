@@ -53,6 +53,11 @@ impl Opened {
         !cfg!(feature = "off") && self.info.is_some()
     }
 
+    #[cfg(has_ash)]
+    pub(crate) fn id(&self) -> Option<ScopeId> {
+        self.info.map(|info| info.id)
+    }
+
     #[inline(always)]
     pub(super) fn begin(&mut self, info: CloseInfo, pin: KeyPin) {
         debug_assert!(self.info.is_none(), "a scope would be left open");
@@ -67,7 +72,6 @@ impl Opened {
 
     /// This thread's innermost scope on a recorder that ends before the scope's guard does. The
     /// labels are left to the recorder, and the guard has to call `forget_if_closed`.
-    #[cfg(has_ash)]
     pub(crate) fn innermost_on(place: Place) -> Option<Self> {
         let find = |current: &mut Current| {
             let mut scopes = current.stack.iter();
@@ -168,7 +172,11 @@ fn close_afresh<C: Commands>(
             commands.end_statistics(counting);
         }
     }
+    if let (Place::Queue(_), Some(hub)) = (info.place, hub) {
+        hub.remove_queue_scope(info.id);
+    }
     current.close(commands, hub, info, is_reachable);
+    current.update_owner();
 }
 
 /// For a guard that a thread-local holds as the thread ends, or that a logger drops.
@@ -204,6 +212,8 @@ impl Current {
             if let (None, Some(driver)) = (failure, commands.driver(hub)) {
                 info.labels.write_last_timestamp(commands, driver, slot);
             }
+        } else if is_reachable {
+            commands.leave(info.id);
         }
         let at = self.ticker.now();
         match info.tape_spot {

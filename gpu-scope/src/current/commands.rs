@@ -8,11 +8,17 @@ use std::{
 use crate::{
     Color, Timing,
     hub::{Hub, Token},
+    id::ScopeId,
 };
 
 /// Tells a recorder from all others that exist at the same time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key(pub u64);
+
+impl Key {
+    /// Of the queue of a device that has only one.
+    pub const ONLY_QUEUE: Self = Self(0);
+}
 
 /// Keeps a recorder's key from being given to another recorder.
 pub(crate) type KeyPin = Option<Weak<dyn Any + Send + Sync>>;
@@ -134,6 +140,11 @@ pub(crate) trait Commands {
 
     /// Writes this slot's timestamp and ends a label from `push_timed_label`.
     fn pop_timed_label(&mut self, _: &Self::Driver, _slot: u32) {}
+
+    /// Marks the start of a scope that has no timestamps here.
+    fn enter(&mut self, _: ScopeId) {}
+
+    fn leave(&mut self, _: ScopeId) {}
 
     /// Why a scope's second timestamp cannot be written here any more.
     fn obstacle(&self) -> Option<Timing> {

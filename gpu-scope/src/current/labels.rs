@@ -1,7 +1,7 @@
 //! Opening and ending a scope's labels, with those of the ancestors that a debugger would not show.
 
 use super::{
-    Commands, LabelStyle, Nesting, Place,
+    Commands, LabelStyle, Nesting,
     stack::{OpenScope, Stack},
     surroundings::Surroundings,
 };
@@ -37,11 +37,9 @@ impl Labels {
     pub fn find_unseen_ancestors(&mut self, stack: &Stack, around: &Surroundings) {
         let is_unseen = |&index: &usize| {
             let open = &stack[index];
-            let encloses =
-                matches!(open.at.place, Place::Queue(_)) || open.at.encoder == around.at.encoder;
             // A pass that we began has the labels of all that was open then.
             let is_in_pass_label = around.pass.is_some_and(|pass| pass.began_inside(open));
-            !(open.is_labelled && encloses || is_in_pass_label)
+            !(open.is_shown_around(around.at.encoder) || is_in_pass_label)
         };
         self.unseen_ancestors.clear();
         let ancestors = stack.ancestry(around.kin.parent);

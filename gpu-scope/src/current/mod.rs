@@ -9,6 +9,9 @@ mod known_passes;
 mod labels;
 mod name;
 mod open;
+#[cfg(has_ash)]
+pub(crate) mod own_buffer;
+pub(crate) mod owner;
 mod parent;
 pub(crate) mod pass;
 mod profilers;
@@ -45,7 +48,7 @@ use crate::{
     id::ProfilerId,
     journal::{LogItem, Thread, notices},
     time::Ticker,
-    trace::{Interval, Loss, MarkKind},
+    trace::{HostKind, Interval, Loss, MarkKind},
 };
 
 thread_local! {
@@ -65,6 +68,8 @@ struct Current {
     ticker: Ticker,
     spare_names: name::SpareNames,
     thread: ThisThread,
+    #[cfg(has_ash)]
+    waiting: own_buffer::Waiting,
     notices_seen: u64,
 }
 
@@ -105,6 +110,7 @@ impl Current {
                 let hub = self.profilers.find(profiler);
                 hub.is_none_or(|hub| hub.has_settled(run))
             });
+        self.update_owner();
     }
 
     fn log_mark(&mut self, hub: &Hub, kind: MarkKind, name: &str) {
@@ -156,10 +162,12 @@ pub(crate) fn leave(visit: Visit) {
 }
 
 /// Says that no more scopes will open on this recorder.
-#[cfg(has_ash)]
 pub(crate) fn end_recording(place: Place) {
     if let Some(key) = place.work_key() {
-        with(|current| current.runs.end(key));
+        with(|current| {
+            current.runs.end(key);
+            current.stack.forget_labels_on(key);
+        });
     }
 }
 
@@ -179,11 +187,24 @@ pub(crate) fn mark_frame(hub: &Hub) {
     with(|current| current.log_mark(hub, MarkKind::Frame, "frame"));
 }
 
+/// The calling thread. One whose state is out of reach has no track of its own.
+pub(crate) fn thread() -> Arc<Thread> {
+    let unknown = || Thread {
+        number: 0,
+        name: "other threads".into(),
+    };
+    with_fast_path(|_, current| current.thread.get()).unwrap_or_else(|| Arc::new(unknown()))
+}
+
 /// Says that this thread has waited for the GPU in this call, from `start` until now.
 pub(crate) fn note_wait(hub: &Hub, call: &str, start: u64) {
     with(|current| {
         let end = current.ticker.exact();
-        let wait = LogItem::Waited(Interval { start, end }, current.thread.get());
+        let wait = LogItem::Called(
+            HostKind::Wait,
+            Interval { start, end },
+            current.thread.get(),
+        );
         hub.log(wait, call);
     });
 }

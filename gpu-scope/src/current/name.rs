@@ -3,8 +3,8 @@
 use std::fmt::{self, Write};
 
 use crate::{
-    hub::{Hub, Limits},
-    journal::LogItem,
+    hub::Hub,
+    journal::{Limits, LogItem},
     trace::Loss,
     warn::warn_once,
 };

@@ -1,7 +1,7 @@
 //! Opening scopes, and inserting markers.
 
 use super::{
-    Commands, Current, Name, Nesting, Opened, Options, captures,
+    Commands, Current, Name, Nesting, Opened, Options, Place, captures,
     close::CloseInfo,
     count_left_out,
     fast_path::{Cached, FastPath},
@@ -193,6 +193,9 @@ impl Current {
         if let Some((driver, slot)) = first {
             commands.write_timestamp(driver, slot);
         }
+        if end_slot.is_none() && driver.is_some() {
+            commands.enter(opening.id);
+        }
         let mut counting = None;
         if let (Some(driver), Some(slot)) = (driver, statistics_slot) {
             counting = commands.begin_statistics(driver, slot);
@@ -227,6 +230,12 @@ impl Current {
             has_guard: options.has_guard,
         };
         self.stack.push(scope, name);
+        if let (None, Some(hub), Some(owner)) = (cached, hub, scope.as_owner()) {
+            self.update_owner();
+            if let Place::Queue(queue) = around.at.place {
+                hub.add_queue_scope(queue.0, owner);
+            }
+        }
         tape_spot.is_some()
     }
 

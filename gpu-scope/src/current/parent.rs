@@ -8,7 +8,7 @@ use std::{
     task::Poll,
 };
 
-use super::{Visit, stack::Stack, with};
+use super::{Current, Visit, stack::Stack, with};
 use crate::{Level, hub::Hold, level};
 
 /// The scopes that were open, and the profiler that was entered, at some point: for work that
@@ -89,7 +89,11 @@ impl Parent {
 
     /// False if the thread's state is out of reach.
     fn swap_scopes(&mut self) -> bool {
-        with(|current| std::mem::swap(&mut current.stack, &mut self.scopes)).is_some()
+        let swap = |current: &mut Current| {
+            std::mem::swap(&mut current.stack, &mut self.scopes);
+            current.update_owner();
+        };
+        with(swap).is_some()
     }
 }
 

@@ -4,9 +4,9 @@ use super::{Key, Options, Place, known_passes::KnownPass, stack::OpenScope};
 use crate::{
     Color, Timing,
     color::scheme,
-    hub::{Hub, Limits},
+    hub::Hub,
     id::{ProfilerId, ScopeId},
-    journal::{PathKey, Plan, Shown},
+    journal::{Limits, PathKey, Plan, Shown},
     level,
 };
 

@@ -81,7 +81,6 @@ impl Runs {
     }
 
     /// No more scopes come on this recorder, so the slots that are left over serve others.
-    #[cfg(has_ash)]
     pub fn end(&mut self, key: Key) {
         for mut open in self.open.extract_if(.., |open| open.key == key) {
             let kind = QueryKind::Timestamp;

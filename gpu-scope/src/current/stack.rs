@@ -49,6 +49,11 @@ impl OpenScope {
         self.lineage.id == Some(id) && !self.is_copy
     }
 
+    /// Whether a debugger shows its label around the commands of this encoder.
+    pub fn is_shown_around(&self, encoder: Option<Key>) -> bool {
+        self.is_labelled && (matches!(self.at.place, Place::Queue(_)) || self.at.encoder == encoder)
+    }
+
     fn own_id(&self) -> Option<ScopeId> {
         self.lineage.id.filter(|_| !self.is_copy)
     }
@@ -117,6 +122,24 @@ impl Stack {
         };
         self.scopes[index..].rotate_left(1);
         true
+    }
+
+    /// For a grouping scope within which its command buffer has begun.
+    #[cfg(has_ash)]
+    pub fn note_labelled_on(&mut self, index: usize, buffer: Key) {
+        self.scopes[index].is_labelled = true;
+        self.scopes[index].at.encoder = Some(buffer);
+    }
+
+    /// Undoes `note_labelled_on`, as the buffer ends.
+    pub fn forget_labels_on(&mut self, buffer: Key) {
+        for open in &mut self.scopes {
+            if open.at.place == Place::Group
+                && open.at.encoder.take_if(|it| *it == buffer).is_some()
+            {
+                open.is_labelled = false;
+            }
+        }
     }
 
     pub fn name_of(&self, scope: &OpenScope) -> &str {

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     Timing,
-    hub::{Hub, Limits, Token},
-    journal::{LogItem, Ties},
+    hub::{Hub, Token},
+    journal::{Limits, LogItem, Ties},
     trace::Loss,
     warn::warn_once,
 };

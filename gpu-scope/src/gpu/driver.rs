@@ -2,7 +2,7 @@
 
 use std::{any::Any, ops::Range, sync::Arc, task::Poll, time::Duration};
 
-use super::Capabilities;
+use super::{Capabilities, Run, SetMaker, Stock};
 use crate::{
     Timing,
     id::{RunId, ScopeId},
@@ -103,23 +103,19 @@ pub(crate) struct Announcement<'a> {
 
 /// One device. `poll` and `bracket` may run the host program's callbacks, so they are called with no
 /// lock held. Any other method leaves such work to `critical::later`.
-pub(crate) trait Driver: Any + Send + Sync {
+pub(crate) trait Driver: SetMaker + Any + Send + Sync {
     fn facts(&self) -> &DeviceFacts;
-
-    /// Makes the query set with this index, or says why it could not.
-    fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing>;
 
     /// Comes before the scope's first timestamp, if the driver `has_own_tree`.
     fn announce(&self, _scope: Announcement<'_>) {}
 
-    /// What has to outlive all commands that use its slots, even if the profiler does not. It must
-    /// not keep the device alive.
-    fn needed_by_commands(&self) -> Option<Arc<dyn Send + Sync>> {
+    /// The slots of a tracked device.
+    fn shared_stock(&self) -> Option<Arc<Stock>> {
         None
     }
 
-    /// Readies slots that nothing uses any more for their next use.
-    fn reset(&self, _queries: &Queries) {}
+    /// Says which run has leased these slots.
+    fn note_lease(&self, _: &Arc<Run>, _queries: &Queries) {}
 
     /// Completes the tokens of finished work; with `wait`, of all work submitted so far.
     fn poll(&self, wait: Option<Duration>) -> Progress;
@@ -148,11 +144,6 @@ pub(crate) trait Driver: Any + Send + Sync {
 
     /// Whether results will come only through a `poll` of ours.
     fn needs_poll(&self) -> bool {
-        false
-    }
-
-    /// Whether other profilers can use up the room for sets, and so can also make room again.
-    fn shares_sets(&self) -> bool {
         false
     }
 

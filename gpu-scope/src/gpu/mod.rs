@@ -5,6 +5,7 @@ mod driver;
 mod run;
 mod sets;
 mod slots;
+mod stock;
 
 pub use capabilities::{Capabilities, Support};
 pub(crate) use driver::{
@@ -13,3 +14,4 @@ pub(crate) use driver::{
 pub(crate) use run::{Execution, Fate, Ledger, Run, new_queue_id};
 pub(crate) use sets::Sets;
 pub(crate) use slots::{BLOCK_SIZE, SET_SIZE};
+pub(crate) use stock::{SetMaker, Stock};

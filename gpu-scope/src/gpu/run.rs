@@ -10,23 +10,19 @@ use std::{
 
 use rustc_hash::FxHashSet;
 
-use super::{Driver, Queries, QueryKind, slots::Slots};
-use crate::{Timing, id::RunId, lock::Lock, warn::warn_once};
+use super::{Driver, Queries, QueryKind, Stock};
+use crate::{Timing, id::RunId, lock::Lock};
 
 const MAX_SPARE_LISTS: usize = 256;
 
-/// A profiler's query slots of both kinds.
+/// A profiler's runs, and the stock that they lease from.
 pub(crate) struct Ledger {
     state: Lock<LedgerState>,
-    /// Held while a set is made, so that other threads' leases and returns carry on meanwhile.
-    /// Holds the reason once the driver has failed to make a set.
-    growth: Lock<Option<Timing>>,
-    _needed_by_commands: Option<Arc<dyn Send + Sync>>,
+    stock: Arc<Stock>,
 }
 
 #[derive(Default)]
 struct LedgerState {
-    slots: [Slots; 2],
     unsettled: FxHashSet<RunId>,
     /// Some run with slots has gone, and none of its timestamps was seen.
     has_unproven: bool,
@@ -38,8 +34,7 @@ impl Ledger {
     pub fn new(driver: &dyn Driver) -> Arc<Self> {
         Arc::new(Self {
             state: Lock::default(),
-            growth: Lock::default(),
-            _needed_by_commands: driver.needed_by_commands(),
+            stock: driver.shared_stock().unwrap_or_default(),
         })
     }
 
@@ -55,54 +50,16 @@ impl Ledger {
     pub fn has_settled(&self, run: RunId) -> bool {
         !self.state.lock().unsettled.contains(&run)
     }
-
-    fn lease(
-        &self,
-        driver: &dyn Driver,
-        kind: QueryKind,
-        least: u32,
-        most: u32,
-    ) -> Result<Range<u32>, Timing> {
-        let take = || {
-            let reset = |slots| driver.reset(&Queries { kind, slots });
-            self.state.lock().slots[kind as usize].lease(least, most, reset)
-        };
-        if let Some(slots) = take() {
-            return Ok(slots);
-        }
-        let mut failure = self.growth.lock();
-        loop {
-            if let Some(slots) = take() {
-                return Ok(slots);
-            }
-            if let Some(reason) = *failure {
-                return Err(reason);
-            }
-            let sets = self.state.lock().slots.each_ref().map(Slots::sets);
-            let max_sets = driver.facts().max_sets;
-            if sets.iter().sum::<u32>() >= max_sets {
-                warn_once!(
-                    "all {max_sets} query sets are in use, so some scopes get labels only; \
-                     collect more often, reset command buffers that have run, or raise Config::max_query_sets"
-                );
-                return Err(Timing::OutOfQueries);
-            }
-            match driver.add_set(kind, sets[kind as usize]) {
-                Ok(()) => self.state.lock().slots[kind as usize].add_set(),
-                Err(reason @ Timing::OutOfQueries) if driver.shares_sets() => return Err(reason),
-                Err(reason) => *failure = Some(reason),
-            }
-        }
-    }
 }
 
-/// A run's slots go back to the ledger when its last owner lets go: the token, the collector, or a
-/// Vulkan command buffer that can be submitted again.
+/// A run's slots go back to the stock when its last owner lets go: the token, the collector, a
+/// submission in flight, or a Vulkan command buffer that can be submitted again.
 pub(crate) struct Run {
     id: RunId,
     ledger: Arc<Ledger>,
     leases: Lock<Vec<Queries>>,
     is_proven: AtomicBool,
+    is_submitted: AtomicBool,
 }
 
 impl Run {
@@ -115,6 +72,7 @@ impl Run {
             ledger: ledger.clone(),
             leases: Lock::new(state.spare_lists.pop().unwrap_or_default()),
             is_proven: AtomicBool::new(false),
+            is_submitted: AtomicBool::new(false),
         })
     }
 
@@ -124,18 +82,29 @@ impl Run {
 
     /// Takes between `least` and `most` more slots, making a query set if need be.
     pub fn lease(
-        &self,
+        self: &Arc<Self>,
         driver: &dyn Driver,
         kind: QueryKind,
         least: u32,
         most: u32,
     ) -> Result<Range<u32>, Timing> {
-        let slots = self.ledger.lease(driver, kind, least, most)?;
-        self.leases.lock().push(Queries {
+        let slots = self.ledger.stock.lease(driver, kind, least, most)?;
+        let lease = Queries {
             kind,
             slots: slots.clone(),
-        });
+        };
+        driver.note_lease(self, &lease);
+        self.leases.lock().push(lease);
         Ok(slots)
+    }
+
+    /// Says that the tracker has seen it submitted, and will tell its fate in its token's place.
+    pub fn note_submitted(&self) {
+        self.is_submitted.store(true, Relaxed);
+    }
+
+    pub fn is_submitted(&self) -> bool {
+        self.is_submitted.load(Relaxed)
     }
 
     /// Says that one of its timestamps has been seen.
@@ -148,14 +117,13 @@ impl Run {
     }
 
     /// Gives back the end of a lease, which no command uses.
-    #[cfg(has_ash)]
     pub fn give_back_unused(&self, unused: Queries) {
         let ends_so =
             |it: &&mut Queries| it.kind == unused.kind && it.slots.end == unused.slots.end;
         let mut leases = self.leases.lock();
         if let Some(lease) = leases.iter_mut().rfind(ends_so) {
             lease.slots.end = unused.slots.start;
-            self.ledger.state.lock().slots[unused.kind as usize].give_back(unused.slots);
+            self.ledger.stock.give_back([unused]);
         }
     }
 
@@ -172,11 +140,10 @@ impl Run {
 impl Drop for Run {
     fn drop(&mut self) {
         let mut leases = std::mem::take(&mut *self.leases.lock());
+        let is_unproven = !leases.is_empty() && !*self.is_proven.get_mut();
+        self.ledger.stock.give_back(leases.drain(..));
         let mut state = self.ledger.state.lock();
-        state.has_unproven |= !leases.is_empty() && !*self.is_proven.get_mut();
-        for lease in leases.drain(..) {
-            state.slots[lease.kind as usize].give_back(lease.slots);
-        }
+        state.has_unproven |= is_unproven;
         if state.spare_lists.len() < MAX_SPARE_LISTS {
             state.spare_lists.push(leases);
         }

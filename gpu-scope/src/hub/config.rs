@@ -3,24 +3,9 @@
 use std::time::Duration;
 
 use super::Hub;
-use crate::Color;
-
-/// The limits that apply as a scope opens.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Limits {
-    pub max_depth: u32,
-    pub max_timer_depth: u32,
-    pub max_name_len: usize,
-}
+use crate::{Color, journal::Limits};
 
 impl Limits {
-    /// These also apply to scopes that have no profiler.
-    pub const DEFAULT: Self = Self {
-        max_depth: 256,
-        max_timer_depth: u32::MAX,
-        max_name_len: 1024,
-    };
-
     #[inline]
     pub fn of(hub: Option<&Hub>) -> Self {
         hub.map_or(Self::DEFAULT, |hub| hub.config().limits)

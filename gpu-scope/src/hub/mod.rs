@@ -1,6 +1,7 @@
 //! The hub: one profiler's state, which its handles, threads, tokens and sinks share, and the pump
 //! that moves results from the log and the device to the traces.
 
+mod claim;
 mod config;
 mod exit;
 mod hold;
@@ -17,8 +18,9 @@ use std::{
     time::Duration,
 };
 
+pub(crate) use claim::Claim;
+use claim::QueueScopes;
 pub use config::Config;
-pub(crate) use config::Limits;
 pub(crate) use hold::Hold;
 use sink_thread::SinkThread;
 pub(crate) use token::Token;
@@ -29,11 +31,12 @@ use crate::{
     critical::{self, Critical},
     gpu::{DeviceFacts, Driver, Fate, Ledger, Progress, Run},
     id::{ProcessId, ProfilerId, RunId},
-    journal::{Log, LogItem},
+    journal::{Executed, Log, LogItem},
     level,
     lock::Lock,
     time,
     trace::{ClockMethod, Names},
+    warn,
 };
 
 /// Clocks part by up to a microsecond between two calibrations.
@@ -63,6 +66,8 @@ pub enum FlushError {
 /// What a pump may do to the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
+    /// Only what the tracker has found. wgpu may be holding its locks, so it is not called.
+    Tracker,
     /// Nothing that the host program could notice: safe on any thread, at any moment.
     Quiet,
     /// As `Quiet`, on a thread that holds nobody up, so a read may wait.
@@ -83,6 +88,7 @@ pub(crate) struct Hub {
     driver: Box<dyn Driver>,
     queues: Names,
     ledger: Arc<Ledger>,
+    queue_scopes: QueueScopes,
     log: Log,
     backlog: AtomicUsize,
     collector: Lock<Collector>,
@@ -140,6 +146,20 @@ impl Hub {
         }
     }
 
+    /// As `log`, from within one of the tracker's functions.
+    pub fn log_from_tracker(&self, item: LogItem, name: &str) {
+        if self.log.push(item, name) {
+            self.pump(Reach::Tracker);
+        }
+    }
+
+    /// No pump here: submissions land under the tracker's locks.
+    pub fn note_executed(&self, executed: Arc<Executed>) {
+        let weight = RUN_WEIGHT + executed.submission.steps.len();
+        self.backlog.fetch_add(weight, Relaxed);
+        self.log.push(LogItem::Executed(executed), "");
+    }
+
     fn settle(&self, run: Arc<Run>, fate: Fate) {
         let mut weight = RUN_WEIGHT;
         run.for_each_lease(|lease| weight += lease.slots.len());
@@ -151,8 +171,8 @@ impl Hub {
     /// Keeps slots, the clock and the sinks moving in a program that seldom collects.
     pub fn nudge(&self, reach: Reach) {
         // The sinks' thread does all that can be done quietly.
-        let streams =
-            reach != Reach::Quiet && self.sinks.is_started() && self.streams.is_due(STREAM_EVERY);
+        let is_quiet = matches!(reach, Reach::Tracker | Reach::Quiet);
+        let streams = !is_quiet && self.sinks.is_started() && self.streams.is_due(STREAM_EVERY);
         if streams || self.backlog.load(Relaxed) >= MAX_BACKLOG {
             self.pump(reach);
         } else {
@@ -166,6 +186,15 @@ impl Hub {
         }
         self.driver.poll_quietly();
         self.calibrate();
+        if reach == Reach::Tracker {
+            let mut collector = self.collector.lock();
+            collector.ingest(&self.log, &self.backlog);
+            collector.results().warn_if_uncollected();
+            let streamed = collector.results().streamed_len();
+            drop(collector);
+            return self.sinks.offer(self, streamed);
+        }
+        warn::emit_postponed();
         let may_submit = matches!(reach, Reach::Submit | Reach::Wait);
         let may_wait = matches!(reach, Reach::Background | Reach::Wait);
         let would_wait = !may_wait && self.driver.read_would_wait(may_submit);
@@ -198,18 +227,6 @@ impl Hub {
         }
     }
 
-    /// Reads what has completed, before its queries are reset for another run of the same commands.
-    #[cfg(has_ash)]
-    pub fn read_completed(&self) {
-        const PATIENCE: Duration = Duration::from_millis(100);
-        self.pump(Reach::Quiet);
-        let reads = self.collector.lock().reads_taken();
-        let deadline = time::now() + time::nanos(PATIENCE);
-        while !self.collector.lock().has_applied(reads) && time::now() < deadline {
-            std::thread::yield_now();
-        }
-    }
-
     #[cfg(feature = "wgpu-profiler")]
     pub fn import(&self, import: &crate::collect::import::Import<'_>) {
         self.collector.lock().import(import);
@@ -228,12 +245,14 @@ impl Hub {
 impl Hub {
     pub fn start(driver: Box<dyn Driver>, queues: Names, config: Config) -> Arc<Hold> {
         let facts = driver.facts().clone();
+        let id = ProfilerId::unique();
         let hub = Arc::new(Self {
-            id: ProfilerId::unique(),
+            id,
             hold: OnceLock::new(),
             has_ended: AtomicBool::new(false),
             process: ProcessId::current(),
-            collector: Lock::new(Collector::new(config.max_pending, facts.period)),
+            collector: Lock::new(new_collector(id, &facts, &config)),
+            queue_scopes: QueueScopes::default(),
             ledger: Ledger::new(&*driver),
             config,
             facts,
@@ -307,6 +326,7 @@ impl Hub {
             std::thread::sleep(Duration::from_millis(2));
             self.pump(Reach::Wait);
         }
+        self.collector.lock().results().release_first_present();
         let reads = self.collector.lock().reads_taken();
         while !self.collector.lock().has_applied(reads) {
             wait()?;
@@ -380,7 +400,7 @@ impl Hub {
     /// Frees what nobody can collect any more, and the reads that hold the device.
     fn discard_results(&self) {
         self.log.drain(&mut Log::default(), |_, _| {});
-        let blank = Collector::new(1, self.facts.period);
+        let blank = new_collector(self.id, &self.facts, &self.config);
         let _discarded = std::mem::replace(&mut *self.collector.lock(), blank);
     }
 
@@ -445,6 +465,10 @@ impl Hub {
     fn has_timers(&self) -> bool {
         level().has_timers() && self.facts.capabilities.pass_timers.is_available()
     }
+}
+
+fn new_collector(id: ProfilerId, facts: &DeviceFacts, config: &Config) -> Collector {
+    Collector::new(id, facts, config.max_pending, config.limits)
 }
 
 /// When a chore is next due.

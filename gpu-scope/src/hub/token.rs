@@ -49,7 +49,7 @@ impl Token {
     }
 
     fn settle(&mut self, fate: Fate) {
-        let Some((run, hub)) = self.run.take() else {
+        let Some((run, hub)) = self.run.take().filter(|(run, _)| !run.is_submitted()) else {
             return;
         };
         run.note_settled();

@@ -5,13 +5,13 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{Opening, Stretch, Thread, Ties};
+use super::{Executed, Opening, Stretch, Thread, Ties};
 use crate::{
     Timing,
     gpu::{Fate, Run},
     id::{RunId, ScopeId},
     lock::{Lock, SHARDS, own_shard},
-    trace::{Interval, Loss, MarkKind},
+    trace::{HostKind, Interval, Loss, MarkKind},
 };
 
 /// At about this many scopes in its shard, a thread should empty the log, since nobody else does.
@@ -22,7 +22,12 @@ pub(crate) enum LogItem {
     Closed(ScopeId, Closing),
     Reserved(RunId, Reservation),
     Marked(MarkKind, u64, Arc<Thread>),
-    Waited(Interval, Arc<Thread>),
+    Presented(u64, Arc<Thread>),
+    Called(HostKind, Interval, Arc<Thread>),
+    /// The scope is not to finish before a `Released` for it.
+    Claimed(ScopeId),
+    Released(ScopeId),
+    Executed(Arc<Executed>),
     Settled(Arc<Run>, Fate),
     Lost(Loss),
 }
@@ -66,10 +71,11 @@ struct Shard {
 }
 
 impl Log {
-    /// `name` is the name of a mark or a wait, or a scope's formatted name. Returns whether the shard is full.
+    /// `name` is the name of a mark or a call, or a scope's formatted name. Returns whether the shard is full.
     pub fn push(&self, item: LogItem, name: &str) -> bool {
         let mut shard = self.0[own_shard()].lock();
-        shard.weight += match item {
+        shard.weight += match &item {
+            LogItem::Executed(executed) => 16 + executed.submission.steps.len() / 2,
             LogItem::Reserved(..) => 16,
             LogItem::Closed(..) => 0,
             _ => 1,

@@ -14,7 +14,8 @@ use crate::{
     api::recorder::raw_recorder,
     current::{Commands, Counting, Key, LabelStyle, Nesting, Place, pass::Filler},
     gpu::{
-        ClockSample, DeviceFacts, Driver, Execution, Progress, Queries, QueryKind, Read, Values,
+        ClockSample, DeviceFacts, Driver, Execution, Progress, Queries, QueryKind, Read, SetMaker,
+        Values,
     },
     hub::Token,
     lock::Lock,
@@ -142,14 +143,20 @@ pub fn start(config: Config, set_up: impl FnOnce(&mut Gpu)) -> (Profiler, Arc<Lo
     (Profiler::start(driver, queues, config), gpu)
 }
 
-impl Driver for Scripted {
-    fn facts(&self) -> &DeviceFacts {
-        &self.facts
+impl SetMaker for Scripted {
+    fn max_sets(&self) -> u32 {
+        self.facts.max_sets
     }
 
     fn add_set(&self, _: QueryKind, _: u32) -> Result<(), Timing> {
         self.gpu.lock().sets += 1;
         Ok(())
+    }
+}
+
+impl Driver for Scripted {
+    fn facts(&self) -> &DeviceFacts {
+        &self.facts
     }
 
     fn poll(&self, wait: Option<Duration>) -> Progress {

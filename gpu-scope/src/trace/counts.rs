@@ -26,6 +26,26 @@ pub struct CommandCounts {
 }
 
 impl CommandCounts {
+    /// Whether any of the commands takes GPU time.
+    #[inline]
+    pub(crate) fn has_work(&self) -> bool {
+        self.draws | self.dispatches | self.copies | self.barriers | self.other_work != 0
+    }
+
+    /// What a running total has gained.
+    #[inline]
+    pub(crate) fn since(&self, earlier: &Self) -> Self {
+        Self {
+            draws: self.draws - earlier.draws,
+            dispatches: self.dispatches - earlier.dispatches,
+            copies: self.copies - earlier.copies,
+            copied_bytes: self.copied_bytes - earlier.copied_bytes,
+            barriers: self.barriers - earlier.barriers,
+            pipeline_binds: self.pipeline_binds - earlier.pipeline_binds,
+            other_work: self.other_work - earlier.other_work,
+        }
+    }
+
     /// The bytes for a throughput, if all the work is copies.
     pub(crate) fn bytes_if_only_copies(&self) -> Option<u64> {
         let has_other_work = self.draws > 0 || self.dispatches > 0 || self.other_work > 0;

@@ -98,7 +98,7 @@ worded_enum! {
         Other = "other", "things of a kind that this release does not know";
         Inconsistent = "inconsistent", "scopes dropped because of a fault in gpu-scope itself";
         LeftOut = "left-out", "scopes and marks made from within gpu-scope's own calls, or while their thread was ending";
-        UntimedWork = "untimed-work", "submissions whose work outside measured scopes could not be timed";
+        UntimedWork = "untimed-work", "stretches of work outside measured scopes that could not be timed, or not be kept";
     }
 }
 

@@ -3,13 +3,16 @@
 mod recorders;
 mod wanted;
 
-use std::{fmt, sync::Arc};
+use std::{ffi::CStr, fmt, sync::Arc};
 
 use ash::vk;
 
 use crate::{
     Config, Profiler,
-    backend::vulkan::tracker::{self, TrackedDevice, TrackerDriver},
+    backend::vulkan::{
+        dispatch_table,
+        tracker::{Caller, Setup, TrackedDevice, TrackerDriver, hooks},
+    },
     capture,
 };
 pub use wanted::{wanted_device_extensions, wanted_features, wanted_instance_extensions};
@@ -45,15 +48,14 @@ pub use wanted::{wanted_device_extensions, wanted_features, wanted_instance_exte
 /// ```
 ///
 /// - A scope on a `vk::CommandBuffer` ends with its block or with the buffer's recording, whichever
-///   comes first. On a buffer that is not recording yet, it is a grouping scope.
-/// - A scope on a `vk::Queue` is a grouping scope with a queue label, which debuggers show as one
-///   node over all the submissions inside it.
+///   comes first. On a buffer that is not recording yet, it takes effect as the buffer begins.
+/// - A scope on a `vk::Queue` holds all that is submitted to it meanwhile. Debuggers show its label as
+///   one node over those submissions.
 /// - Each queue has a track of its own in the trace.
 /// - Where Vulkan allows no timestamp, as in a subpass for secondaries, or where one would take a
 ///   query for each view, a scope has no time and its [`Timing`](crate::Timing) says why.
 ///   So it is inside a render pass on a tile-based GPU, and anywhere on a device group.
-/// - A command buffer that is submitted again is timed on its first run. Later runs keep their
-///   labels, and are counted in [`Trace::losses`](crate::Trace::losses).
+/// - Every run of a command buffer is timed, under the scope that executes or submits it.
 ///
 /// Clones share everything. This, its profiler and the device may go in any order.
 #[derive(Clone)]
@@ -92,23 +94,40 @@ impl Instrumented {
         unsafe {
             // Loaded afresh, since the caller's may be another device's instrumented one.
             let instance = ash::Instance::load(entry.static_fn(), instance.handle());
-            let tracked = Arc::new(TrackedDevice::new(
-                entry,
+            let is_on_both = |of_instance: &CStr, of_device: &CStr| {
+                entry
+                    .get_instance_proc_addr(instance.handle(), of_instance.as_ptr())
+                    .is_some()
+                    && instance
+                        .get_device_proc_addr(device.handle(), of_device.as_ptr())
+                        .is_some()
+            };
+            let begin_label = c"vkCmdBeginDebugUtilsLabelEXT";
+            let setup = Setup {
+                caller: Caller::Program,
+                has_labels: is_on_both(begin_label, begin_label),
+                is_1_1: is_on_both(c"vkGetPhysicalDeviceProperties2", c"vkTrimCommandPool"),
+                loader: Some(entry.clone()),
+            };
+            let tracked = TrackedDevice::new(
                 &instance,
                 physical_device,
                 device.handle(),
                 create_info,
-                &config,
-            ));
-            let driver = Box::new(TrackerDriver(tracked.clone()));
-            let profiler = Profiler::start(driver, tracked.queue_names(), config);
+                setup,
+            );
+            let capture_target = dispatch_table(instance.handle());
+            let driver = TrackerDriver::new(tracked.clone(), capture_target, &config);
+            let queues = driver.queue_names();
+            let profiler = Profiler::start(Box::new(driver), queues, config);
             let instance = if cfg!(feature = "off") {
                 instance
             } else {
-                tracked.register(profiler.hub());
+                tracked.register();
+                tracked.attach(profiler.hub());
                 tracked.reset_first_queries();
-                capture::aim_at(tracked.capture_target);
-                tracker::hooked_instance(&instance)
+                capture::aim_at(capture_target);
+                hooks::hooked_instance(&instance)
             };
             Self {
                 device: ash::Device::load(instance.fp_v1_0(), device.handle()),
@@ -159,7 +178,8 @@ impl Instrumented {
     }
 
     /// Names a buffer, an image, a pipeline or any other object of this device, for debuggers and
-    /// the validation layer. It does nothing for a null handle, or without `VK_EXT_debug_utils`.
+    /// the validation layer, if the instance has `VK_EXT_debug_utils`. A pipeline's name is also that of
+    /// its unlabelled work at [`Level::All`](crate::Level::All).
     ///
     /// ```
     /// # fn name(vulkan: &gpu_scope::vulkan::Instrumented, image: ash::vk::Image) {

@@ -48,11 +48,14 @@ impl Recorder for vk::CommandBuffer {
 impl RawRecorder for vk::CommandBuffer {}
 
 impl Sealed for vk::CommandBuffer {
-    /// On a buffer that is not recording yet, the scope is a grouping scope.
+    /// On a buffer that is not recording yet, the scope is a grouping scope until that begins.
     fn open_scope(&mut self, scope: &mut Scope, opened: &mut Opened) {
         command_pool::with(*self, |buffer| match buffer {
             Some(mut buffer) if buffer.is_recording() => scope.open(&mut buffer, opened),
-            Some(_) => scope.open_group(opened),
+            Some(_) => {
+                scope.open_group(opened);
+                current::own_buffer::wait_for(opened, self.as_raw());
+            }
             None => open_on_untracked(*self, scope, opened),
         })
     }
@@ -61,7 +64,10 @@ impl Sealed for vk::CommandBuffer {
         command_pool::with(*self, |buffer| {
             opened.forget_if_closed(buffer.map_or(Place::Group, CommandBuffer::place));
             match buffer {
-                Some(mut buffer) => current::close(&mut buffer, opened),
+                Some(mut buffer) => {
+                    opened.id().inspect(|&id| buffer.leave_group(id));
+                    current::close(&mut buffer, opened);
+                }
                 // Dropping the old value closes the scope.
                 None => *opened = Opened::NONE,
             }

@@ -136,7 +136,7 @@ impl Host {
 
 /// In `raw`, each slot's values are followed by its availability.
 #[inline]
-fn push_available(values: &mut Vec<Result<u64, Timing>>, kind: QueryKind, raw: &[u64]) {
+pub(super) fn push_available(values: &mut Vec<Result<u64, Timing>>, kind: QueryKind, raw: &[u64]) {
     match kind {
         QueryKind::Timestamp => {
             let (slots, _) = raw.as_chunks();
@@ -156,7 +156,7 @@ fn push_available(values: &mut Vec<Result<u64, Timing>>, kind: QueryKind, raw: &
 
 /// A query that has been reset stays unavailable if its commands do not run.
 #[inline]
-pub(crate) fn if_available(value: u64, availability: u64) -> Result<u64, Timing> {
+fn if_available(value: u64, availability: u64) -> Result<u64, Timing> {
     if availability == 0 {
         return Err(Timing::NotSubmitted);
     }

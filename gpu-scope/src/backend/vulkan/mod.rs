@@ -2,7 +2,6 @@
 
 pub(super) mod host;
 pub(super) mod structs;
-#[cfg(has_ash)]
 pub(super) mod tracker;
 
 use std::ffi::CStr;
@@ -16,6 +15,11 @@ use crate::{Color, trace::DeviceInfo};
 pub(super) fn label_color(color: Color) -> [f32; 4] {
     let [red, green, blue] = color.to_rgb().map(|part| f32::from(part) * (1.0 / 255.0));
     [red, green, blue, 1.0]
+}
+
+pub(super) fn color_of_label(color: [f32; 4]) -> Option<Color> {
+    let [red, green, blue, _] = color.map(|part| (part * 255.0).round() as u8);
+    (color != [0.0; 4]).then(|| Color::rgb(red, green, blue))
 }
 
 /// The loader's interface to drivers has a device, its queues and its command buffers all begin
@@ -45,7 +49,7 @@ pub(super) fn with_device_functions(
     ash::Instance::from_parts_1_3(instance.handle(), v1_0, v1_1, v1_3)
 }
 
-pub(super) struct PhysicalDevice {
+pub(crate) struct PhysicalDevice {
     pub properties: vk::PhysicalDeviceProperties,
     /// Blank before Vulkan 1.2.
     pub driver: vk::PhysicalDeviceDriverProperties<'static>,

@@ -37,6 +37,7 @@ pub(crate) unsafe fn find_in_chain<'a, T: vk::TaggedStructure>(
 pub(crate) struct Features {
     pub host_reset: bool,
     pub multiview: bool,
+    pub dynamic_rendering: bool,
     /// More than one for a device group.
     pub physical_devices: u32,
 }
@@ -53,11 +54,15 @@ impl Features {
             let multiview = find_in_chain::<vk::PhysicalDeviceMultiviewFeatures<'_>>(next);
             let of_1_1 = find_in_chain::<vk::PhysicalDeviceVulkan11Features<'_>>(next);
             let of_1_2 = find_in_chain::<vk::PhysicalDeviceVulkan12Features<'_>>(next);
+            let of_1_3 = find_in_chain::<vk::PhysicalDeviceVulkan13Features<'_>>(next);
+            let rendering = find_in_chain::<vk::PhysicalDeviceDynamicRenderingFeatures<'_>>(next);
             let group = find_in_chain::<vk::DeviceGroupDeviceCreateInfo<'_>>(next);
             Self {
                 physical_devices: group.map_or(1, |it| it.physical_device_count),
                 host_reset: host_reset.is_some_and(|it| it.host_query_reset != 0)
                     || of_1_2.is_some_and(|it| it.host_query_reset != 0),
+                dynamic_rendering: rendering.is_some_and(|it| it.dynamic_rendering != 0)
+                    || of_1_3.is_some_and(|it| it.dynamic_rendering != 0),
                 multiview: multiview.is_some_and(|it| it.multiview != 0)
                     || of_1_1.is_some_and(|it| it.multiview != 0),
             }

@@ -22,18 +22,15 @@ const ZEROS: u32 = u32::from_le_bytes(*b"0000");
 pub(super) static SECRET: LazyLock<u32> =
     LazyLock::new(|| RandomState::new().hash_one(0) as u32 >> 8);
 
-/// Leave for the hook to write one query, once: see `hook::pools`.
+/// Leave for the hook to write one query, once: see `tracker/tickets.rs`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stamp {
-    pub query: u32,
+    pub slot: u32,
     pub ticket: u32,
 }
 
 impl Stamp {
-    pub const NONE: Self = Self {
-        query: 0,
-        ticket: 0,
-    };
+    pub const NONE: Self = Self { slot: 0, ticket: 0 };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,8 +88,8 @@ impl Message {
 
     #[inline(always)]
     pub fn trailer(self) -> Trailer {
-        let Stamp { query, ticket } = self.stamp;
-        let numbers = [number_of(self.color), query, ticket, *SECRET];
+        let Stamp { slot, ticket } = self.stamp;
+        let numbers = [number_of(self.color), slot, ticket, *SECRET];
         let mut bytes = [b'0' + self.kind as u8; TRAILER_LEN];
         for (digits, number) in bytes.as_chunks_mut().0.iter_mut().zip(numbers) {
             *digits = to_digits(number);
@@ -104,7 +101,7 @@ impl Message {
     #[inline]
     pub fn split(text: &[u8]) -> Option<(&[u8], Self)> {
         let (name, trailer) = text.split_last_chunk::<TRAILER_LEN>()?;
-        let (&[color, query, ticket, secret], &[kind]) = trailer.as_chunks() else {
+        let (&[color, slot, ticket, secret], &[kind]) = trailer.as_chunks() else {
             return None;
         };
         if secret != to_digits(*SECRET) {
@@ -114,7 +111,7 @@ impl Message {
             kind: *Kind::ALL.get(usize::from(kind.wrapping_sub(b'0')))?,
             color: color_of(from_digits(color)),
             stamp: Stamp {
-                query: from_digits(query),
+                slot: from_digits(slot),
                 ticket: from_digits(ticket),
             },
         };
@@ -156,9 +153,9 @@ proptest::proptest! {
     fn a_message_comes_back_as_it_went_in_but_not_with_another_secret(
         name in ".*",
         kind in proptest::sample::select(&Kind::ALL[..]),
-        [color, query, ticket] in proptest::array::uniform3(0..1_u32 << 24),
+        [color, slot, ticket] in proptest::array::uniform3(0..1_u32 << 24),
     ) {
-        let (color, stamp) = (color_of(color), Stamp { query, ticket });
+        let (color, stamp) = (color_of(color), Stamp { slot, ticket });
         let message = Message { kind, color, stamp };
         assert!(message.trailer().0.is_ascii());
         let mut text = (name.clone() + message.trailer().as_str()).into_bytes();

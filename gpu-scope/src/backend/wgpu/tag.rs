@@ -2,7 +2,7 @@
 //!
 //! A tagged label holds a path of coloured labels to open around the pass, which may be empty, and
 //! the queries to write at its ends. It is the names, each followed by its colour and its length; then
-//! two `Stamp`s, and the process's secret. A number is two characters of 12 bits each, from the block
+//! its `PassFacts`, and the process's secret. A number is two characters of 12 bits each, from the block
 //! U+E0000 to U+E0FFF. Those are invisible, since wgpu prints a pass's label in its errors.
 #![cfg_attr(not(wgpu_vulkan), allow(dead_code))]
 
@@ -13,12 +13,14 @@ const DIGIT_ZERO: u32 = 0xE0000;
 /// In UTF-8 each of a number's two digits is F3 A0, and then two bytes with six bits each.
 const NUMBER_ZERO: u64 = 0xF3A0_8080_F3A0_8080;
 
-/// The queries of a whole pass.
+/// What a tag says beside its path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct PassStamps {
+pub(super) struct PassFacts {
     /// The first of two neighbours.
     pub timestamps: Stamp,
     pub statistics: Stamp,
+    /// The path ends with the pass's own label.
+    pub is_labelled: bool,
 }
 
 pub(super) fn push_label(path: &mut String, name: &str, color: Color) {
@@ -30,11 +32,11 @@ pub(super) fn push_label(path: &mut String, name: &str, color: Color) {
 }
 
 /// Turns a path into a tagged label.
-pub(super) fn seal(path: &mut String, stamps: PassStamps) {
-    for stamp in [stamps.timestamps, stamps.statistics] {
-        push_numbers(path, [stamp.query, stamp.ticket]);
+pub(super) fn seal(path: &mut String, facts: PassFacts) {
+    for stamp in [facts.timestamps, facts.statistics] {
+        push_numbers(path, [stamp.slot, stamp.ticket]);
     }
-    push_numbers(path, [*SECRET]);
+    push_numbers(path, [u32::from(facts.is_labelled), *SECRET]);
 }
 
 fn push_numbers<const N: usize>(text: &mut String, numbers: [u32; N]) {
@@ -64,20 +66,22 @@ impl<'a> Iterator for Path<'a> {
 }
 
 /// `None` for the program's own label.
-pub(super) fn split(mut text: &[u8]) -> Option<(Path<'_>, PassStamps)> {
+pub(super) fn split(mut text: &[u8]) -> Option<(Path<'_>, PassFacts)> {
     if pop_number(&mut text)? != *SECRET {
         return None;
     }
+    let is_labelled = pop_number(&mut text)? != 0;
     let mut pop_stamp = || {
         let ticket = pop_number(&mut text)?;
-        let query = pop_number(&mut text)?;
-        Some(Stamp { query, ticket })
+        let slot = pop_number(&mut text)?;
+        Some(Stamp { slot, ticket })
     };
-    let stamps = PassStamps {
+    let facts = PassFacts {
         statistics: pop_stamp()?,
         timestamps: pop_stamp()?,
+        is_labelled,
     };
-    Some((Path(text), stamps))
+    Some((Path(text), facts))
 }
 
 #[inline]
@@ -94,16 +98,17 @@ fn pop_number(text: &mut &[u8]) -> Option<u32> {
 
 #[test]
 fn any_path_comes_back_as_it_went_in() {
-    let stamps = PassStamps {
+    let facts = PassFacts {
         timestamps: Stamp {
-            query: 0xFF_FFFF,
+            slot: 0xFF_FFFF,
             ticket: 1,
         },
         statistics: Stamp::NONE,
+        is_labelled: true,
     };
     let mut lookalike = String::new();
     push_label(&mut lookalike, "y", Color::rgb(1, 2, 3));
-    seal(&mut lookalike, stamps);
+    seal(&mut lookalike, facts);
     let labels = [
         ("", Color::rgb(0, 0, 0)),
         (&*lookalike, Color::rgb(255, 16, 1)),
@@ -114,10 +119,10 @@ fn any_path_comes_back_as_it_went_in() {
         push_label(&mut text, name, color);
     }
     assert!(split(text.as_bytes()).is_none());
-    seal(&mut text, stamps);
+    seal(&mut text, facts);
 
     let (path, found) = split(text.as_bytes()).unwrap();
-    assert_eq!(found, stamps);
+    assert_eq!(found, facts);
     assert!(
         path.eq(labels
             .iter()

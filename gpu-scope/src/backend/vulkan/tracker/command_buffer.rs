@@ -3,19 +3,27 @@
 //! Vulkan lets only one thread use a command buffer at a time, so relaxed loads and stores do.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed},
 };
 
 use ash::vk;
 
-use super::{command_pool::CommandPool, device::TrackedDevice};
+use super::{
+    command_pool::PoolFacts,
+    device::{Caller, TrackedDevice},
+    draft::{Draft, Drafting},
+    exclusive::Exclusive,
+    script::Script,
+};
 use crate::{
     Timing,
     current::{self, Key, Opened, Place},
     gpu::Run,
     hub::Token,
+    journal::Template,
     lock::Lock,
+    time,
     warn::warn_once,
 };
 
@@ -25,7 +33,7 @@ const NOT_RECORDING: u64 = 0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Position {
     Free,
-    /// Before the buffer's first render pass, which may resume one of another buffer's.
+    /// Before the buffer's first work, which may be to resume a render pass of another buffer's.
     Start,
     Multiview,
     /// In a render pass on a tile-based GPU.
@@ -49,7 +57,7 @@ impl Position {
         match (secondaries_only, multiview) {
             (true, _) => Self::SecondariesOnly,
             (_, true) => Self::Multiview,
-            _ if device.times_all_but_render_passes() => Self::Tiled,
+            _ if device.is_tiled => Self::Tiled,
             _ => Self::Free,
         }
     }
@@ -66,17 +74,18 @@ impl Position {
     }
 }
 
+/// What submissions need of a recording. They may come from any thread.
 #[derive(Default)]
-pub(crate) struct Recording {
+pub(super) struct Recorded {
+    /// Empty until the recording has ended.
+    pub script: Script,
     /// Taken by the first submission.
     pub tokens: Vec<Token>,
     /// Their slots stay out of use for as long as the commands can be submitted again.
     pub runs: Vec<Arc<Run>>,
-    /// Those that it executes, at any depth.
-    pub secondaries: Vec<Arc<CommandBuffer>>,
-    /// It has been submitted more than once.
-    pub is_repeated: bool,
-    is_one_time: bool,
+    /// `None` for a buffer that is submitted only once.
+    pub template: Option<Arc<OnceLock<Template>>>,
+    pub has_run: bool,
     is_ended: bool,
     /// Its share of the device's `suspensions`.
     suspensions: i64,
@@ -86,25 +95,26 @@ pub(crate) struct CommandBuffer {
     pub handle: vk::CommandBuffer,
     pub device: Arc<TrackedDevice>,
     pub is_secondary: bool,
-    pub recording: Lock<Recording>,
-    pool_bar: Option<Timing>,
-    is_graphics: bool,
+    pub(super) pool: Arc<PoolFacts>,
+    pub(super) recorded: Lock<Recorded>,
+    draft: Exclusive<Draft>,
     /// New for each recording.
     key: AtomicU64,
+    /// It has begun since it was last reset.
+    is_used: AtomicBool,
+    flags: AtomicU32,
     position: AtomicU8,
-    is_simultaneous: AtomicBool,
     in_multiview_pass: AtomicBool,
     will_suspend: AtomicBool,
-    open_labels: AtomicU32,
-    /// Of those, the ones whose scopes ended where no label may.
+    /// Labels whose scopes ended where no label may.
     owed_ends: AtomicU32,
     is_freed: AtomicBool,
 }
 
 impl CommandBuffer {
-    pub fn new(
+    pub(super) fn new(
         device: Arc<TrackedDevice>,
-        pool: &CommandPool,
+        pool: Arc<PoolFacts>,
         handle: vk::CommandBuffer,
         is_secondary: bool,
     ) -> Self {
@@ -112,18 +122,40 @@ impl CommandBuffer {
             handle,
             device,
             is_secondary,
-            recording: Lock::default(),
-            pool_bar: pool.bar,
-            is_graphics: pool.is_graphics,
+            pool,
+            recorded: Lock::default(),
+            draft: Exclusive::default(),
             key: AtomicU64::new(NOT_RECORDING),
+            is_used: AtomicBool::new(false),
+            flags: AtomicU32::new(0),
             position: AtomicU8::new(0),
-            is_simultaneous: AtomicBool::new(false),
             in_multiview_pass: AtomicBool::new(false),
             will_suspend: AtomicBool::new(false),
-            open_labels: AtomicU32::new(0),
             owed_ends: AtomicU32::new(0),
             is_freed: AtomicBool::new(false),
         }
+    }
+
+    /// `None`, with nothing done, if the buffer is not known to be recording.
+    #[inline(always)]
+    pub fn draft<T>(&self, action: impl FnOnce(&mut Drafting<'_>) -> T) -> Option<T> {
+        if !self.is_recording() {
+            return None;
+        }
+        self.draft.with(|draft| {
+            action(&mut Drafting {
+                buffer: self,
+                draft,
+            })
+        })
+    }
+
+    /// Names the buffer's next recordings as the caller's own. See `Script::is_prelude`.
+    pub fn set_housekeeping(&self, name: &str, is_prelude: bool) {
+        self.draft.with(|draft| {
+            draft.set_housekeeping(name);
+            draft.is_prelude = is_prelude;
+        });
     }
 
     #[inline]
@@ -154,10 +186,12 @@ impl CommandBuffer {
     #[inline]
     pub fn bar(&self) -> Option<Timing> {
         let device = &*self.device;
-        if self.pool_bar.is_some() {
-            return self.pool_bar;
+        if self.pool.bar.is_some() {
+            return self.pool.bar;
         }
-        if self.is_simultaneous.load(Relaxed) {
+        // Between two runs the results are copied out and the queries reset, which takes one queue for
+        // all runs, and a place outside every render pass.
+        if self.is_simultaneous() && (self.is_secondary || !self.pool.orders_runs) {
             return Some(Timing::SimultaneousUse);
         }
         // Nothing would reset the scope's queries.
@@ -170,14 +204,30 @@ impl CommandBuffer {
         self.position().obstacle()
     }
 
+    #[inline]
+    pub(super) fn is_simultaneous(&self) -> bool {
+        self.has_flag(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)
+    }
+
+    pub(super) fn continues_pass(&self) -> bool {
+        self.is_secondary && self.has_flag(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
+    }
+
+    pub(super) fn takes_only_secondaries(&self) -> bool {
+        self.position() == Position::SecondariesOnly
+    }
+
+    #[inline]
+    fn has_flag(&self, flag: vk::CommandBufferUsageFlags) -> bool {
+        self.flags.load(Relaxed) & flag.as_raw() != 0
+    }
+
     /// `inherited` is given for a secondary that continues a render pass.
-    pub fn begin(&self, flags: vk::CommandBufferUsageFlags, inherited: Option<Position>) {
+    pub(super) fn begin(&self, flags: vk::CommandBufferUsageFlags, inherited: Option<Position>) {
         static NEXT_KEY: AtomicU64 = AtomicU64::new(1);
-        self.recording.lock().is_one_time =
-            flags.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        let simultaneous = flags.contains(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
-        self.is_simultaneous.store(simultaneous, Relaxed);
-        let outside = if self.is_graphics {
+        self.flags.store(flags.as_raw(), Relaxed);
+        self.is_used.store(true, Relaxed);
+        let outside = if self.pool.is_graphics {
             Position::Start
         } else {
             Position::Free
@@ -186,51 +236,92 @@ impl CommandBuffer {
         // The top bit keeps the key apart from the numbers that stand in for wgpu's passes.
         let key = NEXT_KEY.fetch_add(1, Relaxed) | 1 << 63;
         self.key.store(key, Relaxed);
+        self.draft(|drafting| {
+            match self.device.caller {
+                Caller::Program => drafting.draft.script.start = time::now(),
+                Caller::Library => _ = self.pool.nesting.with(|it| drafting.draft.nesting = *it),
+            }
+            drafting.begin();
+        });
+        #[cfg(has_ash)]
+        if self.device.caller == Caller::Program {
+            current::own_buffer::join(
+                &mut &*self,
+                vk::Handle::as_raw(self.handle),
+                |id, start, labels| {
+                    self.draft(|drafting| drafting.enter_group(id, start, labels));
+                },
+            );
+        }
     }
 
     /// Ends the scopes that are still open, as `scope!` leaves them when a block ends the buffer.
-    pub fn end(&self) {
+    pub(super) fn end(&self) {
         while let Some(mut opened) = self.innermost_scope() {
             current::close(&mut &*self, &mut opened);
         }
-        self.end_labels(self.open_labels.load(Relaxed));
-        current::end_recording(self.place());
-        self.key.store(NOT_RECORDING, Relaxed);
-        self.recording.lock().is_ended = true;
+        self.draft(|drafting| {
+            drafting.end();
+            match self.device.caller {
+                Caller::Program => {
+                    while drafting.draft.script.open_labels > 0 {
+                        drafting.end_own_label();
+                    }
+                }
+                Caller::Library => _ = self.pool.nesting.with(|it| *it = drafting.draft.nesting),
+            }
+            let mut recorded = self.recorded.lock();
+            std::mem::swap(&mut recorded.script, &mut drafting.draft.script);
+            recorded.is_ended = true;
+            if !self.has_flag(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT) {
+                recorded.template = Some(Arc::default());
+            }
+        });
+        self.stop_recording();
     }
 
-    pub fn add_token(&self, token: Token) {
-        let mut recording = self.recording.lock();
-        recording.runs.extend(token.run().cloned());
-        recording.tokens.push(token);
-    }
-
-    pub fn note_submitted(&self) {
-        let mut recording = self.recording.lock();
-        self.withdraw_suspensions(&mut recording);
-        if recording.is_one_time {
-            recording.runs.clear();
-        }
+    pub(super) fn add_token(&self, token: Token) {
+        let mut recorded = self.recorded.lock();
+        recorded.runs.extend(token.run().cloned());
+        recorded.tokens.push(token);
     }
 
     /// Its scopes that were never submitted end with that reason.
-    pub fn reset(&self) {
+    pub(super) fn reset(&self) {
+        if !self.is_used.load(Relaxed) {
+            return;
+        }
+        self.is_used.store(false, Relaxed);
         // Dropping each scope closes it without its recorder.
         while self.innermost_scope().is_some() {}
-        self.give_up_if_bypassed(true);
-        self.key.store(NOT_RECORDING, Relaxed);
-        self.open_labels.store(0, Relaxed);
+        if self.device.caller == Caller::Program {
+            self.give_up_if_bypassed(true);
+        }
+        self.stop_recording();
         self.owed_ends.store(0, Relaxed);
-        let mut recording = self.recording.lock();
-        self.withdraw_suspensions(&mut recording);
-        recording.is_ended = false;
-        recording.is_repeated = false;
-        recording.runs.clear();
-        recording.secondaries.clear();
+        self.draft.with(Draft::clear);
+        let mut recorded = self.recorded.lock();
+        recorded.withdraw_suspensions(&self.device);
+        (recorded.is_ended, recorded.has_run, recorded.template) = (false, false, None);
+        recorded.runs.clear();
+        recorded.script.clear();
         // A token can end a capture, which is not to happen under a lock.
-        let tokens = std::mem::take(&mut recording.tokens);
-        drop(recording);
+        let tokens = std::mem::take(&mut recorded.tokens);
+        drop(recorded);
         drop(tokens);
+    }
+
+    fn stop_recording(&self) {
+        if self.device.caller == Caller::Program {
+            current::end_recording(self.place());
+        }
+        self.key.store(NOT_RECORDING, Relaxed);
+    }
+
+    /// For a scope that was open as the buffer began. Does nothing for any other.
+    #[inline]
+    pub fn leave_group(&self, id: crate::id::ScopeId) {
+        self.draft(|drafting| drafting.leave_group(id));
     }
 
     pub fn free(&self) {
@@ -242,16 +333,14 @@ impl CommandBuffer {
     /// `is_over` if it can no longer be submitted.
     pub fn give_up_if_bypassed(&self, is_over: bool) {
         let device = &*self.device;
-        let awaits_submit = |it: &Recording| it.is_ended && !it.tokens.is_empty();
-        // Where there are mirrors, asking about a query would wait for all work.
-        if !awaits_submit(&self.recording.lock())
-            || device.queries.mirrors.is_some() && !device.is_idle()
-        {
+        let awaits_submit = |it: &Recorded| it.is_ended && !it.tokens.is_empty();
+        // On lavapipe, asking about a query would wait for all work.
+        if !awaits_submit(&self.recorded.lock()) || device.reading_waits && !device.is_idle() {
             return;
         }
-        let mut recording = self.recording.lock();
+        let mut recorded = self.recorded.lock();
         let mut first = None;
-        for run in recording.runs.iter().filter(|_| awaits_submit(&recording)) {
+        for run in recorded.runs.iter().filter(|_| awaits_submit(&recorded)) {
             run.for_each_lease(|lease| first = first.take().or_else(|| Some(lease.clone())));
         }
         let has_run = match first {
@@ -259,14 +348,15 @@ impl CommandBuffer {
                 .while_alive()
                 .is_some_and(|_| device.queries.is_written(&first)),
             // With no timestamp to tell, it has most likely gone the way of the others.
-            None => is_over && awaits_submit(&recording) && device.is_bypassed.load(Relaxed),
+            None => is_over && awaits_submit(&recorded) && device.is_bypassed.load(Relaxed),
         };
         if has_run {
             device.is_bypassed.store(true, Relaxed);
-            for token in recording.tokens.drain(..) {
+            for token in recorded.tokens.drain(..) {
                 token.fail(Timing::Bypassed);
             }
-            drop(recording);
+            recorded.script.claims.clear();
+            drop(recorded);
             warn_once!(
                 "a command buffer was not submitted through gpu_scope::vulkan::Instrumented::device \
                  or a loader made from Instrumented::instance, so its scopes get no times"
@@ -275,16 +365,31 @@ impl CommandBuffer {
     }
 
     fn innermost_scope(&self) -> Option<Opened> {
-        if !self.is_recording() {
+        if !self.is_recording() || self.device.caller == Caller::Library {
             return None;
         }
         Opened::innermost_on(self.place())
     }
+}
 
-    fn withdraw_suspensions(&self, recording: &mut Recording) {
-        if recording.suspensions != 0 {
-            let share = std::mem::take(&mut recording.suspensions);
-            self.device.suspensions.fetch_sub(share, Relaxed);
+impl Recorded {
+    /// Returns the tokens, of which those of runs have nothing left to tell.
+    pub fn note_submitted(&mut self, device: &TrackedDevice) -> Vec<Token> {
+        self.withdraw_suspensions(device);
+        self.has_run = true;
+        self.script.claims.clear();
+        if self.template.is_none() {
+            self.runs.clear();
+            self.script.slots = None;
+        }
+        std::mem::take(&mut self.tokens)
+    }
+
+    fn withdraw_suspensions(&mut self, device: &TrackedDevice) {
+        if self.suspensions != 0 {
+            device
+                .suspensions
+                .fetch_sub(std::mem::take(&mut self.suspensions), Relaxed);
         }
     }
 }
@@ -293,7 +398,7 @@ impl CommandBuffer {
 impl CommandBuffer {
     pub fn begin_render_pass(&self, pass: vk::RenderPass, contents: vk::SubpassContents) {
         // Either all of a render pass's subpasses are multiview, or none is.
-        let multiview = self.device.may_be_multiview(pass);
+        let multiview = self.device.objects.may_be_multiview(pass);
         self.in_multiview_pass.store(multiview, Relaxed);
         self.will_suspend.store(false, Relaxed);
         self.next_subpass(contents);
@@ -315,7 +420,7 @@ impl CommandBuffer {
         }
         if suspends != resumes {
             let change = i64::from(suspends) - i64::from(resumes);
-            self.recording.lock().suspensions += change;
+            self.recorded.lock().suspensions += change;
             self.device.suspensions.fetch_add(change, Relaxed);
         }
         self.will_suspend.store(suspends, Relaxed);
@@ -335,27 +440,45 @@ impl CommandBuffer {
         } else {
             Position::Free
         });
+        self.draft(|drafting| drafting.after_render_pass());
     }
 
+    /// Unlike the others, this comes before its command.
+    pub fn before_end_of_render_pass(&self) {
+        if self.will_suspend.load(Relaxed) {
+            self.draft(|drafting| drafting.end_unlabelled());
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn leave_start(&self) {
+        if self.position.load(Relaxed) == Position::Start as u8 {
+            self.position.store(Position::Free as u8, Relaxed);
+        }
+    }
+
+    pub(super) fn owe_label_end(&self) {
+        self.owed_ends
+            .store(self.owed_ends.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// Comes before its command too.
     pub fn execute(&self, secondary: Arc<CommandBuffer>) {
+        let position = secondary.position();
+        self.draft(|drafting| drafting.execute(secondary));
         // One with render passes of its own can suspend and resume.
         if let (Position::Start | Position::Suspended, after @ Position::Free)
-        | (_, after @ Position::Suspended) = (self.position(), secondary.position())
+        | (_, after @ Position::Suspended) = (self.position(), position)
         {
-            self.move_to(after);
+            self.position.store(after as u8, Relaxed);
         }
-        let mut recording = self.recording.lock();
-        recording
-            .secondaries
-            .extend_from_slice(&secondary.recording.lock().secondaries);
-        recording.secondaries.push(secondary);
     }
 
     /// A timestamp cannot be taken back. All that can be done is to write no more such.
     #[cold]
     fn check_resumption(&self) {
         let mut has_timestamps = false;
-        for run in &self.recording.lock().runs {
+        for run in &self.recorded.lock().runs {
             run.for_each_lease(|_| has_timestamps = true);
         }
         if has_timestamps {
@@ -371,43 +494,10 @@ impl CommandBuffer {
     fn move_to(&self, position: Position) {
         self.position.store(position as u8, Relaxed);
         if position != Position::SecondariesOnly {
-            self.end_labels(self.owed_ends.load(Relaxed));
+            for _ in 0..self.owed_ends.load(Relaxed) {
+                self.draft(|drafting| drafting.end_label_where_allowed());
+            }
             self.owed_ends.store(0, Relaxed);
         }
-    }
-}
-
-/// Labels.
-impl CommandBuffer {
-    #[inline]
-    pub fn begin_label(&self, label: &vk::DebugUtilsLabelEXT<'_>) {
-        if let Some(labels) = &self.device.labels {
-            // SAFETY: the buffer is recording, on this thread by the constructor's contract.
-            unsafe { labels.cmd_begin_debug_utils_label(self.handle, label) }
-        }
-        self.open_labels
-            .store(self.open_labels.load(Relaxed) + 1, Relaxed);
-    }
-
-    #[inline]
-    pub fn end_label(&self) {
-        match self.position() {
-            Position::SecondariesOnly => self
-                .owed_ends
-                .store(self.owed_ends.load(Relaxed) + 1, Relaxed),
-            _ => self.end_labels(1),
-        }
-    }
-
-    #[inline]
-    fn end_labels(&self, count: u32) {
-        let open = self.open_labels.load(Relaxed);
-        if let Some(labels) = &self.device.labels {
-            for _ in 0..count.min(open) {
-                // SAFETY: as in `begin_label`, which opened this label.
-                unsafe { labels.cmd_end_debug_utils_label(self.handle) }
-            }
-        }
-        self.open_labels.store(open.saturating_sub(count), Relaxed);
     }
 }

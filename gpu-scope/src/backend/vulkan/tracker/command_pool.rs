@@ -8,7 +8,9 @@ use std::{
 use ash::vk::{self, Handle};
 use rustc_hash::FxHashMap;
 
-use super::{command_buffer::CommandBuffer, device::TrackedDevice};
+use super::{
+    command_buffer::CommandBuffer, device::TrackedDevice, draft::Nesting, exclusive::Exclusive,
+};
 use crate::{
     Timing,
     lock::{Lock, SharedLock},
@@ -69,10 +71,19 @@ fn with_found<T>(
 }
 
 pub(crate) struct CommandPool {
+    facts: Arc<PoolFacts>,
+    buffers: Lock<Buffers>,
+}
+
+/// What a pool's buffers need to know of it.
+pub(super) struct PoolFacts {
     /// Why its buffers can hold no timestamps.
     pub bar: Option<Timing>,
     pub is_graphics: bool,
-    buffers: Lock<Buffers>,
+    /// Its buffers all run on one queue, which can copy and reset queries between them.
+    pub orders_runs: bool,
+    /// At the end of its latest buffer, where the next one carries on the same encoder.
+    pub nesting: Exclusive<Nesting>,
 }
 
 impl CommandPool {
@@ -80,7 +91,7 @@ impl CommandPool {
     pub fn new(device: &TrackedDevice, info: Option<&vk::CommandPoolCreateInfo<'_>>) -> Arc<Self> {
         let family = info.and_then(|info| device.families.get(info.queue_family_index as usize));
         let protected = vk::CommandPoolCreateFlags::PROTECTED;
-        Arc::new(Self {
+        let facts = PoolFacts {
             bar: match family.zip(info) {
                 None => Some(Timing::Bypassed),
                 Some((family, info)) => (family.timestamp_bits == 0
@@ -88,6 +99,11 @@ impl CommandPool {
                 .then_some(Timing::Unsupported),
             },
             is_graphics: family.is_some_and(|it| it.flags.contains(vk::QueueFlags::GRAPHICS)),
+            orders_runs: family.is_some_and(|it| it.queues == 1 && it.resets_queries()),
+            nesting: Exclusive::default(),
+        };
+        Arc::new(Self {
+            facts: Arc::new(facts),
             buffers: Lock::default(),
         })
     }
@@ -95,7 +111,7 @@ impl CommandPool {
     pub fn add(&self, device: &Arc<TrackedDevice>, handle: vk::CommandBuffer, is_secondary: bool) {
         let buffer = Arc::new(CommandBuffer::new(
             device.clone(),
-            self,
+            self.facts.clone(),
             handle,
             is_secondary,
         ));
@@ -106,6 +122,9 @@ impl CommandPool {
     }
 
     pub fn reset(&self) {
+        self.facts
+            .nesting
+            .with(|nesting| *nesting = Nesting::default());
         for buffer in &self.buffers() {
             buffer.reset();
         }

@@ -7,12 +7,14 @@ use ash::vk::{self, Handle};
 use super::{
     command_buffer::{CommandBuffer, Position},
     device::TrackedDevice,
+    draft::OwnLabel,
 };
 use crate::{
     Color, Timing,
     backend::vulkan::label_color,
     current::{Commands, Key, LabelStyle, Place},
     hub::{Hub, Token},
+    id::ScopeId,
 };
 
 impl Commands for &CommandBuffer {
@@ -43,12 +45,34 @@ impl Commands for &CommandBuffer {
 
     #[inline(always)]
     fn push_label(&mut self, name: &mut String, color: Color, _: LabelStyle) {
-        with_label(name, color, |label| self.begin_label(label));
+        begin_label(self, name, color, None);
     }
 
     #[inline]
     fn pop_label(&mut self, _: bool) {
-        self.end_label();
+        self.draft(|drafting| drafting.end_label_where_allowed());
+    }
+
+    #[inline(always)]
+    fn push_timed_label(&mut self, (): &(), name: &mut String, color: Color, slot: u32) -> bool {
+        begin_label(self, name, color, Some(slot));
+        true
+    }
+
+    #[inline(always)]
+    fn pop_timed_label(&mut self, (): &(), slot: u32) {
+        self.draft(|drafting| {
+            drafting.write_edge(slot);
+            drafting.end_label_where_allowed();
+        });
+    }
+
+    fn enter(&mut self, id: ScopeId) {
+        self.draft(|drafting| drafting.enter(id));
+    }
+
+    fn leave(&mut self, id: ScopeId) {
+        self.draft(|drafting| drafting.leave(id));
     }
 
     fn insert_label(&mut self, name: &mut String, color: Color, _: LabelStyle) {
@@ -69,17 +93,7 @@ impl Commands for &CommandBuffer {
 
     #[inline(always)]
     fn write_timestamp(&mut self, (): &(), slot: u32) {
-        if let Some((pool, index)) = self.device.queries.locate(slot) {
-            // Both stamps wait for the work before them, so that a scope's time is its own.
-            let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
-            // SAFETY: the buffer is recording where timestamps are allowed, on the pool's device.
-            // The query is leased to this recording, and is reset before each run.
-            unsafe {
-                self.device
-                    .real
-                    .cmd_write_timestamp(self.handle, stage, pool, index)
-            }
-        }
+        self.draft(|drafting| drafting.write_edge(slot));
     }
 
     #[inline]
@@ -157,4 +171,16 @@ fn with_label(name: &mut String, color: Color, emit: impl FnOnce(&vk::DebugUtils
         color: label_color(color),
         ..Default::default()
     });
+}
+
+#[inline(always)]
+fn begin_label(buffer: &CommandBuffer, name: &mut String, color: Color, slot: Option<u32>) {
+    name.push('\0');
+    let label = OwnLabel {
+        name: name.as_ptr().cast(),
+        color,
+        slot,
+        names_work: slot.is_some(),
+    };
+    buffer.draft(|drafting| drafting.begin_own_label(label));
 }

@@ -2,65 +2,112 @@
 
 use std::{
     ffi::{CStr, CString, c_void},
+    mem::transmute,
     sync::{
-        Arc, OnceLock, RwLockReadGuard, Weak,
+        Arc, OnceLock, RwLockReadGuard,
         atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
     },
     time::Duration,
 };
 
 use ash::{ext::debug_utils, prelude::VkResult, vk};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
     command_pool::CommandPool,
-    driver,
+    hooks::Next,
+    objects::Objects,
+    profilers::Profilers,
     queries::QueryPools,
     queue::Queue,
     structs::{Features, slice},
 };
 use crate::{
-    Config, Support,
     backend::{
         hardware,
-        vulkan::{PhysicalDevice, dispatch_table, host::Host},
+        vulkan::{
+            PhysicalDevice, dispatch_table,
+            host::{Host, reading_waits},
+        },
     },
-    gpu::DeviceFacts,
+    gpu::ClockSample,
     hub::{Hub, Reach},
     id::ProfilerId,
     lock::{Lock, LockGuard, SharedLock},
-    trace::Names,
+    warn,
 };
 
 static DEVICES: SharedLock<Vec<Arc<TrackedDevice>>> = SharedLock::new(Vec::new());
 
-/// `vkCmdEndRendering2`, which is newer than ash.
-pub(super) type EndRendering2 = unsafe extern "system" fn(vk::CommandBuffer, *const c_void);
+/// Who makes the Vulkan calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Caller {
+    /// The program, which opens its scopes on the command buffers themselves.
+    Program,
+    /// A library that encodes the program's commands later, with locks held. It makes several buffers
+    /// of one pool out of each encoder, submits each once, and ends each submission with a signal of its
+    /// own timeline semaphore if it has one. Scopes reach the tracker as slots with tickets.
+    Library,
+}
+
+impl Caller {
+    /// For an action that may warn.
+    pub(super) fn shield<T>(self, action: impl FnOnce() -> T) -> T {
+        match self {
+            Self::Program => action(),
+            Self::Library => warn::postponing(action),
+        }
+    }
+}
+
+/// What only the maker of a device knows.
+pub(crate) struct Setup {
+    pub caller: Caller,
+    /// The instance has `VK_EXT_debug_utils`.
+    pub has_labels: bool,
+    /// The instance and the device are of Vulkan 1.1 or later.
+    pub is_1_1: bool,
+    /// Keeps the functions loaded.
+    pub loader: Option<ash::Entry>,
+}
 
 pub(crate) struct TrackedDevice {
+    /// For the tracker's own calls.
     pub real: ash::Device,
+    /// For passing the caller's on.
+    pub(super) next: Next,
     pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
-    pub(super) end_rendering2: Option<EndRendering2>,
     pub labels: Option<debug_utils::Device>,
-    /// RenderDoc's key for the instance.
-    pub capture_target: usize,
-    pub facts: DeviceFacts,
+    pub(super) read_semaphore: Option<vk::PFN_vkGetSemaphoreCounterValue>,
+    pub caller: Caller,
+    pub physical: PhysicalDevice,
+    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+    /// It is a group of several physical devices.
+    pub(super) is_group: bool,
+    pub(super) is_tiled: bool,
+    /// See `host::reading_waits`.
+    pub(super) reading_waits: bool,
+    /// A render pass can be suspended in one command buffer, and resumed in another.
+    pub(super) may_suspend: bool,
     pub queries: QueryPools,
-    pub queues: Vec<Queue>,
-    pub families: Vec<Family>,
-    pub pools: Lock<FxHashMap<vk::CommandPool, Arc<CommandPool>>>,
-    /// `None` where the multiview feature is off, and so all render passes are such.
-    single_view_passes: Option<Lock<FxHashSet<vk::RenderPass>>>,
+    pub(super) queues: Vec<Queue>,
+    pub(super) families: Vec<Family>,
+    pub(super) pools: Lock<FxHashMap<vk::CommandPool, Arc<CommandPool>>>,
+    pub objects: Objects,
+    pub profilers: Profilers,
+    /// The one that times the scopes on its command buffers and queues.
+    own_profiler: OnceLock<ProfilerId>,
     /// Suspensions less resumptions of render passes, in what has not been submitted yet.
-    pub suspensions: AtomicI64,
+    pub(super) suspensions: AtomicI64,
+    /// The caller has loaded a command that may take GPU time, and that has no hook.
+    pub(super) has_unknown_commands: AtomicBool,
     /// The program has submitted scopes out of our sight.
-    pub is_bypassed: AtomicBool,
-    pub is_lost: AtomicBool,
-    hub: OnceLock<(ProfilerId, Weak<Hub>)>,
+    pub(super) is_bypassed: AtomicBool,
+    pub(super) is_lost: AtomicBool,
     dispatch_table: usize,
-    /// Read-locked around each call that is not within one of the program's own.
+    /// Read-locked around each call that is not within one of the caller's own.
     alive: SharedLock<bool>,
-    _loader: ash::Entry,
+    _loader: Option<ash::Entry>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -68,13 +115,15 @@ pub(crate) struct Family {
     pub flags: vk::QueueFlags,
     /// Zero where timestamps cannot be used.
     pub timestamp_bits: u32,
+    /// How many of its queues the device has.
+    pub queues: u32,
 }
 
 impl Family {
     fn new(properties: &vk::QueueFamilyProperties, host: &Host, may_time: bool) -> Self {
         let mut family = Self {
             flags: properties.queue_flags,
-            timestamp_bits: 0,
+            ..Self::default()
         };
         if may_time && (family.resets_queries() || host.can_reset()) {
             family.timestamp_bits = properties.timestamp_valid_bits;
@@ -91,93 +140,90 @@ impl Family {
 impl TrackedDevice {
     /// # Safety
     ///
-    /// As for `Instrumented::new`, and `instance` has no hooks.
+    /// `instance` has no hooks, and has made `device` from `physical` and `info`. No other thread uses
+    /// the device's queues yet.
     pub unsafe fn new(
-        entry: &ash::Entry,
         instance: &ash::Instance,
         physical: vk::PhysicalDevice,
         device: vk::Device,
         info: &vk::DeviceCreateInfo<'_>,
-        config: &Config,
-    ) -> Self {
+        setup: Setup,
+    ) -> Arc<Self> {
         // SAFETY: the handles are alive and belong together, and `info` is as valid as it was for
         // making the device. `alive` stops every use of `host` once the device is destroyed.
         unsafe {
-            let find = |name: &CStr| instance.get_device_proc_addr(device, name.as_ptr());
-            let on_both = |of_instance: &CStr, of_device: &CStr| {
-                let found = entry.get_instance_proc_addr(instance.handle(), of_instance.as_ptr());
-                found.is_some() && find(of_device).is_some()
-            };
             // A `KHR` name is found only if its extension is on. A core name may be found even
             // though the instance's version rules it out.
-            let real = ash::Device::load_with(
-                |name| {
-                    let khr = [name.to_bytes(), b"KHR\0"].concat();
-                    let khr = CStr::from_bytes_with_nul(&khr).ok().and_then(find);
-                    khr.or_else(|| find(name))
-                        .map_or(std::ptr::null(), |it| it as *const c_void)
-                },
-                device,
-            );
-            let is_1_1 = on_both(c"vkGetPhysicalDeviceProperties2", c"vkTrimCommandPool");
-            let begin_label = c"vkCmdBeginDebugUtilsLabelEXT";
-            let has_labels = on_both(begin_label, begin_label);
-            let described = PhysicalDevice::describe(instance, physical, is_1_1);
+            let find = |name: &CStr| {
+                let khr = [name.to_bytes(), b"KHR\0"].concat();
+                let names = CStr::from_bytes_with_nul(&khr).into_iter().chain([name]);
+                names
+                    .into_iter()
+                    .find_map(|it| instance.get_device_proc_addr(device, it.as_ptr()))
+            };
+            let address =
+                |name: &CStr| find(name).map_or(std::ptr::null(), |it| it as *const c_void);
+            let real = ash::Device::load_with(address, device);
+            let described = PhysicalDevice::describe(instance, physical, setup.is_1_1);
             let features = Features::of(info);
             let host = Host::new(instance, &real, features.host_reset);
-            let end_rendering2 = find(c"vkCmdEndRendering2KHR")
-                .or_else(|| find(c"vkCmdEndRendering2EXT"))
-                .or_else(|| find(c"vkCmdEndRendering2"))
-                .map(|it| std::mem::transmute::<unsafe extern "system" fn(), EndRendering2>(it));
-
             let may_time = hardware::can_time_device_group(features.physical_devices);
-            let families: Vec<_> = described
-                .families
+            let family = |properties| Family::new(properties, &host, may_time);
+            let mut families: Vec<_> = described.families.iter().map(family).collect();
+            let requests = slice(info.p_queue_create_infos, info.queue_create_info_count);
+            for request in requests {
+                if let Some(family) = families.get_mut(request.queue_family_index as usize) {
+                    family.queues += request.queue_count;
+                }
+            }
+            let queues = requests
                 .iter()
-                .map(|properties| Family::new(properties, &host, may_time))
-                .collect();
-            let queues: Vec<_> = slice(info.p_queue_create_infos, info.queue_create_info_count)
-                .iter()
-                .flat_map(|request| Queue::all(&real, request, &families))
-                .collect();
-            let timers = Support::YES
-                .needs(
-                    may_time,
-                    "the device is a group of several physical devices",
-                )
-                .needs(
-                    queues.iter().any(|queue| queue.family.timestamp_bits > 0),
-                    "none of the device's queues can write and reset timestamps",
-                );
-            let facts = driver::facts(&described, has_labels, timers, &host, config);
-            let memory = instance.get_physical_device_memory_properties(physical);
-            Self {
-                queries: QueryPools::new(host, &facts, memory),
-                labels: has_labels.then(|| debug_utils::Device::new(instance, &real)),
+                .flat_map(|request| Queue::all(&real, request, &families));
+            let adapter = described.info(String::new());
+            Arc::new(Self {
+                queues: queues.collect(),
+                next: Next::default(),
                 get_proc_addr: instance.fp_v1_0().get_device_proc_addr,
-                end_rendering2,
-                capture_target: dispatch_table(instance.handle()),
+                labels: setup
+                    .has_labels
+                    .then(|| debug_utils::Device::new(instance, &real)),
+                read_semaphore: transmute::<
+                    vk::PFN_vkVoidFunction,
+                    Option<vk::PFN_vkGetSemaphoreCounterValue>,
+                >(find(c"vkGetSemaphoreCounterValue")),
                 real,
-                facts,
-                queues,
+                caller: setup.caller,
+                memory: instance.get_physical_device_memory_properties(physical),
+                is_group: !may_time,
+                is_tiled: hardware::is_tiled(described.properties.vendor_id, &adapter.adapter),
+                reading_waits: reading_waits(&adapter),
+                may_suspend: features.dynamic_rendering,
+                physical: described,
+                queries: QueryPools::new(host),
                 families,
                 pools: Lock::default(),
-                single_view_passes: features.multiview.then(Lock::default),
+                objects: Objects::new(features.multiview),
+                profilers: Profilers::default(),
+                own_profiler: OnceLock::new(),
                 suspensions: AtomicI64::new(0),
+                has_unknown_commands: AtomicBool::new(false),
                 is_bypassed: AtomicBool::new(false),
                 is_lost: AtomicBool::new(false),
-                hub: OnceLock::new(),
                 dispatch_table: dispatch_table(device),
                 alive: SharedLock::new(true),
-                _loader: entry.clone(),
-            }
+                _loader: setup.loader,
+            })
         }
     }
 
-    pub fn register(self: &Arc<Self>, hub: &Arc<Hub>) {
-        self.hub.get_or_init(|| (hub.id(), Arc::downgrade(hub)));
-        let mut devices = DEVICES.write();
-        devices.push(self.clone());
+    /// From now on, the hooks find it.
+    pub fn register(self: &Arc<Self>) {
+        DEVICES.write().push(self.clone());
+    }
+
+    pub fn attach(&self, hub: &Arc<Hub>) {
+        self.own_profiler.get_or_init(|| hub.id());
+        self.profilers.attach(hub);
     }
 
     pub fn of_device(handle: vk::Device) -> Option<Arc<Self>> {
@@ -199,30 +245,22 @@ impl TrackedDevice {
         Self::find(|device| device.dispatch_table == table)
     }
 
-    fn find(matches: impl Fn(&TrackedDevice) -> bool) -> Option<Arc<Self>> {
+    pub(super) fn find(matches: impl Fn(&TrackedDevice) -> bool) -> Option<Arc<Self>> {
         let devices = DEVICES.read();
         devices.iter().rfind(|device| matches(device)).cloned()
     }
 
-    /// The name of each queue's track.
-    pub fn queue_names(&self) -> Names {
-        self.queues
-            .iter()
-            .map(|queue| (queue.id, queue.name.clone()))
-            .collect()
+    pub fn first_queue_id(&self) -> Option<u32> {
+        Some(self.queues.first()?.id)
     }
 
-    pub fn queue(&self, handle: vk::Queue) -> Option<&Queue> {
+    pub(super) fn queue(&self, handle: vk::Queue) -> Option<&Queue> {
         self.queues.iter().find(|queue| queue.handle == handle)
     }
 
     #[inline]
     pub fn is_timed_by(&self, hub: &Hub) -> bool {
-        self.hub.get().is_some_and(|&(id, _)| id == hub.id())
-    }
-
-    pub fn hub(&self) -> Option<Arc<Hub>> {
-        self.hub.get()?.1.upgrade().filter(|hub| !hub.has_ended())
+        self.own_profiler.get() == Some(&hub.id())
     }
 
     /// The device's own profiler, unless that is the one offered.
@@ -230,7 +268,7 @@ impl TrackedDevice {
         if self.is_timed_by(offered) {
             return None;
         }
-        self.hub()
+        self.profilers.live().pop()
     }
 
     pub fn while_alive(&self) -> Option<LockGuard<RwLockReadGuard<'_, bool>>> {
@@ -241,53 +279,29 @@ impl TrackedDevice {
     ///
     /// The device is alive, and `object` is its own and not in use on another thread.
     pub unsafe fn set_name(&self, object: impl vk::Handle, name: &str) {
-        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object);
-        if let Some(labels) = self.labels.as_ref().filter(|_| info.object_handle != 0) {
-            let name = CString::new(name.replace('\0', "\u{FFFD}")).unwrap_or_default();
-            // SAFETY: by the caller's promise.
-            let _ = unsafe { labels.set_debug_utils_object_name(&info.object_name(&name)) };
+        let name = CString::new(name.replace('\0', "\u{FFFD}")).unwrap_or_default();
+        let info = vk::DebugUtilsObjectNameInfoEXT::default()
+            .object_handle(object)
+            .object_name(&name);
+        // SAFETY: by the caller's promise.
+        unsafe {
+            self.objects.note_name(&info);
+            if let Some(labels) = self.labels.as_ref().filter(|_| info.object_handle != 0) {
+                let _ = labels.set_debug_utils_object_name(&info);
+            }
         }
     }
 
-    /// # Safety
-    ///
-    /// The device is alive, and none of the pool's slots has been lent yet.
-    pub unsafe fn add_query_pool(&self, index: u32) -> VkResult<()> {
-        // SAFETY: by the caller's promises.
-        unsafe {
-            let pool = self.queries.add(&self.real, index)?;
-            self.set_name(pool, "gpu-scope timestamps");
-        }
-        Ok(())
+    pub fn calibrate(&self) -> Option<ClockSample> {
+        let bits = self.families.iter().map(|family| family.timestamp_bits);
+        let _alive = self.while_alive()?;
+        self.queries.host.calibrate(bits.max()?)
     }
 
     pub fn note_loss<T>(&self, result: &VkResult<T>) {
         if matches!(result, Err(vk::Result::ERROR_DEVICE_LOST)) {
             self.is_lost.store(true, Relaxed);
         }
-    }
-
-    pub fn note_render_pass(&self, pass: vk::RenderPass, is_single_view: bool) {
-        if let Some(passes) = &self.single_view_passes {
-            if is_single_view {
-                passes.lock().insert(pass);
-            } else {
-                passes.lock().remove(&pass);
-            }
-        }
-    }
-
-    /// As on a tile-based GPU. False if it has no timers anywhere, which is another reason.
-    pub fn times_all_but_render_passes(&self) -> bool {
-        let capabilities = &self.facts.capabilities;
-        capabilities.in_render_pass_timers != capabilities.in_pass_timers
-    }
-
-    /// True too for one that was made out of our sight.
-    pub fn may_be_multiview(&self, pass: vk::RenderPass) -> bool {
-        self.single_view_passes
-            .as_ref()
-            .is_some_and(|passes| !passes.lock().contains(&pass))
     }
 
     /// Takes the last results, and destroys all that is ours.
@@ -298,10 +312,6 @@ impl TrackedDevice {
     pub unsafe fn shut_down(self: &Arc<Self>) {
         // Some of our own submissions come after the program's, so it has not waited for them.
         self.wait(Duration::from_secs(5));
-        let hub = self.hub();
-        if let Some(hub) = &hub {
-            hub.read_completed();
-        }
         let pools = std::mem::take(&mut *self.pools.lock());
         for pool in pools.values() {
             pool.free_all();
@@ -311,12 +321,12 @@ impl TrackedDevice {
         // SAFETY: nothing pending uses these objects, and `alive` keeps us from using them again.
         unsafe {
             for queue in &self.queues {
-                queue.destroy(&self.real);
+                queue.destroy(self);
             }
             self.queries.destroy(&self.real);
         }
-        if let Some(hub) = &hub {
-            hub.pump(Reach::Quiet);
+        for hub in self.profilers.live() {
+            self.caller.shield(|| hub.pump(Reach::Tracker));
         }
     }
 }

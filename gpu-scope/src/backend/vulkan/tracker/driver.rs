@@ -1,37 +1,77 @@
-//! A tracked device, as the profiler sees it.
+//! A device that the program drives itself, as its profiler sees it.
 
 use std::{sync::Arc, time::Duration};
 
 use super::device::TrackedDevice;
 use crate::{
     Capabilities, Config, Support, Timing,
-    backend::{
-        hardware,
-        vulkan::{PhysicalDevice, host::Host},
+    backend::hardware,
+    gpu::{
+        ClockSample, DeviceFacts, Driver, Progress, Queries, QueryKind, Read, SetMaker, Stock,
+        Values,
     },
-    gpu::{ClockSample, DeviceFacts, Driver, Progress, Queries, QueryKind, Read, Values},
+    trace::Names,
 };
 
-pub(crate) struct TrackerDriver(pub Arc<TrackedDevice>);
+pub(crate) struct TrackerDriver {
+    device: Arc<TrackedDevice>,
+    facts: DeviceFacts,
+    /// RenderDoc's key for the instance.
+    capture_target: usize,
+}
 
-impl Driver for TrackerDriver {
-    fn facts(&self) -> &DeviceFacts {
-        &self.0.facts
+impl TrackerDriver {
+    pub fn new(device: Arc<TrackedDevice>, capture_target: usize, config: &Config) -> Self {
+        let default_sets = hardware::default_max_sets(hardware::Api::Vulkan);
+        Self {
+            facts: DeviceFacts {
+                info: Arc::new(device.physical.info("ash (Vulkan)".into())),
+                capabilities: capabilities(&device),
+                period: device.physical.properties.limits.timestamp_period.into(),
+                max_sets: config.max_query_sets.unwrap_or(default_sets),
+                reads_submit: false,
+                has_own_tree: false,
+                is_tracked: true,
+            },
+            device,
+            capture_target,
+        }
     }
 
-    fn add_set(&self, _: QueryKind, index: u32) -> Result<(), Timing> {
-        // SAFETY: sets are added for a scope on one of the device's command buffers, so it is alive.
-        unsafe { self.0.add_query_pool(index) }.map_err(|_| Timing::OutOfQueries)
+    /// The name of each queue's track.
+    pub fn queue_names(&self) -> Names {
+        let queues = self.device.queues.iter();
+        queues.map(|queue| (queue.id, queue.name.clone())).collect()
+    }
+}
+
+impl SetMaker for TrackerDriver {
+    fn max_sets(&self) -> u32 {
+        self.facts.max_sets
+    }
+
+    fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
+        self.device.add_set(kind, index)
     }
 
     fn reset(&self, queries: &Queries) {
-        self.0.queries.lend(queries);
+        self.device.reset(queries);
+    }
+}
+
+impl Driver for TrackerDriver {
+    fn facts(&self) -> &DeviceFacts {
+        &self.facts
+    }
+
+    fn shared_stock(&self) -> Option<Arc<Stock>> {
+        Some(self.device.queries.stock.clone())
     }
 
     fn poll(&self, wait: Option<Duration>) -> Progress {
-        let progress = self.0.wait(wait.unwrap_or_default());
+        let progress = self.device.wait(wait.unwrap_or_default());
         if wait.is_some() && progress == Progress::Done {
-            let pools: Vec<_> = self.0.pools.lock().values().cloned().collect();
+            let pools: Vec<_> = self.device.pools.lock().values().cloned().collect();
             for pool in &pools {
                 pool.give_up_on_bypassed();
             }
@@ -40,44 +80,46 @@ impl Driver for TrackerDriver {
     }
 
     fn poll_quietly(&self) {
-        self.0.complete_finished();
+        self.device.land_finished();
     }
 
-    fn read(&self, queries: &[Queries]) -> Box<dyn Read> {
-        let alive = self.0.while_alive().ok_or(Timing::DeviceLost);
-        let values: Values = alive.and_then(|_alive| self.0.queries.read(queries));
-        Box::new(values)
+    /// Never called: a run that completes comes with its submission, values and all.
+    fn read(&self, _: &[Queries]) -> Box<dyn Read> {
+        Box::new(Values::Err(Timing::Unreadable))
     }
 
     fn capture_target(&self) -> usize {
-        self.0.capture_target
+        self.capture_target
     }
 
     fn calibrate(&self) -> Option<ClockSample> {
-        let bits = self.0.families.iter().map(|family| family.timestamp_bits);
-        let _alive = self.0.while_alive()?;
-        self.0.queries.host.calibrate(bits.max()?)
+        self.device.calibrate()
     }
 }
 
-pub(crate) fn facts(
-    physical: &PhysicalDevice,
-    has_labels: bool,
-    timers: Support,
-    host: &Host,
-    config: &Config,
-) -> DeviceFacts {
+fn capabilities(device: &TrackedDevice) -> Capabilities {
+    let host = &device.queries.host;
     let labels = Support::YES.needs(
-        has_labels,
+        device.labels.is_some(),
         "the instance lacks VK_EXT_debug_utils; enable gpu_scope::vulkan::wanted_instance_extensions",
     );
-    let info = physical.info("ash (Vulkan)".into());
-    let is_tiled = hardware::is_tiled(physical.properties.vendor_id, &info.adapter);
-    let capabilities = Capabilities {
+    let timers = Support::YES
+        .needs(
+            !device.is_group,
+            "the device is a group of several physical devices",
+        )
+        .needs(
+            device
+                .queues
+                .iter()
+                .any(|queue| queue.family.timestamp_bits > 0),
+            "none of the device's queues can write and reset timestamps",
+        );
+    Capabilities {
         pass_timers: timers,
         encoder_timers: timers,
         in_pass_timers: timers,
-        in_render_pass_timers: hardware::render_pass_timers(timers, is_tiled),
+        in_render_pass_timers: hardware::render_pass_timers(timers, device.is_tiled),
         host_reset: Support::YES.needs(
             host.can_reset(),
             "the feature hostQueryReset is off, so transfer-only queues get no times; see gpu_scope::vulkan::wanted_features",
@@ -88,15 +130,5 @@ pub(crate) fn facts(
         ),
         pipeline_statistics: Support::no("they are counted on wgpu's passes only"),
         ..Capabilities::all(labels)
-    };
-    DeviceFacts {
-        info: Arc::new(info),
-        capabilities,
-        period: physical.properties.limits.timestamp_period.into(),
-        max_sets: (config.max_query_sets)
-            .unwrap_or(hardware::default_max_sets(hardware::Api::Vulkan)),
-        reads_submit: false,
-        has_own_tree: false,
-        is_tracked: true,
     }
 }

@@ -1,170 +1,161 @@
-//! Copies of the query pools in mapped memory, for lavapipe.
+//! Mirrors: mapped buffers into which the queue copies a batch's query results.
 //!
-//! Its `vkGetQueryPoolResults` waits until the device is idle, which stalls a render loop and
-//! never returns while a submission waits for the host. So there the queue copies the results out.
+//! They are for where the host cannot read the queries itself. Lavapipe's `vkGetQueryPoolResults` waits
+//! until the device is idle. And a buffer for simultaneous use may run again before the host has looked.
 
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use ash::{prelude::VkResult, vk};
 
-use super::queries::QueryPools;
+use super::TrackedDevice;
 use crate::{
-    Timing,
-    backend::vulkan::host::{if_available, reading_waits},
-    gpu::{DeviceFacts, Queries, QueryKind, SET_SIZE, Sets, Values},
+    backend::vulkan::host::push_available,
+    gpu::{Queries, Values},
 };
 
-/// A query's value and its availability.
-type SlotResult = [u64; 2];
-const STRIDE: u64 = size_of::<SlotResult>() as u64;
-
-struct Mirror {
+pub(super) struct Mirror {
     buffer: vk::Buffer,
     memory: vk::DeviceMemory,
-    slots: AtomicPtr<SlotResult>,
+    words: AtomicPtr<u64>,
+    capacity: usize,
 }
 
-pub(crate) struct Mirrors {
-    sets: Sets<Mirror>,
-    memory: vk::PhysicalDeviceMemoryProperties,
+/// Each slot's values are followed by its availability.
+fn words_for(queries: &Queries) -> usize {
+    queries.values() + queries.slots.len()
 }
 
-impl Mirrors {
-    pub fn if_needed(
-        facts: &DeviceFacts,
-        memory: vk::PhysicalDeviceMemoryProperties,
-    ) -> Option<Self> {
-        reading_waits(&facts.info).then(|| Self {
-            sets: Sets::new(facts.max_sets),
-            memory,
-        })
-    }
-
+impl Mirror {
+    /// A spare one that has room for these queries, or else a new one.
+    ///
     /// # Safety
     ///
-    /// `device` is ours and alive, and `index` is below the limit on sets.
-    pub unsafe fn add(&self, device: &ash::Device, index: u32) -> VkResult<()> {
-        if self
-            .sets
-            .locate(QueryKind::Timestamp, index * SET_SIZE)
-            .is_some()
-        {
-            return Ok(());
+    /// The device is alive, and the spares are its own.
+    pub unsafe fn take(
+        device: &TrackedDevice,
+        spares: &mut Vec<Self>,
+        all: &[Queries],
+    ) -> VkResult<Self> {
+        let needed = all.iter().map(words_for).sum::<usize>();
+        if let Some(index) = spares.iter().position(|spare| spare.capacity >= needed) {
+            return Ok(spares.swap_remove(index));
         }
+        let capacity = needed.next_power_of_two().max(64);
         let info = vk::BufferCreateInfo::default()
-            .size(STRIDE * u64::from(SET_SIZE))
+            .size(8 * capacity as u64)
             .usage(vk::BufferUsageFlags::TRANSFER_DST);
         // SAFETY: by the caller's promise. What is destroyed has not been used.
         unsafe {
-            let mut mirror = Mirror {
-                buffer: device.create_buffer(&info, None)?,
+            let mut mirror = Self {
+                buffer: device.real.create_buffer(&info, None)?,
                 memory: vk::DeviceMemory::null(),
-                slots: AtomicPtr::default(),
+                words: AtomicPtr::default(),
+                capacity,
             };
-            self.map(device, &mut mirror)
-                .inspect_err(|_| mirror.destroy(device))?;
-            self.sets.insert(QueryKind::Timestamp, index, mirror);
+            mirror
+                .map(device)
+                .inspect_err(|_| mirror.destroy(&device.real))?;
+            Ok(mirror)
         }
-        Ok(())
     }
 
-    unsafe fn map(&self, device: &ash::Device, mirror: &mut Mirror) -> VkResult<()> {
+    unsafe fn map(&mut self, tracked: &TrackedDevice) -> VkResult<()> {
+        let device = &tracked.real;
         let wanted = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: the buffer is new, and gets memory of a type and size that it asks for.
         unsafe {
-            let needs = device.get_buffer_memory_requirements(mirror.buffer);
+            let needs = device.get_buffer_memory_requirements(self.buffer);
             let (index, _) = (0..)
-                .zip(self.memory.memory_types_as_slice())
+                .zip(tracked.memory.memory_types_as_slice())
                 .filter(|(index, _)| needs.memory_type_bits >> index & 1 == 1)
                 .find(|(_, kind)| kind.property_flags.contains(wanted))
                 .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
             let info = vk::MemoryAllocateInfo::default()
                 .allocation_size(needs.size)
                 .memory_type_index(index);
-            mirror.memory = device.allocate_memory(&info, None)?;
-            device.bind_buffer_memory(mirror.buffer, mirror.memory, 0)?;
-            let slots = device.map_memory(mirror.memory, 0, vk::WHOLE_SIZE, Default::default())?;
-            mirror.slots = AtomicPtr::new(slots.cast());
+            self.memory = device.allocate_memory(&info, None)?;
+            device.bind_buffer_memory(self.buffer, self.memory, 0)?;
+            let words = device.map_memory(self.memory, 0, vk::WHOLE_SIZE, Default::default())?;
+            self.words = AtomicPtr::new(words.cast());
         }
         Ok(())
     }
 
     /// # Safety
     ///
-    /// `commands` is recording, outside a render pass, and will run after the leases' own commands.
+    /// `commands` is recording, outside a render pass, and will run after commands that write all these
+    /// queries. The mirror was taken for them.
     pub unsafe fn record_copy(
         &self,
-        device: &ash::Device,
-        pools: &QueryPools,
+        tracked: &TrackedDevice,
         commands: vk::CommandBuffer,
-        leases: &[Queries],
+        all: &[Queries],
     ) {
-        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
+        let device = &tracked.real;
+        let mut flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
         let written = [vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ)];
-        // SAFETY: by the caller's promise; a lease lies within one pool, and so within its mirror.
+        // SAFETY: by the caller's promises.
         unsafe {
-            // Lavapipe finishes its work at any barrier. Ones that order nothing on the device
-            // hide none of the program's own hazards from the validation layer.
+            // Barriers that order nothing on the device hide none of the program's own hazards from
+            // the validation layer.
             let barrier = |stage| {
                 let (host, flags) = (vk::PipelineStageFlags::HOST, vk::DependencyFlags::empty());
                 device.cmd_pipeline_barrier(commands, stage, host, flags, &written, &[], &[]);
             };
-            // Mesa 22 skips a barrier that is a buffer's first command. Its queue has graphics.
-            device.cmd_set_line_width(commands, 1.0);
-            barrier(vk::PipelineStageFlags::ALL_COMMANDS);
-            for lease in leases {
-                let mirror = self.sets.locate(lease.kind, lease.slots.start);
-                if let Some(((mirror, _), (pool, first))) =
-                    mirror.zip(pools.locate(lease.slots.start))
+            if tracked.reading_waits {
+                // Lavapipe finishes its work at any barrier. Mesa 22 skips one that is a buffer's first
+                // command. Its queue has graphics.
+                device.cmd_set_line_width(commands, 1.0);
+                barrier(vk::PipelineStageFlags::ALL_COMMANDS);
+            } else {
+                flags |= vk::QueryResultFlags::WAIT;
+            }
+            let mut offset = 0;
+            for queries in all {
+                if let Some((pool, first)) =
+                    tracked.queries.locate(queries.kind, queries.slots.start)
                 {
-                    let (count, offset) = (lease.slots.len() as u32, STRIDE * u64::from(first));
-                    let to = mirror.buffer;
+                    let count = queries.slots.len() as u32;
+                    let stride = 8 * (queries.kind.values_per_slot() as u64 + 1);
                     device.cmd_copy_query_pool_results(
-                        commands, pool, first, count, to, offset, STRIDE, flags,
+                        commands,
+                        pool,
+                        first,
+                        count,
+                        self.buffer,
+                        offset,
+                        stride,
+                        flags,
                     );
                 }
+                offset += 8 * words_for(queries) as u64;
             }
             barrier(vk::PipelineStageFlags::TRANSFER);
         }
     }
 
+    /// # Safety
+    ///
     /// The device is alive, and the copy of these queries has completed.
-    pub fn read(&self, all: &[Queries]) -> Values {
+    pub unsafe fn read(&self, all: &[Queries]) -> Values {
+        let needed = all.iter().map(words_for).sum();
+        // SAFETY: by the caller's promises, and the mirror was taken for as many words.
+        let mut words = unsafe { std::slice::from_raw_parts(self.words.load(Relaxed), needed) };
         let mut values = Vec::with_capacity(all.iter().map(Queries::values).sum());
         for queries in all {
-            let located = self.sets.locate(queries.kind, queries.slots.start);
-            let (mirror, first) = located.ok_or(Timing::Unreadable)?;
-            // SAFETY: the range lies within the mapping, and is written again only under another
-            // lease, after it has been read.
-            let slots = unsafe {
-                let first = mirror.slots.load(Relaxed).add(first as usize);
-                std::slice::from_raw_parts(first, queries.slots.len())
-            };
-            values.extend(
-                slots
-                    .iter()
-                    .map(|&[value, available]| if_available(value, available)),
-            );
+            let own = words.split_off(..words_for(queries)).unwrap_or_default();
+            push_available(&mut values, queries.kind, own);
         }
         Ok(values)
     }
 
     /// # Safety
     ///
-    /// No pending command uses the mirrors, and no method is called after this one.
+    /// No pending command uses the mirror, and no method is called after this one.
     pub unsafe fn destroy(&self, device: &ash::Device) {
-        for mirror in self.sets.iter() {
-            // SAFETY: by the caller's promise.
-            unsafe { mirror.destroy(device) }
-        }
-    }
-}
-
-impl Mirror {
-    unsafe fn destroy(&self, device: &ash::Device) {
-        // SAFETY: the caller has no further use for them.
+        // SAFETY: by the caller's promise.
         unsafe {
             device.destroy_buffer(self.buffer, None);
             device.free_memory(self.memory, None);

@@ -1,88 +1,62 @@
-//! A device's query pools.
+//! A device's query pools, and the tracker's own leases from them.
 //!
 //! With `hostQueryReset`, a query is reset before it is lent. Without, it is reset by a command
-//! buffer of our own just ahead of the program's submission, and so outside every render pass.
+//! buffer of our own just ahead of the program's, and so outside every render pass.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+};
 
 use ash::{prelude::VkResult, vk};
 
-use super::mirror::Mirrors;
+use super::{TrackedDevice, tickets::Tickets};
 use crate::{
+    Timing,
     backend::vulkan::host::Host,
-    gpu::{DeviceFacts, Queries, QueryKind, SET_SIZE, Sets, Values},
+    gpu::{BLOCK_SIZE, Queries, QueryKind, SET_SIZE, SetMaker, Sets, Stock},
 };
+
+/// The most that `Config::max_query_sets` allows.
+const MAX_SETS: u32 = 4096;
 
 pub(crate) struct QueryPools {
     pub host: Host,
-    pub mirrors: Option<Mirrors>,
-    pools: Sets<vk::QueryPool>,
-    /// How many slots have been lent, up to twice a set's.
-    lent: AtomicU32,
+    pub stock: Arc<Stock>,
+    pub tickets: Tickets,
+    pub(super) pools: Sets<vk::QueryPool>,
+    /// How many more slots can be lent that are known to be reset, where the host cannot reset.
+    pub(super) clean: AtomicU32,
 }
 
 impl QueryPools {
-    pub const FIRST_SET: Queries = Queries {
-        kind: QueryKind::Timestamp,
-        slots: 0..SET_SIZE,
-    };
-
-    pub fn new(
-        host: Host,
-        facts: &DeviceFacts,
-        memory: vk::PhysicalDeviceMemoryProperties,
-    ) -> Self {
+    pub(super) fn new(host: Host) -> Self {
         Self {
             host,
-            mirrors: Mirrors::if_needed(facts, memory),
-            pools: Sets::new(facts.max_sets),
-            lent: AtomicU32::new(0),
+            stock: Arc::default(),
+            tickets: Tickets::new(MAX_SETS),
+            pools: Sets::new(MAX_SETS),
+            clean: AtomicU32::new(0),
         }
     }
 
     #[inline]
-    pub fn locate(&self, slot: u32) -> Option<(vk::QueryPool, u32)> {
-        let (&pool, index) = self.pools.locate(QueryKind::Timestamp, slot)?;
+    pub fn locate(&self, kind: QueryKind, slot: u32) -> Option<(vk::QueryPool, u32)> {
+        let (&pool, index) = self.pools.locate(kind, slot)?;
         Some((pool, index))
     }
 
-    /// # Safety
-    ///
-    /// `device` is ours and alive, and `index` is below the limit on sets.
-    pub unsafe fn add(&self, device: &ash::Device, index: u32) -> VkResult<vk::QueryPool> {
-        if let Some((pool, _)) = self.locate(index * SET_SIZE) {
-            return Ok(pool);
-        }
-        let info = vk::QueryPoolCreateInfo::default()
-            .query_type(vk::QueryType::TIMESTAMP)
-            .query_count(SET_SIZE);
-        // SAFETY: by the caller's promise.
-        let pool = unsafe {
-            if let Some(mirrors) = &self.mirrors {
-                mirrors.add(device, index)?;
-            }
-            device.create_query_pool(&info, None)?
-        };
-        self.pools.insert(QueryKind::Timestamp, index, pool);
-        Ok(pool)
-    }
-
-    /// Readies slots for a command buffer that is recording.
-    pub fn lend(&self, queries: &Queries) {
-        self.reset_from_host(queries);
-        let more = |lent: u32| Some((lent + queries.slots.len() as u32).min(2 * SET_SIZE));
-        let _ = self.lent.fetch_update(Relaxed, Relaxed, more);
-    }
-
     /// Does nothing where the host cannot reset.
-    pub fn reset_from_host(&self, queries: &Queries) {
+    pub(super) fn reset_from_host(&self, queries: &Queries) {
         self.host.reset(&self.pools, queries);
     }
 
     /// Whether the first query of a lease is known to have been written since it was lent.
-    pub fn is_written(&self, lease: &Queries) -> bool {
-        // The first set is lent first, and is reset when the device is instrumented.
-        let was_reset = self.host.can_reset() || self.lent.load(Relaxed) <= SET_SIZE;
+    pub(super) fn is_written(&self, lease: &Queries) -> bool {
+        let was_reset = self.host.can_reset() || self.clean.load(Relaxed) > 0;
         let first = Queries {
             kind: lease.kind,
             slots: lease.slots.start..lease.slots.start + 1,
@@ -94,26 +68,19 @@ impl QueryPools {
             )
     }
 
-    pub fn read(&self, queries: &[Queries]) -> Values {
-        match &self.mirrors {
-            Some(mirrors) => mirrors.read(queries),
-            None => self.host.read(&self.pools, queries),
-        }
-    }
-
     /// # Safety
     ///
     /// `commands` is recording, outside a render pass, for a queue that can reset queries.
-    pub unsafe fn record_reset(
+    pub(super) unsafe fn record_reset(
         &self,
         device: &ash::Device,
         commands: vk::CommandBuffer,
-        leases: &[Queries],
+        all: &[Queries],
     ) {
-        for lease in leases {
-            if let Some((pool, first)) = self.locate(lease.slots.start) {
-                let count = lease.slots.len() as u32;
-                // SAFETY: by the caller's promise; a lease lies within one pool.
+        for queries in all {
+            if let Some((pool, first)) = self.locate(queries.kind, queries.slots.start) {
+                let count = queries.slots.len() as u32;
+                // SAFETY: by the caller's promise; the queries lie within one pool.
                 unsafe { device.cmd_reset_query_pool(commands, pool, first, count) }
             }
         }
@@ -121,16 +88,141 @@ impl QueryPools {
 
     /// # Safety
     ///
-    /// No pending command uses the pools, and no method is called after this one.
-    pub unsafe fn destroy(&self, device: &ash::Device) {
-        // SAFETY: by the caller's promise.
-        unsafe {
-            self.pools
-                .iter()
-                .for_each(|&pool| device.destroy_query_pool(pool, None));
-            if let Some(mirrors) = &self.mirrors {
-                mirrors.destroy(device);
-            }
+    /// `commands` is recording where timestamps are allowed, and the query is reset before it runs.
+    #[inline(always)]
+    pub(super) unsafe fn record_timestamp(
+        &self,
+        device: &ash::Device,
+        commands: vk::CommandBuffer,
+        slot: u32,
+    ) {
+        if let Some((pool, index)) = self.locate(QueryKind::Timestamp, slot) {
+            // It waits for the work before it, so that the time after it is not that work's.
+            let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
+            // SAFETY: by the caller's promises.
+            unsafe { device.cmd_write_timestamp(commands, stage, pool, index) }
         }
+    }
+
+    /// # Safety
+    ///
+    /// No pending command uses the pools, and no method is called after this one.
+    pub(super) unsafe fn destroy(&self, device: &ash::Device) {
+        for &pool in self.pools.iter() {
+            // SAFETY: by the caller's promise.
+            unsafe { device.destroy_query_pool(pool, None) }
+        }
+    }
+}
+
+impl TrackedDevice {
+    /// # Safety
+    ///
+    /// The device is alive, and has the feature for this kind of query.
+    unsafe fn add_query_pool(&self, kind: QueryKind, index: u32) -> VkResult<()> {
+        use vk::QueryPipelineStatisticFlags as Counted;
+        if self.queries.locate(kind, index * SET_SIZE).is_some() {
+            return Ok(());
+        }
+        let info = vk::QueryPoolCreateInfo::default().query_count(SET_SIZE);
+        let info = match kind {
+            QueryKind::Timestamp => info.query_type(vk::QueryType::TIMESTAMP),
+            QueryKind::Statistics => info
+                .query_type(vk::QueryType::PIPELINE_STATISTICS)
+                .pipeline_statistics(
+                    Counted::VERTEX_SHADER_INVOCATIONS
+                        | Counted::FRAGMENT_SHADER_INVOCATIONS
+                        | Counted::COMPUTE_SHADER_INVOCATIONS,
+                ),
+        };
+        // SAFETY: by the caller's promises, and nobody else has the new pool.
+        unsafe {
+            let pool = self.real.create_query_pool(&info, None)?;
+            self.set_name(pool, "gpu-scope queries");
+            self.queries.tickets.add_set(kind, index);
+            self.queries.pools.insert(kind, index, pool);
+        }
+        Ok(())
+    }
+}
+
+/// Slots are leased only for a recorder of the device, so it is alive; and only of a kind that it has.
+impl SetMaker for TrackedDevice {
+    fn max_sets(&self) -> u32 {
+        self.profilers.max_sets()
+    }
+
+    fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
+        // SAFETY: as said above.
+        unsafe { self.add_query_pool(kind, index) }.map_err(|_| Timing::OutOfQueries)
+    }
+
+    fn reset(&self, queries: &Queries) {
+        self.queries.reset_from_host(queries);
+        self.queries.tickets.issue(queries);
+        let fewer = |clean: u32| Some(clean.saturating_sub(queries.slots.len() as u32));
+        let _ = self.queries.clean.fetch_update(Relaxed, Relaxed, fewer);
+    }
+}
+
+/// Slots for timestamps that the tracker adds by itself. They go back as this is dropped.
+pub(super) struct OwnSlots {
+    stock: Arc<Stock>,
+    leases: Vec<Range<u32>>,
+    /// How many at the end of the last lease are unused.
+    left: u32,
+}
+
+impl OwnSlots {
+    pub fn new(device: &TrackedDevice) -> Self {
+        Self {
+            stock: device.queries.stock.clone(),
+            leases: Vec::new(),
+            left: 0,
+        }
+    }
+
+    /// Leases grow, as a run's do.
+    pub fn take(&mut self, device: &TrackedDevice) -> Result<u32, Timing> {
+        if self.left == 0 {
+            let size = BLOCK_SIZE.min(2 << (2 * self.leases.len().min(4)));
+            let lease = || self.stock.lease(device, QueryKind::Timestamp, 1, size);
+            let slots = device.caller.shield(lease)?;
+            self.left = slots.len() as u32;
+            self.leases.push(slots);
+        }
+        self.left -= 1;
+        Ok(self.leases.last().map_or(0, |last| last.end) - self.left - 1)
+    }
+
+    pub fn give_back_unused(&mut self) {
+        if let Some(last) = self.leases.last_mut().filter(|_| self.left > 0) {
+            let unused = last.end - std::mem::take(&mut self.left)..last.end;
+            last.end = unused.start;
+            self.stock.give_back([timestamps(unused)]);
+        }
+    }
+}
+
+impl Drop for OwnSlots {
+    fn drop(&mut self) {
+        if !self.leases.is_empty() {
+            self.stock.give_back(self.leases.drain(..).map(timestamps));
+        }
+    }
+}
+
+fn timestamps(slots: Range<u32>) -> Queries {
+    let kind = QueryKind::Timestamp;
+    Queries { kind, slots }
+}
+
+/// Adds sorted slots to a list, with neighbours together.
+pub(super) fn add_ranges(list: &mut Vec<Queries>, kind: QueryKind, slots: &[u32]) {
+    let are_neighbours =
+        |last: &u32, next: &u32| last + 1 == *next && !next.is_multiple_of(SET_SIZE);
+    for run in slots.chunk_by(are_neighbours) {
+        let slots = run[0]..run[0] + run.len() as u32;
+        list.push(Queries { kind, slots });
     }
 }

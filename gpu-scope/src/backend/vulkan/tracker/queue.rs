@@ -7,12 +7,16 @@ use std::{
 
 use ash::{prelude::VkResult, vk};
 
-use super::device::Family;
+use super::{
+    device::{Family, TrackedDevice},
+    flight::{Completion, Flight},
+    mirror::Mirror,
+};
 use crate::{
     Timing,
-    gpu::{Execution, Run, new_queue_id},
-    hub::Token,
+    gpu::{Execution, Queries, new_queue_id},
     lock::{Lock, LockGuard},
+    time,
 };
 
 /// From `VK_KHR_internally_synchronized_queues`, which is newer than ash.
@@ -27,28 +31,20 @@ pub(crate) struct Queue {
     /// Only for a queue that several threads may submit to at once.
     turn: Option<Lock<()>>,
     state: Lock<State>,
+    /// For each of other code's labels that is open on it, whether that is adopted.
+    pub(super) labels: Lock<Vec<bool>>,
 }
 
 #[derive(Default)]
 struct State {
-    /// In the order of submission, which is also the order in which their fences signal.
+    /// In the order of submission, which is also the order in which they complete.
     in_flight: VecDeque<Flight>,
     /// Signalled, or never used.
     spare_fences: Vec<Arc<vk::Fence>>,
     /// Null until it is needed.
     command_pool: vk::CommandPool,
     spare_commands: Vec<vk::CommandBuffer>,
-}
-
-/// One of the program's submissions, with ours around it.
-pub(crate) struct Flight {
-    /// Shared with whoever waits for it, so that it is not used again meanwhile.
-    pub fence: Arc<vk::Fence>,
-    pub own_commands: [Option<vk::CommandBuffer>; 2],
-    pub tokens: Vec<Token>,
-    /// Keeps their slots from being lent again.
-    pub _runs: Vec<Arc<Run>>,
-    pub execution: Execution,
+    spare_mirrors: Vec<Mirror>,
 }
 
 impl Queue {
@@ -89,6 +85,7 @@ impl Queue {
                     .contains(INTERNALLY_SYNCHRONIZED)
                     .then(Lock::default),
                 state: Lock::default(),
+                labels: Lock::default(),
             }
         })
     }
@@ -117,34 +114,37 @@ impl Queue {
         }
     }
 
-    /// For a fence whose submission failed.
-    pub fn give_back(&self, fence: Arc<vk::Fence>) {
-        self.state.lock().spare_fences.push(fence);
+    /// # Safety
+    ///
+    /// `device` is this queue's, and alive.
+    pub(super) unsafe fn take_mirror(
+        &self,
+        device: &TrackedDevice,
+        all: &[Queries],
+    ) -> VkResult<Mirror> {
+        // SAFETY: by the caller's promise.
+        unsafe { Mirror::take(device, &mut self.state.lock().spare_mirrors, all) }
     }
 
-    /// Records a command buffer of our own and submits it. It has to end up in a flight.
+    /// Records a command buffer of our own. It has to end up in a flight.
     ///
     /// # Safety
     ///
-    /// `device` is this queue's and alive, no other thread uses the queue, `record` records valid
-    /// commands, and `fence` is null or unsignalled.
-    pub unsafe fn submit_own(
+    /// `device` is this queue's and alive, no other thread uses the queue, and `record` records valid
+    /// commands.
+    pub unsafe fn record_own(
         &self,
         device: &ash::Device,
-        fence: vk::Fence,
         record: impl FnOnce(vk::CommandBuffer),
     ) -> VkResult<vk::CommandBuffer> {
         let once = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: by the caller's promises. Only whoever has the queue records from its pool.
         unsafe {
-            let commands = [self.take_commands(device)?];
-            device.begin_command_buffer(commands[0], &once)?;
-            record(commands[0]);
-            device.end_command_buffer(commands[0])?;
-            let batch = vk::SubmitInfo::default().command_buffers(&commands);
-            device.queue_submit(self.handle, &[batch], fence)?;
-            Ok(commands[0])
+            let commands = self.take_commands(device)?;
+            device.begin_command_buffer(commands, &once)?;
+            record(commands);
+            device.end_command_buffer(commands).map(|()| commands)
         }
     }
 
@@ -168,63 +168,95 @@ impl Queue {
         }
     }
 
-    pub fn launch(&self, flight: Flight) {
+    /// For work that is submitted now.
+    pub fn execution(&self) -> Execution {
+        Execution {
+            queue: self.id,
+            valid_bits: self.family.timestamp_bits,
+            submitted: Some(time::now()),
+        }
+    }
+
+    pub(super) fn launch(&self, flight: Flight) {
         self.state.lock().in_flight.push_back(flight);
     }
 
-    /// The fence that signals when all that we know of is done.
+    /// For a flight whose submission failed.
+    pub(super) fn cancel(&self, flight: Flight) {
+        self.state.lock().recycle(flight);
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.state.lock().in_flight.is_empty()
+    }
+
+    /// The last of our fences to signal.
     pub fn last_fence(&self) -> Option<Arc<vk::Fence>> {
-        Some(self.state.lock().in_flight.back()?.fence.clone())
+        let state = self.state.lock();
+        state
+            .in_flight
+            .iter()
+            .rev()
+            .find_map(|flight| match &flight.completion {
+                Completion::Fence(fence) => Some(fence.clone()),
+                _ => None,
+            })
     }
 
-    /// Ends flights, oldest first, for as long as `outcome` has one for their fence.
-    pub fn land(&self, outcome: impl Fn(vk::Fence) -> Option<Result<(), Timing>>) {
+    /// Ends flights, oldest first, for as long as `outcome` has one for them. The device is alive, or
+    /// every outcome is an error.
+    pub(super) fn land(
+        &self,
+        device: &TrackedDevice,
+        outcome: impl Fn(&Completion) -> Option<Result<(), Timing>>,
+    ) {
         let mut state = self.state.lock();
-        while let Some(outcome) = state.in_flight.front().and_then(|it| outcome(*it.fence))
-            && let Some(flight) = state.in_flight.pop_front()
+        while let Some(outcome) = state
+            .in_flight
+            .front()
+            .and_then(|it| outcome(&it.completion))
+            && let Some(mut flight) = state.in_flight.pop_front()
         {
-            state.spare_fences.push(flight.fence);
-            state
-                .spare_commands
-                .extend(flight.own_commands.into_iter().flatten());
-            // Settled under the lock, so that whoever finds no flight left finds its runs.
-            for token in flight.tokens {
-                match outcome {
-                    Ok(()) => token.complete(flight.execution),
-                    Err(reason) => token.fail(reason),
-                }
-            }
+            // Under the lock, so that whoever finds no flight left finds its scopes.
+            flight.deliver(device, outcome);
+            state.recycle(flight);
         }
     }
 
-    /// Completes runs that are known to be over, without waiting for their flight's fence.
-    pub fn complete_early(&self, runs: &[Arc<Run>]) {
-        let is_over = |token: &mut Token| {
-            token
-                .run()
-                .is_some_and(|its| runs.iter().any(|run| Arc::ptr_eq(run, its)))
-        };
-        for flight in &mut self.state.lock().in_flight {
-            let execution = flight.execution;
-            for token in flight.tokens.extract_if(.., is_over) {
-                token.complete(execution);
-            }
-        }
+    pub(super) fn for_each_flight(&self, visit: impl FnMut(&mut Flight)) {
+        self.state.lock().in_flight.iter_mut().for_each(visit);
     }
 
     /// # Safety
     ///
     /// `device` is this queue's, nothing is pending on it, and nobody waits for its fences.
-    pub unsafe fn destroy(&self, device: &ash::Device) {
-        self.land(|_| Some(Err(Timing::DeviceLost)));
+    pub unsafe fn destroy(&self, device: &TrackedDevice) {
+        self.land(device, |_| Some(Err(Timing::DeviceLost)));
         let state = std::mem::take(&mut *self.state.lock());
         // SAFETY: these objects are ours, and unused by the caller's promise.
         unsafe {
             for fence in &state.spare_fences {
-                device.destroy_fence(**fence, None);
+                device.real.destroy_fence(**fence, None);
             }
-            device.destroy_command_pool(state.command_pool, None);
+            for mirror in &state.spare_mirrors {
+                mirror.destroy(&device.real);
+            }
+            device.real.destroy_command_pool(state.command_pool, None);
         }
+    }
+}
+
+impl State {
+    fn recycle(&mut self, flight: Flight) {
+        if let Completion::Fence(fence) = flight.completion {
+            self.spare_fences.push(fence);
+        }
+        self.spare_commands.extend(flight.own_commands);
+        let mirrors = flight
+            .sections
+            .into_iter()
+            .filter_map(|section| section.mirror);
+        self.spare_mirrors.extend(mirrors);
     }
 }
 

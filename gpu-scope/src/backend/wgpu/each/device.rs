@@ -62,9 +62,12 @@ impl WgpuDevice for wgpu::Device {
     type Queue = wgpu::Queue;
 
     fn start_profiler(&self, queue: &wgpu::Queue, config: Config) -> Profiler {
-        let queue_id = new_queue_id();
+        let queue_id = Hooked::queue_id(self).unwrap_or_else(new_queue_id);
         let driver = WgpuDriver::new(self, queue, queue_id, &config, None);
-        Profiler::start(Box::new(driver), [(queue_id, "GPU".into())].into(), config)
+        let hooked = driver.tracker().cloned();
+        let profiler = Profiler::start(Box::new(driver), [(queue_id, "GPU".into())].into(), config);
+        hooked.inspect(|hooked| hooked.attach(profiler.hub()));
+        profiler
     }
 }
 
@@ -189,7 +192,7 @@ impl Description {
                 "the driver lacks VK_EXT_host_query_reset",
             )
             .needs(
-                host.and_then(Hooked::pools).is_some(),
+                host.is_some_and(Hooked::has_queries),
                 "the instance discards labels, in which queries travel",
             );
         let claims = Claims {

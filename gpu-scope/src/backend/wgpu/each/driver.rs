@@ -8,7 +8,7 @@ use super::{
     device::Description,
     engine::Engine,
     gpu::{AnyThread, Gpu, any_thread},
-    hooked::{Hooked, LentPools},
+    hooked::Hooked,
     resolved::Resolved,
     wgpu,
 };
@@ -21,7 +21,7 @@ use crate::{
     current::LabelStyle,
     gpu::{
         Announcement, ClockSample, DeviceFacts, Driver, Execution, Progress, Queries, QueryKind,
-        Read, Values,
+        Read, Run, SetMaker, Stock, Values,
     },
     hub::Token,
     level,
@@ -32,8 +32,8 @@ use crate::{
 /// Who owns the queries, and how they are read.
 enum Strategy {
     Resolved(Resolved),
-    /// The hook's pools, reset and read from the host.
-    Hook(Arc<Hooked>),
+    /// The tracker's pools, which it reads by itself.
+    Tracker,
     Engine(Arc<dyn Engine>),
 }
 
@@ -41,15 +41,15 @@ enum Strategy {
 struct Live {
     strategy: Strategy,
     /// It calibrates the clock under any strategy.
-    hooked: Option<Arc<Hooked>>,
+    hooked: Option<Hooked>,
     gpu: Arc<Gpu>,
 }
 
 pub struct WgpuDriver {
     /// Taken away as the profiler ends.
     live: Revocable<Arc<Live>>,
-    /// For `Strategy::Hook`, under which recording needs nothing else.
-    pools: Option<Arc<LentPools>>,
+    /// For `Strategy::Tracker`, under which recording needs nothing else.
+    tracker: Option<Hooked>,
     facts: DeviceFacts,
     style: LabelStyle,
     execution: Execution,
@@ -77,10 +77,9 @@ impl WgpuDriver {
             .unwrap_or(hardware::default_max_sets(api));
         let execution = description.execution(queue_id);
         let gpu = Arc::new(Gpu::new(device, queue, api));
-        let mut hooked = Hooked::new(device, max_sets).map(Arc::new);
-        let mut capabilities =
-            description.capabilities(device.features(), hooked.as_deref(), config);
-        let mut pools = None;
+        let mut hooked = Hooked::new(device);
+        let mut capabilities = description.capabilities(device.features(), hooked.as_ref(), config);
+        let mut tracker = None;
         let mut period = queue.get_timestamp_period();
 
         let strategy = if let Some((engine, name)) = engine {
@@ -93,12 +92,11 @@ impl WgpuDriver {
                 period = description.raw_period;
             }
             Strategy::Engine(engine)
-        } else if let Some(hooked) = &hooked
-            && let Some(lent) = hooked.pools()
-        {
-            pools = Some(lent.clone());
+        } else if hooked.as_ref().is_some_and(Hooked::has_queries) {
+            tracker.clone_from(&hooked);
             period = description.raw_period;
-            Strategy::Hook(hooked.clone())
+            description.reads_wait = false;
+            Strategy::Tracker
         } else {
             let is_vulkan = api == Api::Vulkan;
             let has_encoder_timers = capabilities.encoder_timers.is_available();
@@ -125,14 +123,14 @@ impl WgpuDriver {
                 max_sets,
                 reads_submit: matches!(strategy, Strategy::Resolved(_)),
                 has_own_tree: matches!(strategy, Strategy::Engine(_)),
-                is_tracked: matches!(strategy, Strategy::Hook(_)),
+                is_tracked: matches!(strategy, Strategy::Tracker),
             },
             live: Revocable::new(Arc::new(Live {
                 strategy,
                 hooked,
                 gpu,
             })),
-            pools,
+            tracker,
             style: description.style,
             execution,
             max_views: compat::max_views(device),
@@ -159,14 +157,18 @@ impl WgpuDriver {
         self.max_views
     }
 
+    pub fn tracker(&self) -> Option<&Hooked> {
+        self.tracker.as_ref()
+    }
+
     pub fn queries_travel_in_labels(&self) -> bool {
-        self.pools.is_some()
+        self.tracker.is_some()
     }
 
     /// What has the hook write this slot. `None` if queries go through wgpu.
     #[inline(always)]
     pub fn stamp(&self, kind: QueryKind, slot: u32) -> Option<Stamp> {
-        Some(self.pools.as_ref()?.stamp(kind, slot))
+        Some(self.tracker.as_ref()?.stamp(kind, slot))
     }
 
     /// Has `write` record, through wgpu, the timestamp that this slot stands for.
@@ -179,7 +181,7 @@ impl WgpuDriver {
                     write(set, index);
                 }
             }
-            Some(Strategy::Hook(_)) | None => {}
+            Some(Strategy::Tracker) | None => {}
         }
     }
 
@@ -197,7 +199,7 @@ impl WgpuDriver {
                 }
                 Some((set.clone(), index))
             }
-            Strategy::Hook(_) => None,
+            Strategy::Tracker => None,
         }
     }
 
@@ -221,24 +223,71 @@ impl WgpuDriver {
         }
         Ok(match &live.strategy {
             Strategy::Engine(engine) => Box::new(engine.read(queries)),
-            Strategy::Hook(hooked) => Box::new(read_from_host(&live.gpu, hooked, queries)),
+            Strategy::Tracker => Box::new(self.explain_unwritten(&live.gpu, queries)),
             Strategy::Resolved(_) if queries.is_empty() => Box::new(Values::Ok(Vec::new())),
             Strategy::Resolved(resolved) => Box::new(resolved.read(queries)?),
         })
     }
+
+    /// wgpu has completed these runs, but no submission that the tracker saw had their queries.
+    fn explain_unwritten(&self, gpu: &Gpu, all: &[Queries]) -> Values {
+        let tracker = self.tracker.as_ref().ok_or(Timing::Unreadable)?;
+        let mut values = Vec::new();
+        for queries in all {
+            match queries.kind {
+                QueryKind::Timestamp => {
+                    values.extend(
+                        queries
+                            .slots
+                            .clone()
+                            .map(|slot| Err(tracker.why_unwritten(slot))),
+                    );
+                }
+                QueryKind::Statistics => {
+                    values.resize(values.len() + queries.values(), Err(Timing::NotSubmitted))
+                }
+            }
+        }
+        if values.contains(&Err(Timing::OtherDevice)) {
+            warn_once!(
+                "a scope was recorded on an encoder of another device than its profiler's, so it gets \
+                 no time; enter each device's profiler while recording for that device"
+            );
+        } else if !values.is_empty() && gpu.is_lost() {
+            return Err(Timing::DeviceLost);
+        }
+        Ok(values)
+    }
 }
 
-fn read_from_host(gpu: &Gpu, hooked: &Hooked, queries: &[Queries]) -> Values {
-    let values = hooked.read(queries)?;
-    if values.contains(&Err(Timing::OtherDevice)) {
-        warn_once!(
-            "a scope was recorded on an encoder of another device than its profiler's, so it gets \
-             no time; enter each device's profiler while recording for that device"
-        );
-    } else if !values.is_empty() && values.iter().all(Result::is_err) && gpu.is_lost() {
-        return Err(Timing::DeviceLost);
+impl SetMaker for WgpuDriver {
+    fn max_sets(&self) -> u32 {
+        self.facts.max_sets
     }
-    Ok(values)
+
+    fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
+        let live = self.live().ok_or(Timing::Unclosed)?;
+        let added = match (&live.strategy, &self.tracker) {
+            (Strategy::Resolved(resolved), _) => resolved.add_set(kind, index),
+            (_, Some(tracker)) => return tracker.sets().add_set(kind, index),
+            _ => return Ok(()),
+        };
+        // A lost device hands out invalid sets without an error.
+        if live.gpu.is_lost() {
+            return Err(Timing::DeviceLost);
+        }
+        added
+    }
+
+    fn reset(&self, queries: &Queries) {
+        if let (Some(tracker), Some(_live)) = (&self.tracker, &*self.live.read()) {
+            tracker.sets().reset(queries);
+        }
+    }
+
+    fn shares_sets(&self) -> bool {
+        self.live().is_some_and(|live| live.gpu.budget.is_limited())
+    }
 }
 
 impl Driver for WgpuDriver {
@@ -253,28 +302,19 @@ impl Driver for WgpuDriver {
         }
     }
 
-    fn add_set(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
-        let live = self.live().ok_or(Timing::Unclosed)?;
-        let added = match &live.strategy {
-            Strategy::Resolved(resolved) => resolved.add_set(kind, index),
-            Strategy::Hook(hooked) => hooked.add_pool(kind, index),
-            Strategy::Engine(_) => return Ok(()),
-        };
-        // A lost device hands out invalid sets without an error.
-        if live.gpu.is_lost() {
-            return Err(Timing::DeviceLost);
+    fn shared_stock(&self) -> Option<Arc<Stock>> {
+        self.tracker.as_ref().map(Hooked::stock)
+    }
+
+    fn note_lease(&self, run: &Arc<Run>, queries: &Queries) {
+        if let Some(tracker) = &self.tracker {
+            tracker.note_lease(run, queries);
         }
-        added
     }
 
-    fn needed_by_commands(&self) -> Option<Arc<dyn Send + Sync>> {
-        Some(self.pools.clone()?)
-    }
-
-    fn reset(&self, queries: &Queries) {
-        if let Some(Strategy::Hook(hooked)) = self.live.read().as_deref().map(|live| &live.strategy)
-        {
-            hooked.reset(queries);
+    fn poll_quietly(&self) {
+        if let Some(tracker) = &self.tracker {
+            tracker.land_finished();
         }
     }
 
@@ -284,8 +324,7 @@ impl Driver for WgpuDriver {
     }
 
     fn needs_poll(&self) -> bool {
-        let hooked = self.live().and_then(|live| live.hooked.clone());
-        self.facts.reads_submit || hooked.is_none_or(|hooked| hooked.is_left_alone())
+        self.tracker.is_none()
     }
 
     fn release_submitted(&self) {
@@ -303,9 +342,6 @@ impl Driver for WgpuDriver {
         let Some(live) = self.live().filter(|_| self.reads_wait) else {
             return false;
         };
-        if let Some(is_idle) = live.hooked.as_deref().and_then(Hooked::is_idle) {
-            return !is_idle;
-        }
         let is_busy = |status: wgpu::PollStatus| !status.is_queue_empty();
         !may_poll || live.gpu.poll(None).is_ok_and(is_busy)
     }
@@ -313,10 +349,6 @@ impl Driver for WgpuDriver {
     fn read(&self, queries: &[Queries]) -> Box<dyn Read> {
         let started = self.start_read(queries);
         started.unwrap_or_else(|reason| Box::new(Values::Err(reason)))
-    }
-
-    fn shares_sets(&self) -> bool {
-        self.live().is_some_and(|live| live.gpu.budget.is_limited())
     }
 
     fn capture_target(&self) -> usize {
@@ -333,10 +365,7 @@ impl Driver for WgpuDriver {
     }
 
     fn calibrate(&self) -> Option<ClockSample> {
-        self.live()?
-            .hooked
-            .as_ref()?
-            .calibrate(self.execution.valid_bits)
+        self.live.read().as_ref()?.hooked.as_ref()?.calibrate()
     }
 
     fn bracket(&self) -> Option<ClockSample> {

@@ -1,8 +1,6 @@
-//! The queries and the clock of a hooked device, which are reached from the host.
+//! A hooked device's tracker, as a profiler's driver uses it.
 
 use std::sync::Arc;
-
-use ash::ext;
 
 #[allow(unused_imports, reason = "for stand-ins")]
 use super::hal::Absent;
@@ -11,95 +9,89 @@ use super::{
     hal::{HAS_VULKAN, Vulkan},
     wgpu,
 };
-pub(crate) use crate::backend::wgpu::hook::LentPools;
 use crate::{
     Timing,
     backend::{
-        vulkan::host::Host,
-        wgpu::hook::{self, HookedDevice},
+        vulkan::tracker::TrackedDevice,
+        wgpu::{hook, marker::Stamp},
     },
-    gpu::{ClockSample, Queries, QueryKind, Values},
+    gpu::{ClockSample, Queries, QueryKind, Run, SetMaker, Stock},
+    hub::Hub,
 };
 
+/// It does not keep the device alive.
+#[derive(Clone)]
 pub struct Hooked {
-    hooked: Arc<HookedDevice>,
-    host: Host,
-    pools: Arc<LentPools>,
-    /// Whether the hook can be told to write queries.
+    tracked: Arc<TrackedDevice>,
     has_queries: bool,
-    /// Keeps the Vulkan device alive.
-    _device: wgpu::Device,
 }
 
 impl Hooked {
-    pub fn new(device: &wgpu::Device, max_sets: u32) -> Option<Self> {
-        // SAFETY: the hal device is only read, and `Self` keeps it alive. `open_hooked` switches on
-        // host resets whenever it adds their extension.
-        let (hooked, host) = unsafe {
-            let hal = device.as_hal::<Vulkan>().filter(|_| HAS_VULKAN)?;
-            let (instance, raw) = (hal.shared_instance().raw_instance(), hal.raw_device());
-            let extensions = hal.enabled_device_extensions();
-            let host_reset = extensions.contains(&ext::host_query_reset::NAME);
-            (
-                HookedDevice::of(raw.handle())?,
-                Host::new(instance, raw, host_reset),
-            )
-        };
+    pub fn new(device: &wgpu::Device) -> Option<Self> {
+        let tracked = tracker_of(device)?;
         Some(Self {
-            has_queries: host.can_reset() && markers_reach_hook(device),
-            hooked,
-            host,
-            pools: Arc::new(LentPools::new(max_sets)),
-            _device: device.clone(),
+            has_queries: tracked.queries.host.can_reset() && markers_reach_hook(device),
+            tracked,
         })
     }
 
-    /// `None` if queries have to go through wgpu.
-    pub fn pools(&self) -> Option<&Arc<LentPools>> {
-        self.has_queries.then_some(&self.pools)
+    /// The number of the queue's track, if the device is hooked.
+    pub fn queue_id(device: &wgpu::Device) -> Option<u32> {
+        tracker_of(device)?.first_queue_id()
+    }
+
+    /// Whether the hook can be told to write queries. If not, they have to go through wgpu.
+    pub fn has_queries(&self) -> bool {
+        self.has_queries
     }
 
     pub fn can_reset(&self) -> bool {
-        self.host.can_reset()
+        self.tracked.queries.host.can_reset()
     }
 
     pub fn can_calibrate(&self) -> bool {
-        self.host.can_calibrate()
+        self.tracked.queries.host.can_calibrate()
     }
 
-    pub fn is_left_alone(&self) -> bool {
-        self.hooked.is_left_alone()
+    pub fn calibrate(&self) -> Option<ClockSample> {
+        self.tracked.calibrate()
     }
 
-    pub fn is_idle(&self) -> Option<bool> {
-        self.hooked.is_idle()
+    pub fn attach(&self, hub: &Arc<Hub>) {
+        self.tracked.attach(hub);
     }
 
-    pub fn add_pool(&self, kind: QueryKind, index: u32) -> Result<(), Timing> {
-        // SAFETY: `self` keeps the device alive. Slots are leased only for what it is capable of.
-        unsafe { self.pools.add(&self.hooked, kind, index) }.ok_or(Timing::OutOfQueries)
+    pub fn sets(&self) -> &dyn SetMaker {
+        &*self.tracked
     }
 
-    pub fn reset(&self, queries: &Queries) {
-        self.host.reset(self.pools.handles(), queries);
-        self.pools.issue_tickets(queries);
+    pub fn stock(&self) -> Arc<Stock> {
+        self.tracked.queries.stock.clone()
     }
 
-    pub fn read(&self, all: &[Queries]) -> Values {
-        let mut values = self.host.read(self.pools.handles(), all)?;
-        if values.iter().any(Result::is_err) {
-            let timestamps = all.iter().take_while(|it| it.kind == QueryKind::Timestamp);
-            let slots = timestamps.flat_map(|queries| queries.slots.clone());
-            for (value, slot) in values.iter_mut().zip(slots) {
-                *value = value.map_err(|_| self.pools.why_unwritten(slot));
-            }
-        }
-        Ok(values)
+    pub fn note_lease(&self, run: &Arc<Run>, queries: &Queries) {
+        self.tracked.queries.tickets.note_lease(run, queries);
     }
 
-    pub fn calibrate(&self, valid_bits: u32) -> Option<ClockSample> {
-        self.host.calibrate(valid_bits)
+    #[inline(always)]
+    pub fn stamp(&self, kind: QueryKind, slot: u32) -> Stamp {
+        let ticket = self.tracked.queries.tickets.of(kind, slot);
+        Stamp { slot, ticket }
     }
+
+    pub fn why_unwritten(&self, slot: u32) -> Timing {
+        self.tracked.queries.tickets.why_unwritten(slot)
+    }
+
+    pub fn land_finished(&self) {
+        self.tracked.land_finished();
+    }
+}
+
+fn tracker_of(device: &wgpu::Device) -> Option<Arc<TrackedDevice>> {
+    // SAFETY: the hal device is only read.
+    let hal = unsafe { device.as_hal::<Vulkan>() }.filter(|_| HAS_VULKAN)?;
+    TrackedDevice::of_device(hal.raw_device().handle())
 }
 
 /// wgpu can be told to discard all labels, and not every version shows its flags.

@@ -6,7 +6,8 @@ use super::{device::Description, wgpu};
 use crate::{
     Timing,
     backend::wgpu::marker::Stamp,
-    gpu::{ClockSample, Queries, QueryKind, Values},
+    gpu::{ClockSample, Queries, QueryKind, Run, SetMaker, Stock},
+    hub::Hub,
 };
 
 pub fn open_hooked(
@@ -18,22 +19,19 @@ pub fn open_hooked(
 
 pub fn describe(_: &wgpu::Device, _: &mut Description) {}
 
-pub enum LentPools {}
-
-impl LentPools {
-    pub fn stamp(&self, _: QueryKind, _slot: u32) -> Stamp {
-        match *self {}
-    }
-}
-
+#[derive(Clone)]
 pub enum Hooked {}
 
 impl Hooked {
-    pub fn new(_: &wgpu::Device, _max_sets: u32) -> Option<Self> {
+    pub fn new(_: &wgpu::Device) -> Option<Self> {
         None
     }
 
-    pub fn pools(&self) -> Option<&Arc<LentPools>> {
+    pub fn queue_id(_: &wgpu::Device) -> Option<u32> {
+        None
+    }
+
+    pub fn has_queries(&self) -> bool {
         match *self {}
     }
 
@@ -45,25 +43,35 @@ impl Hooked {
         match *self {}
     }
 
-    pub fn is_left_alone(&self) -> bool {
+    pub fn calibrate(&self) -> Option<ClockSample> {
         match *self {}
     }
 
-    pub fn is_idle(&self) -> Option<bool> {
+    pub fn attach(&self, _: &Arc<Hub>) {
         match *self {}
     }
 
-    pub fn add_pool(&self, _: QueryKind, _index: u32) -> Result<(), Timing> {
+    pub fn sets(&self) -> &dyn SetMaker {
         match *self {}
     }
 
-    pub fn reset(&self, _: &Queries) {}
-
-    pub fn read(&self, _: &[Queries]) -> Values {
+    pub fn stock(&self) -> Arc<Stock> {
         match *self {}
     }
 
-    pub fn calibrate(&self, _valid_bits: u32) -> Option<ClockSample> {
+    pub fn note_lease(&self, _: &Arc<Run>, _: &Queries) {
+        match *self {}
+    }
+
+    pub fn stamp(&self, _: QueryKind, _slot: u32) -> Stamp {
+        match *self {}
+    }
+
+    pub fn why_unwritten(&self, _slot: u32) -> Timing {
+        match *self {}
+    }
+
+    pub fn land_finished(&self) {
         match *self {}
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     api::recorder::Sealed,
     backend::wgpu::{
         seen,
-        tag::{self, PassStamps},
+        tag::{self, PassFacts},
     },
     current::{
         self,
@@ -24,7 +24,7 @@ use crate::{
 pub struct Storage {
     label: String,
     /// `Some` if the label is to be a tag.
-    stamps: Option<PassStamps>,
+    facts: Option<PassFacts>,
     timestamps: Option<(AnyThread<wgpu::QuerySet>, u32)>,
     is_prepared: bool,
 }
@@ -34,8 +34,15 @@ impl Storage {
     fn prepare(&mut self, descriptor: &Descriptor<'_>) -> bool {
         self.label = current::spare_name();
         self.is_prepared = pass::prepare(descriptor, self);
-        if let Some(stamps) = self.stamps {
-            tag::seal(&mut self.label, stamps);
+        if let Some(facts) = self.facts {
+            let is_labelled = descriptor.label.is_some();
+            tag::seal(
+                &mut self.label,
+                PassFacts {
+                    is_labelled,
+                    ..facts
+                },
+            );
         }
         self.is_prepared
     }
@@ -54,7 +61,7 @@ impl Filler for Storage {
             .map_or_else(seen::likely_style, WgpuDriver::style)
             .as_markers
         {
-            self.stamps.get_or_insert_default();
+            self.facts.get_or_insert_default();
             return tag::push_label(&mut self.label, name, color);
         }
         if !self.label.is_empty() {
@@ -70,14 +77,14 @@ impl Filler for Storage {
 
     fn set_timestamps(&mut self, driver: &WgpuDriver, slot: u32) {
         match driver.stamp(QueryKind::Timestamp, slot) {
-            Some(stamp) => self.stamps.get_or_insert_default().timestamps = stamp,
+            Some(stamp) => self.facts.get_or_insert_default().timestamps = stamp,
             None => self.timestamps = driver.query(QueryKind::Timestamp, slot),
         }
     }
 
     fn set_statistics(&mut self, driver: &WgpuDriver, slot: u32) {
         if let Some(stamp) = driver.stamp(QueryKind::Statistics, slot) {
-            self.stamps.get_or_insert_default().statistics = stamp;
+            self.facts.get_or_insert_default().statistics = stamp;
         }
     }
 }

@@ -16,11 +16,8 @@ use crate::{
     Support,
     backend::{
         hardware,
-        vulkan::{PhysicalDevice, dispatch_table, host},
-        wgpu::{
-            hook::{self, HookedDevice},
-            mesa, seen,
-        },
+        vulkan::{PhysicalDevice, dispatch_table, host, tracker::TrackedDevice},
+        wgpu::{hook, mesa, seen},
     },
     current::Nesting,
 };
@@ -119,12 +116,11 @@ pub fn describe(device: &wgpu::Device, description: &mut Description) {
     description.is_tiled =
         hardware::is_tiled(physical.properties.vendor_id, &description.info.adapter);
     description.raw_period = physical.properties.limits.timestamp_period;
-    // SAFETY: the hal device is alive.
-    let hooked = unsafe { HookedDevice::of(hal.raw_device().handle()) };
+    let hooked = TrackedDevice::of_device(hal.raw_device().handle());
     let has_extension = instance.extensions().contains(&ext::debug_utils::NAME);
     description.labels = Support::YES
         .needs(
-            hooked.as_ref().map_or(has_extension, |hooked| hooked.has_labels()),
+            hooked.as_ref().map_or(has_extension, |hooked| hooked.labels.is_some()),
             "the instance lacks wgpu::InstanceFlags::DEBUG; add that flag, or set WGPU_DEBUG=1 if the program reads it",
         )
         .needs(

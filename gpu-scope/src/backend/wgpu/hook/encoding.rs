@@ -2,30 +2,29 @@
 //!
 //! wgpu encodes one command buffer at a time on a thread, and gives each pass a buffer of its own.
 
-use std::{
-    cell::{Cell, RefCell},
-    sync::Arc,
-};
+use std::cell::{Cell, RefCell};
 
 use ash::vk;
 
-use super::{HookedDevice, pools, with_nul};
+use super::with_nul;
 use crate::{
     Color,
     backend::{
-        vulkan::{dispatch_table, label_color},
+        vulkan::{
+            label_color,
+            tracker::{Drafting, OwnLabel, command_pool, hooks::commands},
+        },
         wgpu::{
             marker::{Kind, Message, Stamp},
-            tag::{self, PassStamps, Path},
+            tag::{self, PassFacts, Path},
         },
     },
+    gpu::QueryKind,
 };
 
 type Query = (vk::QueryPool, u32);
 
 thread_local! {
-    /// The device that this thread used last, so that finding it again takes no lock.
-    static RECENT: RefCell<Option<Arc<HookedDevice>>> = const { RefCell::new(None) };
     static BUFFER: RefCell<Buffer> = const { RefCell::new(Buffer::new(vk::CommandBuffer::null())) };
     static SAW_MARKER: Cell<bool> = const { Cell::new(false) };
 }
@@ -35,8 +34,6 @@ struct Buffer {
     handle: vk::CommandBuffer,
     pass: Option<TaggedPass>,
     labels_in_pass: u32,
-    /// Those begun less those ended. The two ends of one lie in different buffers if a pass is between.
-    labels_on_encoder: i32,
     /// A scope's statistics query. There is none while the whole pass has one.
     statistics: Option<Query>,
 }
@@ -57,7 +54,6 @@ impl Buffer {
             handle,
             pass: None,
             labels_in_pass: 0,
-            labels_on_encoder: 0,
             statistics: None,
         }
     }
@@ -70,72 +66,37 @@ pub(crate) fn sees_marker(encode: impl FnOnce()) -> bool {
     SAW_MARKER.get()
 }
 
-/// As `HookedDevice::of`, for a handle that is not null.
-#[inline(always)]
-pub(super) unsafe fn with_device<T>(
-    handle: impl vk::Handle + Copy,
-    mut action: impl FnMut(&HookedDevice) -> T,
-) -> Option<T> {
-    let table = unsafe { dispatch_table(handle) };
-    let with_recent = |recent: &RefCell<Option<Arc<HookedDevice>>>| {
-        let recent = recent.try_borrow().ok()?;
-        recent
-            .as_deref()
-            .filter(|it| it.has(table))
-            .map(&mut action)
-    };
-    if let Ok(Some(result)) = RECENT.try_with(with_recent) {
-        return Some(result);
-    }
-    let device = unsafe { HookedDevice::of(handle) }?;
-    let _ = RECENT.try_with(|recent| {
-        recent
-            .try_borrow_mut()
-            .map(|mut it| *it = Some(device.clone()))
-    });
-    Some(action(&device))
-}
-
-/// A command buffer that is recording, and its device.
-struct Encoding<'a> {
-    device: &'a HookedDevice,
+/// A command buffer that is recording.
+struct Encoding<'a, 'b> {
+    drafting: &'a mut Drafting<'b>,
     buffer: &'a mut Buffer,
 }
 
 #[inline(always)]
-unsafe fn encode<T>(
-    handle: vk::CommandBuffer,
-    mut action: impl FnMut(&mut Encoding<'_>) -> T,
-) -> Option<T> {
-    let with_buffer = |device: &HookedDevice| {
+fn encode(handle: vk::CommandBuffer, mut action: impl FnMut(&mut Encoding<'_, '_>)) {
+    let mut with_buffer = |drafting: &mut Drafting<'_>| {
         BUFFER.with(|latest| {
             // Any other buffer is one that the program records itself, through wgpu's hal.
             let (mut latest, mut other) = (latest.try_borrow_mut(), Buffer::new(handle));
             let latest = latest.as_deref_mut().ok().filter(|it| it.handle == handle);
             let buffer = latest.unwrap_or(&mut other);
-            action(&mut Encoding { device, buffer })
-        })
+            action(&mut Encoding { drafting, buffer });
+        });
     };
-    unsafe { with_device(handle, with_buffer) }
+    command_pool::with(handle, |tracked| tracked?.draft(&mut with_buffer));
 }
 
-impl Encoding<'_> {
+impl Encoding<'_, '_> {
     #[inline(always)]
     fn obey(&mut self, name: &[u8], message: Message) {
         let Message { kind, color, stamp } = message;
         match kind {
-            Kind::BeginOnEncoder => {
-                self.buffer.labels_on_encoder += 1;
-                self.begin_label(name, color);
-                self.write_timestamp(stamp);
-            }
-            Kind::BeginInPass => {
-                self.buffer.labels_in_pass += 1;
-                self.begin_label(name, color);
-                self.write_timestamp(stamp);
+            Kind::BeginOnEncoder | Kind::BeginInPass => {
+                self.buffer.labels_in_pass += u32::from(kind == Kind::BeginInPass);
+                let slot = self.redeem(QueryKind::Timestamp, stamp);
+                self.begin_label(name, color, slot, slot.is_some());
             }
             Kind::EndOnEncoder => {
-                self.buffer.labels_on_encoder -= 1;
                 self.write_timestamp(stamp);
                 self.end_labels(1);
             }
@@ -145,11 +106,13 @@ impl Encoding<'_> {
                 self.write_timestamp(stamp);
                 self.end_labels(count);
             }
-            Kind::Insert => {
-                if let Some(labels) = &self.device.labels {
-                    self.emit(labels.cmd_insert_debug_utils_label_ext, name, color);
-                }
-            }
+            Kind::Insert => with_nul(name, |p_label_name| {
+                self.insert_label(&vk::DebugUtilsLabelEXT {
+                    p_label_name,
+                    color: label_color(color),
+                    ..Default::default()
+                });
+            }),
             Kind::Timestamp => self.write_timestamp(stamp),
             Kind::BeginStatistics if !self.is_counting() => {
                 self.buffer.statistics = self.begin_query(stamp);
@@ -159,31 +122,27 @@ impl Encoding<'_> {
         }
     }
 
-    fn begin_pass(&mut self, path: Path<'_>, stamps: PassStamps) {
-        let labels = self.begin_path(path);
-        self.write_timestamp(stamps.timestamps);
-        self.buffer.pass = Some(TaggedPass {
-            labels,
-            groups: 0,
-            last_timestamp: Stamp {
-                query: stamps.timestamps.query + 1,
-                ..stamps.timestamps
-            },
-            statistics: self.begin_query(stamps.statistics),
-        });
-    }
-
-    /// Outermost first. Returns how many there are.
-    fn begin_path(&self, mut path: Path<'_>) -> u32 {
-        let Some((name, color)) = path.next() else {
-            return 0;
-        };
+    fn begin_pass(&mut self, mut path: Path<'_>, facts: PassFacts) {
+        let mut slot = self.redeem(QueryKind::Timestamp, facts.timestamps);
+        let innermost = path.next();
         let outer: Vec<_> = path.collect();
         for &(name, color) in outer.iter().rev() {
-            self.begin_label(name, color);
+            self.begin_label(name, color, None, false);
         }
-        self.begin_label(name, color);
-        outer.len() as u32 + 1
+        if let Some((name, color)) = innermost {
+            let own_slot = slot.take_if(|_| facts.is_labelled);
+            self.begin_label(name, color, own_slot, facts.is_labelled);
+        }
+        slot.inspect(|&slot| self.drafting.write_edge(slot));
+        self.buffer.pass = Some(TaggedPass {
+            labels: outer.len() as u32 + u32::from(innermost.is_some()),
+            groups: 0,
+            last_timestamp: Stamp {
+                slot: facts.timestamps.slot + 1,
+                ..facts.timestamps
+            },
+            statistics: self.begin_query(facts.statistics),
+        });
     }
 
     /// Also ends what scopes have left open in it.
@@ -209,52 +168,53 @@ impl Encoding<'_> {
     }
 
     #[inline(always)]
-    fn begin_label(&self, name: &[u8], color: Color) {
-        if let Some(labels) = &self.device.labels {
-            self.emit(labels.cmd_begin_debug_utils_label_ext, name, color);
-        }
-    }
-
-    #[inline]
-    fn emit(&self, function: vk::PFN_vkCmdBeginDebugUtilsLabelEXT, name: &[u8], color: Color) {
-        with_nul(name, |p_label_name| {
-            let label = vk::DebugUtilsLabelEXT {
-                p_label_name,
-                color: label_color(color),
-                ..Default::default()
-            };
-            unsafe { function(self.buffer.handle, &label) }
+    fn begin_label(&mut self, name: &[u8], color: Color, slot: Option<u32>, names_work: bool) {
+        with_nul(name, |name| {
+            self.drafting.begin_own_label(OwnLabel {
+                name,
+                color,
+                slot,
+                names_work,
+            });
         });
     }
 
-    #[inline(always)]
-    fn end_labels(&self, count: u32) {
-        if let Some(labels) = &self.device.labels {
-            for _ in 0..count {
-                unsafe { (labels.cmd_end_debug_utils_label_ext)(self.buffer.handle) }
-            }
+    fn insert_label(&self, label: &vk::DebugUtilsLabelEXT<'_>) {
+        if let Some(labels) = &self.drafting.device().labels {
+            unsafe { labels.cmd_insert_debug_utils_label(self.buffer.handle, label) }
         }
     }
 
     #[inline(always)]
-    fn write_timestamp(&self, stamp: Stamp) {
-        if let Some((pool, index)) = pools::redeem(self.device, stamp) {
-            // Both of a scope's wait for the work before them, so that its time is its own.
-            let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
-            unsafe {
-                self.device
-                    .next
-                    .cmd_write_timestamp(self.buffer.handle, stage, pool, index)
-            }
+    fn end_labels(&mut self, count: u32) {
+        for _ in 0..count {
+            self.drafting.end_own_label();
         }
     }
 
-    fn begin_query(&self, stamp: Stamp) -> Option<Query> {
-        let (pool, index) = pools::redeem(self.device, stamp)?;
+    /// The slot, if it is now ours to write.
+    #[inline(always)]
+    fn redeem(&self, kind: QueryKind, Stamp { slot, ticket }: Stamp) -> Option<u32> {
+        let tickets = &self.drafting.device().queries.tickets;
+        tickets.redeem(kind, slot, ticket).then_some(slot)
+    }
+
+    #[inline(always)]
+    fn write_timestamp(&mut self, stamp: Stamp) {
+        if let Some(slot) = self.redeem(QueryKind::Timestamp, stamp) {
+            self.drafting.write_edge(slot);
+        }
+    }
+
+    fn begin_query(&mut self, stamp: Stamp) -> Option<Query> {
+        let slot = self.redeem(QueryKind::Statistics, stamp)?;
+        self.drafting.note_statistics(slot);
+        let device = self.drafting.device();
+        let (pool, index) = device.queries.locate(QueryKind::Statistics, slot)?;
         let flags = vk::QueryControlFlags::empty();
         unsafe {
-            self.device
-                .next
+            device
+                .real
                 .cmd_begin_query(self.buffer.handle, pool, index, flags)
         };
         Some((pool, index))
@@ -262,11 +222,8 @@ impl Encoding<'_> {
 
     fn end_query(&self, query: Option<Query>) {
         if let Some((pool, index)) = query {
-            unsafe {
-                self.device
-                    .next
-                    .cmd_end_query(self.buffer.handle, pool, index)
-            }
+            let device = &self.drafting.device().real;
+            unsafe { device.cmd_end_query(self.buffer.handle, pool, index) }
         }
     }
 }
@@ -281,87 +238,63 @@ pub(super) unsafe extern "system" fn begin_buffer(
             .try_borrow_mut()
             .map(|mut it| *it = Buffer::new(handle))
     });
-    let begin = |device: &HookedDevice| unsafe {
-        (device.next.fp_v1_0().begin_command_buffer)(handle, info)
-    };
-    unsafe { with_device(handle, begin) }.unwrap_or(vk::Result::ERROR_DEVICE_LOST)
+    unsafe { commands::begin_buffer(handle, info) }
 }
 
 pub(super) unsafe extern "system" fn end_buffer(handle: vk::CommandBuffer) -> vk::Result {
-    let end = |encoding: &mut Encoding<'_>| {
+    encode(handle, |encoding| {
         // A pass has ended its label by now. This one is a group that copies a pass's, and ends later.
         let is_group = encoding.buffer.pass.is_some();
         encoding.end_pass();
         if is_group {
-            encoding.begin_label(b"", Color::rgb(0, 0, 0));
+            let blank = vk::DebugUtilsLabelEXT::default().label_name(c"");
+            unsafe { encoding.drafting.begin_foreign_label(&blank) };
         }
-        let Encoding { device, buffer } = encoding;
-        if device.has_labels() {
-            device
-                .queue
-                .lock()
-                .note_labels(handle, buffer.labels_on_encoder);
-        }
-        unsafe { (device.next.fp_v1_0().end_command_buffer)(handle) }
-    };
-    unsafe { encode(handle, end) }.unwrap_or(vk::Result::ERROR_DEVICE_LOST)
+    });
+    unsafe { commands::end_buffer(handle) }
 }
 
 pub(super) unsafe extern "system" fn end_render_pass(handle: vk::CommandBuffer) {
-    unsafe {
-        encode(handle, |encoding| {
-            encoding.end_scopes_statistics();
-            encoding.device.next.cmd_end_render_pass(handle);
-        });
-    }
+    encode(handle, |encoding| encoding.end_scopes_statistics());
+    unsafe { commands::end_render_pass(handle) }
 }
 
 pub(super) unsafe extern "system" fn begin_label(
     handle: vk::CommandBuffer,
     label: *const vk::DebugUtilsLabelEXT<'_>,
 ) {
-    unsafe {
-        encode(handle, |encoding| {
-            if let Some(pass) = &mut encoding.buffer.pass {
-                pass.groups += 1;
-            } else if let Some((path, stamps)) = tag::split(text_of(label)) {
-                return encoding.begin_pass(path, stamps);
-            }
-            if let Some(labels) = &encoding.device.labels {
-                (labels.cmd_begin_debug_utils_label_ext)(handle, label);
-            }
-        });
-    }
+    encode(handle, |encoding| {
+        if let Some(pass) = &mut encoding.buffer.pass {
+            pass.groups += 1;
+        } else if let Some((path, facts)) = tag::split(unsafe { text_of(label) }) {
+            return encoding.begin_pass(path, facts);
+        }
+        unsafe { encoding.drafting.begin_foreign_label(&*label) };
+    });
 }
 
 pub(super) unsafe extern "system" fn end_label(handle: vk::CommandBuffer) {
-    unsafe {
-        encode(handle, |encoding| {
-            match &mut encoding.buffer.pass {
-                Some(pass) if pass.groups == 0 => return encoding.end_pass(),
-                Some(pass) => pass.groups -= 1,
-                None => {}
-            }
-            encoding.end_labels(1);
-        });
-    }
+    encode(handle, |encoding| {
+        match &mut encoding.buffer.pass {
+            Some(pass) if pass.groups == 0 => return encoding.end_pass(),
+            Some(pass) => pass.groups -= 1,
+            None => {}
+        }
+        encoding.drafting.end_foreign_label();
+    });
 }
 
 pub(super) unsafe extern "system" fn insert_label(
     handle: vk::CommandBuffer,
     label: *const vk::DebugUtilsLabelEXT<'_>,
 ) {
-    unsafe {
-        encode(handle, |encoding| {
-            if let Some((name, message)) = Message::split(text_of(label)) {
-                return encoding.obey(name, message);
-            }
-            SAW_MARKER.set(true);
-            if let Some(labels) = &encoding.device.labels {
-                (labels.cmd_insert_debug_utils_label_ext)(handle, label);
-            }
-        });
-    }
+    encode(handle, |encoding| {
+        if let Some((name, message)) = Message::split(unsafe { text_of(label) }) {
+            return encoding.obey(name, message);
+        }
+        SAW_MARKER.set(true);
+        encoding.insert_label(unsafe { &*label });
+    });
 }
 
 #[inline]

@@ -5,35 +5,39 @@
 //! and `vkGetDeviceProcAddr` are ours. wgpu keeps an encoder's commands until `finish`, and then
 //! encodes them all on the thread that calls it. So the hook runs after the scopes have closed, and
 //! knows only what travels in the text of a marker (`marker`) or of a pass's label (`tag`). It turns
-//! those into coloured labels and queries (`encoding`). The queries are from pools of its own
-//! (`pools`), of which wgpu knows nothing.
+//! those into coloured labels and queries (`encoding`), from pools of which wgpu knows nothing. All else
+//! is the tracker's.
 //!
 //! The view claims to have `VK_EXT_debug_utils`, so that the text arrives in release builds too.
 //!
 //! Each function here is called with the arguments of a valid Vulkan call, which is what makes its
-//! `unsafe` blocks sound. wgpu holds locks meanwhile, so none of them may warn.
+//! `unsafe` blocks sound.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
-mod device;
 mod encoding;
-mod pools;
-mod queue;
 
 use std::{
     ffi::{CStr, c_char},
     mem::transmute,
 };
 
-use ash::vk;
-pub(crate) use device::HookedDevice;
+use ash::vk::{self, Handle};
 pub(crate) use encoding::sees_marker;
-pub(crate) use pools::LentPools;
 
 use super::tag;
 use crate::{
-    backend::vulkan::{dispatch_table, with_device_functions},
+    backend::vulkan::{
+        dispatch_table,
+        tracker::{Caller, Setup, TrackedDevice, command_pool},
+        with_device_functions,
+    },
     lock::Lock,
 };
+
+/// How wgpu's names for its own command buffers begin.
+const HOUSEKEEPING: &str = "(wgpu internal)";
+/// This one has the barriers, and the first clears, for the encoder that comes after it.
+const PRELUDE: &str = "(wgpu internal) Transit";
 
 /// The real instances behind the views. One that is gone stays until another takes its address.
 static INSTANCES: Lock<Vec<Instance>> = Lock::new(Vec::new());
@@ -76,7 +80,14 @@ unsafe extern "system" fn create_device(
         };
         let result = (instance.real.fp_v1_0().create_device)(physical, info, allocator, device);
         if result == vk::Result::SUCCESS {
-            HookedDevice::register(&instance.real, instance.has_labels, *device, &*info);
+            let setup = Setup {
+                caller: Caller::Library,
+                has_labels: instance.has_labels,
+                // Only a profiler's own driver describes the device.
+                is_1_1: false,
+                loader: None,
+            };
+            TrackedDevice::new(&instance.real, physical, *device, &*info, setup).register();
         }
         result
     }
@@ -87,25 +98,25 @@ unsafe extern "system" fn get_device_proc_addr(
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
     unsafe {
-        let Some(hooked) = HookedDevice::of(device) else {
+        let Some(tracked) = TrackedDevice::of_device(device) else {
             let next = INSTANCES.lock().last()?.real.fp_v1_0().get_device_proc_addr;
             return next(device, name);
         };
-        let text = CStr::from_ptr(name).to_bytes();
-        let function = |address| transmute::<*const (), vk::PFN_vkVoidFunction>(address);
-        match hook(text) {
-            Some(hook) => function(hook),
-            None if hooked.labels.is_none() && stub(text).is_some() => function(stub(text)?),
-            None => (hooked.get_proc_addr)(device, name),
+        // Also for a function that has a hook here, which may call the tracker's.
+        let name = CStr::from_ptr(name);
+        let trackers = tracked.function(name);
+        let stub = || stub(name.to_bytes()).filter(|_| tracked.labels.is_none());
+        match hook(name.to_bytes()).or_else(stub) {
+            Some(address) => transmute::<*const (), vk::PFN_vkVoidFunction>(address),
+            None => trackers,
         }
     }
 }
 
 /// Each cast checks the function against the type that goes with its name.
 fn hook(name: &[u8]) -> Option<*const ()> {
-    use {encoding::*, queue::*};
+    use encoding::*;
     Some(match name {
-        b"vkDestroyDevice" => destroy_device as vk::PFN_vkDestroyDevice as _,
         b"vkSetDebugUtilsObjectNameEXT" => set_name as vk::PFN_vkSetDebugUtilsObjectNameEXT as _,
         b"vkBeginCommandBuffer" => begin_buffer as vk::PFN_vkBeginCommandBuffer as _,
         b"vkEndCommandBuffer" => end_buffer as vk::PFN_vkEndCommandBuffer as _,
@@ -115,8 +126,6 @@ fn hook(name: &[u8]) -> Option<*const ()> {
         b"vkCmdInsertDebugUtilsLabelEXT" => {
             insert_label as vk::PFN_vkCmdInsertDebugUtilsLabelEXT as _
         }
-        b"vkQueueSubmit" => submit as vk::PFN_vkQueueSubmit as _,
-        b"vkDestroySemaphore" => destroy_semaphore as vk::PFN_vkDestroySemaphore as _,
         _ => return None,
     })
 }
@@ -146,42 +155,54 @@ fn stub(name: &[u8]) -> Option<*const ()> {
     })
 }
 
-unsafe extern "system" fn destroy_device(
-    device: vk::Device,
-    allocator: *const vk::AllocationCallbacks<'_>,
-) {
-    unsafe {
-        if let Some(hooked) = HookedDevice::of(device) {
-            hooked.shut_down();
-            (hooked.next.fp_v1_0().destroy_device)(device, allocator);
-        }
-    }
-}
-
-/// wgpu also names a pass's command buffer after its label.
+/// wgpu names a command buffer just before it begins, and a pass's after its label.
 unsafe extern "system" fn set_name(
     device: vk::Device,
     info: *const vk::DebugUtilsObjectNameInfoEXT<'_>,
 ) -> vk::Result {
-    let set = |hooked: &HookedDevice| unsafe {
-        let set = hooked.labels.as_ref()?.set_debug_utils_object_name_ext;
-        let name = (*info).object_name_as_c_str().unwrap_or_default();
-        let Some((mut path, _)) = tag::split(name.to_bytes()) else {
-            return Some(set(device, info));
+    let info = unsafe { &*info };
+    let name = unsafe { info.object_name_as_c_str() }
+        .unwrap_or_default()
+        .to_bytes();
+    if info.object_type != vk::ObjectType::COMMAND_BUFFER {
+        return TrackedDevice::of_device(device).map_or(vk::Result::SUCCESS, |tracked| unsafe {
+            tracked.objects.note_name(info);
+            pass_name_on(&tracked, info, name)
+        });
+    }
+    command_pool::with(Handle::from_raw(info.object_handle), |buffer| {
+        let Some(buffer) = buffer else {
+            return vk::Result::SUCCESS;
         };
-        let (name, _) = path.next()?;
-        Some(with_nul(name, |p_object_name| {
-            set(
-                device,
-                &vk::DebugUtilsObjectNameInfoEXT {
-                    p_object_name,
-                    ..*info
-                },
-            )
-        }))
+        let own_name = name
+            .starts_with(HOUSEKEEPING.as_bytes())
+            .then(|| str::from_utf8(name));
+        let own_name = own_name.and_then(Result::ok).unwrap_or_default();
+        buffer.set_housekeeping(own_name, own_name == PRELUDE);
+        unsafe { pass_name_on(&buffer.device, info, name) }
+    })
+}
+
+unsafe fn pass_name_on(
+    device: &TrackedDevice,
+    info: &vk::DebugUtilsObjectNameInfoEXT<'_>,
+    name: &[u8],
+) -> vk::Result {
+    let Some(labels) = &device.labels else {
+        return vk::Result::SUCCESS;
     };
-    let result = unsafe { encoding::with_device(device, set) };
-    result.flatten().unwrap_or(vk::Result::SUCCESS)
+    let set =
+        |info| unsafe { (labels.fp().set_debug_utils_object_name_ext)(labels.device(), &info) };
+    match tag::split(name).map(|(mut path, _)| path.next()) {
+        None => set(*info),
+        Some(None) => vk::Result::SUCCESS,
+        Some(Some((name, _))) => with_nul(name, |p_object_name| {
+            set(vk::DebugUtilsObjectNameInfoEXT {
+                p_object_name,
+                ..*info
+            })
+        }),
+    }
 }
 
 #[inline]

@@ -1,10 +1,10 @@
-//! Hooks on recording.
+//! Hooks on a recording's beginning and end, its render passes and its secondaries.
 
 use std::ffi::c_void;
 
 use ash::vk;
 
-use super::GONE;
+use super::{GONE, with_buffer};
 use crate::backend::vulkan::tracker::{
     command_buffer::{CommandBuffer, Position},
     command_pool,
@@ -12,17 +12,24 @@ use crate::backend::vulkan::tracker::{
     structs::{find_in_chain, slice},
 };
 
-/// Makes the real call, and then takes the note if the buffer is known.
+/// `vkCmdEndRendering2`, which is newer than ash.
+pub(super) type EndRendering2 = unsafe extern "system" fn(vk::CommandBuffer, *const c_void);
+
+/// Makes the next call, between two notes if the buffer is known.
 #[inline]
 unsafe fn record<T>(
     handle: vk::CommandBuffer,
+    before: impl Fn(&CommandBuffer),
     call: impl Fn(&TrackedDevice) -> T,
-    note: impl Fn(&CommandBuffer),
+    after: impl Fn(&CommandBuffer, &T),
 ) -> Option<T> {
-    command_pool::with(handle, |buffer| match buffer {
-        Some(buffer) => Some(call(&buffer.device)).inspect(|_| note(buffer)),
-        None => unsafe { TrackedDevice::of_untracked(handle) }.map(|tracked| call(&tracked)),
-    })
+    let record = |device: &TrackedDevice, buffer: Option<&CommandBuffer>| {
+        buffer.inspect(|buffer| before(buffer));
+        let result = call(device);
+        buffer.inspect(|buffer| after(buffer, &result));
+        result
+    };
+    unsafe { with_buffer(handle, record) }
 }
 
 /// Where a secondary that continues a render pass stands.
@@ -39,32 +46,34 @@ unsafe fn inherited_position(
         unsafe { find_in_chain::<vk::CommandBufferInheritanceRenderingInfo<'_>>(inherited.p_next) }
             .is_some_and(|rendering| rendering.view_mask != 0)
     } else {
-        buffer.device.may_be_multiview(inherited.render_pass)
+        buffer
+            .device
+            .objects
+            .may_be_multiview(inherited.render_pass)
     };
     Some(Position::in_subpass(&buffer.device, multiview, false))
 }
 
-pub(super) unsafe extern "system" fn begin_buffer(
+pub(crate) unsafe extern "system" fn begin_buffer(
     handle: vk::CommandBuffer,
     info: *const vk::CommandBufferBeginInfo<'_>,
 ) -> vk::Result {
     unsafe {
-        let call = |it: &TrackedDevice| (it.real.fp_v1_0().begin_command_buffer)(handle, info);
-        let result = record(handle, call, CommandBuffer::reset).unwrap_or(GONE);
-        command_pool::with(handle, |buffer| {
-            if let (Some(buffer), vk::Result::SUCCESS) = (buffer, result) {
+        let call = |device: &TrackedDevice| device.next.begin_buffer.get()(handle, info);
+        let begin = |buffer: &CommandBuffer, result: &vk::Result| {
+            buffer.reset();
+            if *result == vk::Result::SUCCESS {
                 buffer.begin((*info).flags, inherited_position(buffer, &*info));
             }
-        });
-        result
+        };
+        record(handle, |_| (), call, begin).unwrap_or(GONE)
     }
 }
 
-pub(super) unsafe extern "system" fn end_buffer(handle: vk::CommandBuffer) -> vk::Result {
-    command_pool::with(handle, |buffer| buffer.map(CommandBuffer::end));
+pub(crate) unsafe extern "system" fn end_buffer(handle: vk::CommandBuffer) -> vk::Result {
     unsafe {
-        let call = |it: &TrackedDevice| (it.real.fp_v1_0().end_command_buffer)(handle);
-        record(handle, call, |_| ()).unwrap_or(GONE)
+        let call = |device: &TrackedDevice| device.next.end_buffer.get()(handle);
+        record(handle, CommandBuffer::end, call, |_, _| ()).unwrap_or(GONE)
     }
 }
 
@@ -73,70 +82,89 @@ pub(super) unsafe extern "system" fn reset_buffer(
     flags: vk::CommandBufferResetFlags,
 ) -> vk::Result {
     unsafe {
-        let call = |it: &TrackedDevice| (it.real.fp_v1_0().reset_command_buffer)(handle, flags);
-        record(handle, call, CommandBuffer::reset).unwrap_or(GONE)
+        let call = |device: &TrackedDevice| device.next.reset_buffer.get()(handle, flags);
+        record(handle, |_| (), call, |buffer, _| buffer.reset()).unwrap_or(GONE)
     }
 }
 
-/// Defines the hook for a command: the real call, and then the note.
+/// Defines the hook for a command, given the notes before it and after it.
 macro_rules! command {
-    ($name:ident($($argument:ident: $type:ty),*) = $table:ident.$real:ident, |$buffer:ident| $note:expr) => {
-        pub(super) unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($argument: $type),*) {
+    ($name:ident($($argument:ident: $type:ty),*), $before:expr, $after:expr) => {
+        pub(crate) unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($argument: $type),*) {
             unsafe {
-                let call = |it: &TrackedDevice| (it.real.$table().$real)(handle, $($argument),*);
-                record(handle, call, |$buffer| $note);
+                let call = |device: &TrackedDevice| device.next.$name.get()(handle, $($argument),*);
+                let after: &dyn Fn(&CommandBuffer) = &$after;
+                record(handle, $before, call, |buffer, ()| after(buffer));
             }
         }
     };
 }
 
+fn before_whole_pass(buffer: &CommandBuffer) {
+    buffer.draft(|drafting| drafting.before_render_pass(true));
+}
+
+fn before_subpass(buffer: &CommandBuffer) {
+    buffer.draft(|drafting| drafting.before_subpass());
+}
+
 command!(
-    execute_commands(count: u32, handles: *const vk::CommandBuffer) = fp_v1_0.cmd_execute_commands,
-    |buffer| slice(handles, count).iter().copied()
-        .filter_map(command_pool::find)
-        .for_each(|secondary| buffer.execute(secondary))
+    execute_commands(count: u32, handles: *const vk::CommandBuffer),
+    |buffer| {
+        for secondary in slice(handles, count).iter().copied().filter_map(command_pool::find) {
+            buffer.execute(secondary);
+        }
+    },
+    |_| ()
 );
 command!(
-    begin_render_pass(info: *const vk::RenderPassBeginInfo<'_>, contents: vk::SubpassContents)
-        = fp_v1_0.cmd_begin_render_pass,
+    begin_render_pass(info: *const vk::RenderPassBeginInfo<'_>, contents: vk::SubpassContents),
+    before_whole_pass,
     |buffer| buffer.begin_render_pass((*info).render_pass, contents)
 );
 command!(
     begin_render_pass2(
         info: *const vk::RenderPassBeginInfo<'_>,
         subpass: *const vk::SubpassBeginInfo<'_>
-    ) = fp_v1_2.cmd_begin_render_pass2,
+    ),
+    before_whole_pass,
     |buffer| buffer.begin_render_pass((*info).render_pass, (*subpass).contents)
 );
 command!(
-    next_subpass(contents: vk::SubpassContents) = fp_v1_0.cmd_next_subpass,
+    next_subpass(contents: vk::SubpassContents),
+    before_subpass,
     |buffer| buffer.next_subpass(contents)
 );
 command!(
-    next_subpass2(begin: *const vk::SubpassBeginInfo<'_>, end: *const vk::SubpassEndInfo<'_>)
-        = fp_v1_2.cmd_next_subpass2,
+    next_subpass2(begin: *const vk::SubpassBeginInfo<'_>, end: *const vk::SubpassEndInfo<'_>),
+    before_subpass,
     |buffer| buffer.next_subpass((*begin).contents)
 );
-command!(end_render_pass() = fp_v1_0.cmd_end_render_pass, |buffer| {
-    buffer.end_render_pass()
-});
 command!(
-    end_render_pass2(end: *const vk::SubpassEndInfo<'_>) = fp_v1_2.cmd_end_render_pass2,
-    |buffer| buffer.end_render_pass()
-);
-command!(
-    begin_rendering(info: *const vk::RenderingInfo<'_>) = fp_v1_3.cmd_begin_rendering,
+    begin_rendering(info: *const vk::RenderingInfo<'_>),
+    |buffer| {
+        let parts = vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING;
+        buffer.draft(|drafting| drafting.before_render_pass(!(*info).flags.intersects(parts)));
+    },
     |buffer| buffer.begin_rendering((*info).flags, (*info).view_mask)
 );
-command!(end_rendering() = fp_v1_3.cmd_end_rendering, |buffer| buffer
-    .end_render_pass());
-
-pub(super) unsafe extern "system" fn end_rendering2(
-    handle: vk::CommandBuffer,
-    info: *const c_void,
-) {
-    unsafe {
-        let call = |it: &TrackedDevice| it.end_rendering2.map(|real| real(handle, info));
-        record(handle, call, CommandBuffer::end_render_pass);
-    }
-}
+command!(
+    end_render_pass(),
+    CommandBuffer::before_end_of_render_pass,
+    CommandBuffer::end_render_pass
+);
+command!(
+    end_render_pass2(end: *const vk::SubpassEndInfo<'_>),
+    CommandBuffer::before_end_of_render_pass,
+    CommandBuffer::end_render_pass
+);
+command!(
+    end_rendering(),
+    CommandBuffer::before_end_of_render_pass,
+    CommandBuffer::end_render_pass
+);
+command!(
+    end_rendering2(info: *const c_void),
+    CommandBuffer::before_end_of_render_pass,
+    CommandBuffer::end_render_pass
+);

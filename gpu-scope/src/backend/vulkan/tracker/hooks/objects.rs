@@ -4,40 +4,38 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::GONE;
+use super::{Allocator, GONE, Next};
 use crate::backend::vulkan::tracker::{
     command_pool::CommandPool,
     device::TrackedDevice,
     structs::{find_in_chain, slice},
 };
 
-type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
-
-/// Makes the real call, and takes the note if that succeeds.
+/// Makes the next call, and takes the note if that succeeds.
 fn create(
     device: vk::Device,
-    call: impl FnOnce(&ash::Device) -> vk::Result,
+    call: impl FnOnce(&Next) -> vk::Result,
     note: impl FnOnce(&Arc<TrackedDevice>),
 ) -> vk::Result {
     let Some(tracked) = TrackedDevice::of_device(device) else {
         return GONE;
     };
-    let result = call(&tracked.real);
+    let result = call(&tracked.next);
     if result == vk::Result::SUCCESS {
         note(&tracked);
     }
     result
 }
 
-/// Takes the note first, since after the real call another thread may be given the same handle.
-fn destroy(
+/// Takes the note first, since after the next call another thread may be given the same handle.
+pub(super) fn destroy(
     device: vk::Device,
     note: impl FnOnce(&Arc<TrackedDevice>),
-    call: impl FnOnce(&ash::Device),
+    call: impl FnOnce(&Next),
 ) {
     if let Some(tracked) = TrackedDevice::of_device(device) {
         note(&tracked);
-        call(&tracked.real);
+        call(&tracked.next);
     }
 }
 
@@ -53,7 +51,7 @@ pub(super) unsafe extern "system" fn destroy_device(device: vk::Device, allocato
     destroy(
         device,
         |tracked| unsafe { tracked.shut_down() },
-        |real| unsafe { (real.fp_v1_0().destroy_device)(device, allocator) },
+        |next| unsafe { next.destroy_device.get()(device, allocator) },
     );
 }
 
@@ -65,7 +63,7 @@ pub(super) unsafe extern "system" fn create_pool(
 ) -> vk::Result {
     create(
         device,
-        |real| unsafe { (real.fp_v1_0().create_command_pool)(device, info, allocator, pool) },
+        |next| unsafe { next.create_pool.get()(device, info, allocator, pool) },
         |tracked| {
             let (handle, pool) = unsafe { (*pool, CommandPool::new(tracked, info.as_ref())) };
             let earlier = tracked.pools.lock().insert(handle, pool);
@@ -82,7 +80,7 @@ pub(super) unsafe extern "system" fn reset_pool(
 ) -> vk::Result {
     create(
         device,
-        |real| unsafe { (real.fp_v1_0().reset_command_pool)(device, pool, flags) },
+        |next| unsafe { next.reset_pool.get()(device, pool, flags) },
         |tracked| known_pool(tracked, pool).reset(),
     )
 }
@@ -98,7 +96,7 @@ pub(super) unsafe extern "system" fn destroy_pool(
             let pool = tracked.pools.lock().remove(&pool);
             pool.inspect(|pool| pool.free_all());
         },
-        |real| unsafe { (real.fp_v1_0().destroy_command_pool)(device, pool, allocator) },
+        |next| unsafe { next.destroy_pool.get()(device, pool, allocator) },
     );
 }
 
@@ -109,7 +107,7 @@ pub(super) unsafe extern "system" fn allocate_buffers(
 ) -> vk::Result {
     create(
         device,
-        |real| unsafe { (real.fp_v1_0().allocate_command_buffers)(device, info, handles) },
+        |next| unsafe { next.allocate_buffers.get()(device, info, handles) },
         |tracked| {
             let info = unsafe { &*info };
             let pool = known_pool(tracked, info.command_pool);
@@ -136,7 +134,7 @@ pub(super) unsafe extern "system" fn free_buffers(
             let pool = known_pool(tracked, pool);
             (unsafe { slice(handles, count) }.iter()).for_each(|&handle| pool.free(handle));
         },
-        |real| unsafe { (real.fp_v1_0().free_command_buffers)(device, pool, count, handles) },
+        |next| unsafe { next.free_buffers.get()(device, pool, count, handles) },
     );
 }
 
@@ -148,11 +146,13 @@ pub(super) unsafe extern "system" fn create_render_pass(
 ) -> vk::Result {
     create(
         device,
-        |real| unsafe { (real.fp_v1_0().create_render_pass)(device, info, allocator, pass) },
+        |next| unsafe { next.create_render_pass.get()(device, info, allocator, pass) },
         |tracked| unsafe {
             let masks = find_in_chain::<vk::RenderPassMultiviewCreateInfo<'_>>((*info).p_next)
                 .map_or(&[][..], |it| slice(it.p_view_masks, it.subpass_count));
-            tracked.note_render_pass(*pass, masks.iter().all(|&mask| mask == 0));
+            tracked
+                .objects
+                .note_render_pass(*pass, masks.iter().all(|&mask| mask == 0));
         },
     )
 }
@@ -165,10 +165,12 @@ pub(super) unsafe extern "system" fn create_render_pass2(
 ) -> vk::Result {
     create(
         device,
-        |real| unsafe { (real.fp_v1_2().create_render_pass2)(device, info, allocator, pass) },
+        |next| unsafe { next.create_render_pass2.get()(device, info, allocator, pass) },
         |tracked| unsafe {
             let subpasses = slice((*info).p_subpasses, (*info).subpass_count);
-            tracked.note_render_pass(*pass, subpasses.iter().all(|it| it.view_mask == 0));
+            tracked
+                .objects
+                .note_render_pass(*pass, subpasses.iter().all(|it| it.view_mask == 0));
         },
     )
 }
@@ -180,7 +182,44 @@ pub(super) unsafe extern "system" fn destroy_render_pass(
 ) {
     destroy(
         device,
-        |tracked| tracked.note_render_pass(pass, false),
-        |real| unsafe { (real.fp_v1_0().destroy_render_pass)(device, pass, allocator) },
+        |tracked| tracked.objects.note_render_pass(pass, false),
+        |next| unsafe { next.destroy_render_pass.get()(device, pass, allocator) },
+    );
+}
+
+pub(super) unsafe extern "system" fn create_image(
+    device: vk::Device,
+    info: *const vk::ImageCreateInfo<'_>,
+    allocator: Allocator<'_>,
+    image: *mut vk::Image,
+) -> vk::Result {
+    create(
+        device,
+        |next| unsafe { next.create_image.get()(device, info, allocator, image) },
+        |tracked| unsafe { tracked.objects.add_image(*image, (*info).format) },
+    )
+}
+
+pub(super) unsafe extern "system" fn destroy_image(
+    device: vk::Device,
+    image: vk::Image,
+    allocator: Allocator<'_>,
+) {
+    destroy(
+        device,
+        |tracked| tracked.objects.remove_image(image),
+        |next| unsafe { next.destroy_image.get()(device, image, allocator) },
+    );
+}
+
+pub(super) unsafe extern "system" fn destroy_semaphore(
+    device: vk::Device,
+    semaphore: vk::Semaphore,
+    allocator: Allocator<'_>,
+) {
+    destroy(
+        device,
+        |tracked| tracked.forget_semaphore(semaphore),
+        |next| unsafe { next.destroy_semaphore.get()(device, semaphore, allocator) },
     );
 }

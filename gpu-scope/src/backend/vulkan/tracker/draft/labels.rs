@@ -1,0 +1,201 @@
+//! Labels in a command buffer: ours, and those of other code.
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+
+use super::Drafting;
+use crate::{
+    Color, Level, Timing,
+    backend::vulkan::{color_of_label, label_color, tracker::command_buffer::Position},
+    current::owner,
+    journal::{Adoption, Event, LabelKind},
+    level,
+};
+
+/// The labels that are open, as far as recording can tell.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Nesting {
+    open: u32,
+    /// How many of those are other code's, and how many of these are adopted.
+    foreign: u32,
+    adopted: u32,
+    /// How many lie around the outermost one that names its work. A grouping scope's does not.
+    named_from: Option<u32>,
+    /// The depth of the outermost one.
+    first_depth: u32,
+}
+
+impl Nesting {
+    pub fn is_named(&self) -> bool {
+        self.named_from.is_some()
+    }
+
+    /// For the innermost label.
+    #[inline]
+    pub fn note_named(&mut self) {
+        self.named_from.get_or_insert(self.open.saturating_sub(1));
+    }
+
+    #[inline]
+    fn pop(&mut self) {
+        self.open = self.open.saturating_sub(1);
+        self.named_from.take_if(|from| *from >= self.open);
+    }
+}
+
+/// One of our own labels.
+#[derive(Clone, Copy)]
+pub(crate) struct OwnLabel {
+    /// Ends with a NUL.
+    pub name: *const c_char,
+    pub color: Color,
+    /// The timestamp that comes right after it.
+    pub slot: Option<u32>,
+    /// It is not a grouping scope's, opened again.
+    pub names_work: bool,
+}
+
+impl Drafting<'_> {
+    #[inline(always)]
+    pub fn begin_own_label(&mut self, label: OwnLabel) {
+        let mut changed = None;
+        if level() == Level::All {
+            self.interrupt_unlabelled();
+            changed = self.recolor(label.color);
+        }
+        self.emit_begin(&vk::DebugUtilsLabelEXT {
+            p_label_name: label.name,
+            color: label_color(changed.unwrap_or(label.color)),
+            ..Default::default()
+        });
+        self.draft.script.open_labels += 1;
+        if label.names_work {
+            self.draft.nesting.note_named();
+        }
+        if let Some(slot) = label.slot {
+            self.write_edge_in(slot, changed);
+        }
+    }
+
+    #[inline(always)]
+    pub fn end_own_label(&mut self) {
+        self.draft.script.open_labels -= 1;
+        self.emit_end();
+    }
+
+    /// For a scope on the buffer itself, which ends only labels that the buffer has begun.
+    #[inline(always)]
+    pub(crate) fn end_label_where_allowed(&mut self) {
+        if self.buffer.position() == Position::SecondariesOnly {
+            self.buffer.owe_label_end();
+        } else if self.draft.script.open_labels > 0 {
+            self.end_own_label();
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `label` is valid.
+    pub unsafe fn begin_foreign_label(&mut self, label: &vk::DebugUtilsLabelEXT<'_>) {
+        // SAFETY: by the caller's promise.
+        let name = unsafe { label.label_name_as_c_str() }.unwrap_or_default();
+        self.draft.nesting.foreign += 1;
+        if level() != Level::All || name.is_empty() {
+            self.emit_begin(label);
+            return self.push(
+                Event::Begin(LabelKind::InCommands, None),
+                Err(Timing::NothingTimed),
+            );
+        }
+        self.follow_owner(true);
+        self.begin_housekeeping();
+        self.interrupt_unlabelled();
+        let color = color_of_label(label.color).unwrap_or_else(|| self.next_color());
+        self.draft.nesting.first_depth = self.depth() - self.draft.nesting.open;
+        self.emit_begin(&label.color(label_color(color)));
+        self.draft.nesting.adopted += 1;
+        self.draft.nesting.note_named();
+        self.adopt(LabelKind::InCommands, &CStr::to_string_lossy(name), color);
+    }
+
+    pub fn end_foreign_label(&mut self) {
+        let event = Event::End(LabelKind::InCommands);
+        let nesting = self.draft.nesting;
+        // Its start may lie in another buffer, and so be unknown.
+        if nesting.adopted > 0 || nesting.foreign == 0 && level() == Level::All {
+            self.interrupt_unlabelled();
+            self.mark_if_profiled(event);
+        } else {
+            self.push(event, Err(Timing::LabelsOnly));
+        }
+        let nesting = &mut self.draft.nesting;
+        nesting.foreign = nesting.foreign.saturating_sub(1);
+        nesting.adopted = nesting.adopted.min(nesting.foreign);
+        self.emit_end();
+    }
+
+    /// Begins a scope of the tracker's, and returns the index of its step.
+    pub(super) fn adopt(&mut self, kind: LabelKind, name: &str, color: Color) -> usize {
+        let adoption = self.name(name, color);
+        self.mark_if_profiled(Event::Begin(kind, Some(adoption)));
+        self.draft.script.steps.len() - 1
+    }
+
+    pub(super) fn name(&mut self, name: &str, color: Color) -> Adoption {
+        let names = &mut self.draft.script.names;
+        let start = names.len() as u32;
+        names.push_str(name);
+        let name = (start, names.len() as u32);
+        Adoption { name, color }
+    }
+
+    /// With no profiler, labels only get their colours.
+    pub(super) fn mark_if_profiled(&mut self, event: Event) {
+        if self.draft.slots.is_some() || self.buffer.device.profilers.any_is_live() {
+            self.mark(event);
+        } else {
+            self.push(event, Err(Timing::LabelsOnly));
+        }
+    }
+
+    pub(super) fn next_color(&self) -> Color {
+        self.buffer.device.profilers.color_at(self.depth())
+    }
+
+    /// Of a label that begins here.
+    fn depth(&self) -> u32 {
+        match self.draft.nesting {
+            Nesting { open: 0, .. } => owner::child_depth(),
+            nesting => nesting.first_depth + nesting.open,
+        }
+    }
+
+    /// A scope took its colour from its depth among our own labels. Adopted ones make it deeper.
+    fn recolor(&mut self, color: Color) -> Option<Color> {
+        let depth = self.buffer.device.profilers.depth_of(color);
+        let nesting = &mut self.draft.nesting;
+        if nesting.open == 0 {
+            nesting.first_depth = depth.unwrap_or(0);
+        }
+        (nesting.adopted > 0 && depth.is_some()).then(|| self.next_color())
+    }
+
+    #[inline(always)]
+    fn emit_begin(&mut self, label: &vk::DebugUtilsLabelEXT<'_>) {
+        self.draft.nesting.open += 1;
+        if let Some(labels) = &self.buffer.device.labels {
+            // SAFETY: the buffer is recording on this thread, and the label is valid.
+            unsafe { labels.cmd_begin_debug_utils_label(self.buffer.handle, label) }
+        }
+    }
+
+    #[inline(always)]
+    fn emit_end(&mut self) {
+        self.draft.nesting.pop();
+        if let Some(labels) = &self.buffer.device.labels {
+            // SAFETY: the buffer is recording on this thread, and a label is open on its queue.
+            unsafe { labels.cmd_end_debug_utils_label(self.buffer.handle) }
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! The draft: a script while its command buffer is recording.
+//!
+//! Scopes write their own timestamps, and the draft only notes them. It adds one of its own where loose
+//! work changes its owner. At `Level::All` it also adds them for other code's labels (`labels`), and
+//! around work that has none (`unlabelled`).
+
+mod labels;
+mod unlabelled;
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use ash::vk;
+pub(super) use labels::Nesting;
+pub(crate) use labels::OwnLabel;
+use unlabelled::Unlabelled;
+
+use super::{
+    command_buffer::{CommandBuffer, Position},
+    device::TrackedDevice,
+    queries::OwnSlots,
+    script::Script,
+};
+use crate::{
+    Level, Timing,
+    current::owner,
+    id::ScopeId,
+    journal::{Event, Step},
+    level,
+};
+
+/// What a command does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Work {
+    Draw,
+    Dispatch,
+    TraceRays,
+    /// Of this many bytes, where that is known.
+    Copy(Option<u64>),
+    Barrier,
+    Other,
+}
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub script: Script,
+    /// The thread's owner at the latest command. The outer `None` is for before the first.
+    owner: Option<Option<ScopeId>>,
+    /// The latest timestamp, if no work has come since.
+    fresh_slot: Option<u32>,
+    has_work: bool,
+    slots: Option<OwnSlots>,
+    pub nesting: Nesting,
+    pub is_prelude: bool,
+    unlabelled: Unlabelled,
+    /// The grouping scopes within which the buffer began, each with its number of labels.
+    groups: Vec<(ScopeId, u32)>,
+}
+
+/// A draft and its buffer.
+pub(crate) struct Drafting<'a> {
+    pub(super) buffer: &'a CommandBuffer,
+    pub(super) draft: &'a mut Draft,
+}
+
+impl Draft {
+    /// Forgets all but what the buffer's name tells, since that is given before it begins.
+    pub fn clear(&mut self) {
+        self.script.clear();
+        self.unlabelled.clear();
+        self.groups.clear();
+        (self.owner, self.fresh_slot, self.has_work) = (None, None, false);
+        (self.slots, self.nesting) = (None, Nesting::default());
+    }
+}
+
+impl<'a> Drafting<'a> {
+    #[inline(always)]
+    pub fn device(&self) -> &'a TrackedDevice {
+        &self.buffer.device
+    }
+
+    pub(super) fn begin(&mut self) {
+        owner::refresh();
+        if self.has_unknown_commands() {
+            self.follow_owner(false);
+        }
+    }
+
+    /// Completes the script.
+    pub(super) fn end(&mut self) {
+        self.end_unlabelled();
+        while let Some(&(id, _)) = self.draft.groups.last() {
+            self.leave_group(id);
+        }
+        self.end_housekeeping();
+        self.draft.script.is_prelude = self.draft.is_prelude;
+        self.draft.script.ends_with_work |= self.has_unknown_commands();
+        if let Some(mut slots) = self.draft.slots.take() {
+            slots.give_back_unused();
+            self.draft.script.slots = Some(Arc::new(slots));
+        }
+    }
+
+    /// Comes before the command. Returns whether `end_unlabelled` has to follow it.
+    #[inline(always)]
+    pub(super) fn work(&mut self, work: Work, command: &str) -> bool {
+        // No render pass can be resumed after work.
+        self.buffer.leave_start();
+        self.follow_owner(false);
+        let is_named = level() == Level::All && self.name_work(work, command);
+        self.note_work();
+        let counts = &mut self.draft.script.tail;
+        match work {
+            Work::Draw => counts.draws += 1,
+            Work::Dispatch | Work::TraceRays => counts.dispatches += 1,
+            Work::Copy(bytes) => {
+                counts.copies += 1;
+                counts.copied_bytes += bytes.unwrap_or(0);
+                counts.other_work += u64::from(bytes.is_none());
+            }
+            Work::Barrier => counts.barriers += 1,
+            Work::Other => counts.other_work += 1,
+        }
+        is_named
+    }
+
+    #[inline(always)]
+    pub(super) fn bind(&mut self, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
+        self.follow_owner(false);
+        self.draft.script.tail.pipeline_binds += 1;
+        self.draft.unlabelled.bind(point, pipeline);
+    }
+
+    pub(super) fn execute(&mut self, secondary: Arc<CommandBuffer>) {
+        self.follow_owner(false);
+        self.interrupt_unlabelled();
+        self.push(Event::Tick, Err(Timing::NothingTimed));
+        let script = &mut self.draft.script;
+        script.secondaries.push((script.steps.len() - 1, secondary));
+        (self.draft.fresh_slot, self.draft.has_work) = (None, true);
+    }
+
+    /// Writes one of a scope's own two timestamps. Its query is leased to this recording.
+    #[inline(always)]
+    pub fn write_edge(&mut self, slot: u32) {
+        self.interrupt_unlabelled();
+        self.write_edge_in(slot, None);
+    }
+
+    pub fn note_statistics(&mut self, slot: u32) {
+        self.draft.script.statistics.push(slot);
+    }
+
+    /// For a scope with no timestamps.
+    pub(super) fn enter(&mut self, id: ScopeId) {
+        self.follow_owner(false);
+        self.push(Event::Enter(id), Err(Timing::NothingTimed));
+    }
+
+    pub(super) fn leave(&mut self, id: ScopeId) {
+        self.push(Event::Leave(id), Err(Timing::NothingTimed));
+    }
+
+    /// For a grouping scope within which the buffer begins, and which has opened this many labels.
+    pub(super) fn enter_group(&mut self, id: ScopeId, start: u64, labels: u32) {
+        self.follow_owner(false);
+        let script = &mut self.draft.script;
+        script.start = script.start.min(start);
+        // A secondary has no owner, whose claim would do.
+        script.claims.extend(owner::claim().map(|(_, claim)| claim));
+        self.draft.groups.push((id, labels));
+        self.draft.nesting.note_named();
+        self.mark(Event::Enter(id));
+    }
+
+    pub(super) fn leave_group(&mut self, id: ScopeId) {
+        if let Some(index) = self.draft.groups.iter().rposition(|group| group.0 == id) {
+            let (_, labels) = self.draft.groups.remove(index);
+            self.mark(Event::Leave(id));
+            for _ in 0..labels {
+                self.end_label_where_allowed();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write_edge_in(&mut self, slot: u32, color: Option<crate::Color>) {
+        self.follow_owner(true);
+        let (buffer, device) = (self.buffer.handle, &*self.buffer.device);
+        // SAFETY: the buffer is recording, and the scope has made sure that timestamps are allowed.
+        unsafe { device.queries.record_timestamp(&device.real, buffer, slot) };
+        self.push(Event::Edge(color), Ok(slot));
+    }
+
+    #[inline(always)]
+    fn note_work(&mut self) {
+        self.draft.script.ends_with_work = true;
+        (self.draft.fresh_slot, self.draft.has_work) = (None, true);
+    }
+
+    /// `timestamp_follows` if one comes before any more commands.
+    #[inline(always)]
+    fn follow_owner(&mut self, timestamp_follows: bool) {
+        if self.draft.owner != Some(owner::id()) {
+            self.change_owner(timestamp_follows);
+        }
+    }
+
+    /// A secondary's loose work belongs to the scope that executes it.
+    #[inline(never)]
+    fn change_owner(&mut self, timestamp_follows: bool) {
+        let is_first = self.draft.owner.replace(owner::id()).is_none();
+        if self.buffer.is_secondary {
+            return;
+        }
+        let profilers = &self.buffer.device.profilers;
+        let (owner, claim) = owner::claim()
+            .filter(|(it, _)| profilers.has(it.profiler))
+            .unzip();
+        self.draft.script.claims.extend(claim);
+        if is_first {
+            self.draft.script.first_owner = Some(owner);
+            return;
+        }
+        self.push(Event::Owner(owner), Err(Timing::NothingTimed));
+        if !timestamp_follows && level().has_timers() {
+            self.mark(Event::Tick);
+        }
+    }
+
+    /// Adds a step with a timestamp of the tracker's, where there can be one.
+    fn mark(&mut self, event: Event) {
+        let slot = self.write_timestamp();
+        if slot.is_err() && self.is_before_all_work() {
+            self.draft
+                .script
+                .at_start
+                .push(self.draft.script.steps.len());
+        }
+        self.push(event, slot);
+    }
+
+    fn write_timestamp(&mut self) -> Result<u32, Timing> {
+        if let Some(slot) = self
+            .draft
+            .fresh_slot
+            .filter(|_| !self.has_unknown_commands())
+        {
+            return Ok(slot);
+        }
+        if let Some(reason) = self.bar() {
+            return Err(reason);
+        }
+        let device = &*self.buffer.device;
+        let slots = self
+            .draft
+            .slots
+            .get_or_insert_with(|| OwnSlots::new(device));
+        let slot = slots.take(device)?;
+        // SAFETY: the buffer is recording where timestamps are allowed, and the script keeps the slot.
+        unsafe {
+            device
+                .queries
+                .record_timestamp(&device.real, self.buffer.handle, slot)
+        };
+        Ok(slot)
+    }
+
+    /// Why the tracker can add no timestamp here. Unlike a scope, it has no promise from the program
+    /// that no render pass is about to be resumed.
+    fn bar(&self) -> Option<Timing> {
+        let may_resume =
+            self.buffer.device.may_suspend && self.buffer.position() == Position::Start;
+        self.buffer
+            .bar()
+            .or(may_resume.then_some(Timing::Suspended))
+    }
+
+    /// Whether a timestamp just before the buffer is as good as one here.
+    fn is_before_all_work(&self) -> bool {
+        !self.draft.has_work && !self.has_unknown_commands() && !self.buffer.is_secondary
+    }
+
+    #[inline(always)]
+    fn push(&mut self, event: Event, slot: Result<u32, Timing>) {
+        let may_have_missed_work = self.has_unknown_commands();
+        let script = &mut self.draft.script;
+        script.steps.push(Step {
+            before: std::mem::take(&mut script.tail),
+            follows_work: std::mem::take(&mut script.ends_with_work) || may_have_missed_work,
+            slot,
+            event,
+        });
+        self.draft.fresh_slot = slot.ok().or(self.draft.fresh_slot);
+    }
+
+    #[inline(always)]
+    fn has_unknown_commands(&self) -> bool {
+        self.buffer.device.has_unknown_commands.load(Relaxed)
+    }
+}

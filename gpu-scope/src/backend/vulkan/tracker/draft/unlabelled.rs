@@ -1,0 +1,219 @@
+//! Names for work that is in no label, at `Level::All`.
+//!
+//! Outside a render pass each command is a scope of its own, so no command that the tracker misses can
+//! count for it. In a pass, neighbouring draws with one pipeline are. The first and the last of those
+//! reach to the ends of the pass, and so have its loads and its stores.
+
+use ash::vk;
+
+use super::{Drafting, Work};
+use crate::{
+    Level,
+    journal::{Event, LabelKind},
+    level,
+};
+
+const RENDER_PASS: &str = "render pass";
+
+#[derive(Default)]
+pub(super) struct Unlabelled {
+    /// For graphics, compute and ray tracing.
+    pipelines: [vk::Pipeline; 3],
+    open: Option<Open>,
+    is_in_render_pass: bool,
+    /// The buffer's name, if the caller has added that buffer by itself.
+    housekeeping: String,
+    is_in_housekeeping: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    step: usize,
+    /// `None` for a render pass that has had no draw yet.
+    pipeline: Option<vk::Pipeline>,
+}
+
+impl Unlabelled {
+    pub fn clear(&mut self) {
+        *self = Self {
+            housekeeping: std::mem::take(&mut self.housekeeping),
+            ..Self::default()
+        };
+    }
+
+    #[inline(always)]
+    pub fn bind(&mut self, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
+        match point {
+            vk::PipelineBindPoint::GRAPHICS => self.pipelines[0] = pipeline,
+            vk::PipelineBindPoint::COMPUTE => self.pipelines[1] = pipeline,
+            vk::PipelineBindPoint::RAY_TRACING_KHR => self.pipelines[2] = pipeline,
+            _ => {}
+        }
+    }
+}
+
+impl super::Draft {
+    /// For the next recordings. An empty name is for a buffer that holds the program's own commands.
+    pub fn set_housekeeping(&mut self, name: &str) {
+        name.clone_into(&mut self.unlabelled.housekeeping);
+    }
+}
+
+impl Drafting<'_> {
+    /// `is_whole` unless it resumes or suspends, next to which there can be no timestamp.
+    pub(crate) fn before_render_pass(&mut self, is_whole: bool) {
+        if is_whole {
+            self.buffer.leave_start();
+            self.follow_owner(false);
+            if level() == Level::All && self.lacks_name() {
+                self.begin_unlabelled(RENDER_PASS, None);
+            }
+        } else if self.draft.owner.is_none() {
+            self.follow_owner(false);
+        }
+        self.draft.unlabelled.is_in_render_pass = true;
+        self.draft.script.tail.other_work += 1;
+        self.note_work();
+    }
+
+    /// The next subpass may take only secondaries, and then no timestamp could end what is open.
+    pub(crate) fn before_subpass(&mut self) {
+        if self
+            .draft
+            .unlabelled
+            .open
+            .is_some_and(|open| open.pipeline.is_some())
+        {
+            self.interrupt_unlabelled();
+        }
+        self.note_work();
+    }
+
+    pub(crate) fn after_render_pass(&mut self) {
+        self.draft.unlabelled.is_in_render_pass = false;
+        self.note_work();
+        self.end_unlabelled();
+    }
+
+    /// Shader objects take the place of pipelines, and have no names.
+    pub(crate) fn bind_shaders(&mut self, stages: vk::ShaderStageFlags) {
+        let pipelines = &mut self.draft.unlabelled.pipelines;
+        if stages.intersects(!vk::ShaderStageFlags::COMPUTE) {
+            pipelines[0] = vk::Pipeline::null();
+        }
+        if stages.contains(vk::ShaderStageFlags::COMPUTE) {
+            pipelines[1] = vk::Pipeline::null();
+        }
+    }
+
+    /// Returns whether it has begun a scope for this one command.
+    #[inline(never)]
+    pub(super) fn name_work(&mut self, work: Work, command: &str) -> bool {
+        if !self.lacks_name() {
+            return false;
+        }
+        let [graphics, compute, rays] = self.draft.unlabelled.pipelines;
+        let pipeline = match work {
+            Work::Draw => {
+                self.name_draw(graphics, command);
+                return false;
+            }
+            Work::Barrier => return false,
+            _ if self.draft.unlabelled.is_in_render_pass || self.buffer.continues_pass() => {
+                return false;
+            }
+            Work::Dispatch => compute,
+            Work::TraceRays => rays,
+            Work::Copy(_) | Work::Other => vk::Pipeline::null(),
+        };
+        let name = self.buffer.device.objects.pipeline_name(pipeline);
+        self.begin_unlabelled(name.as_deref().unwrap_or(command), Some(pipeline));
+        true
+    }
+
+    #[inline]
+    pub(crate) fn end_unlabelled(&mut self) {
+        if self.draft.unlabelled.open.take().is_some() {
+            self.mark_if_profiled(Event::End(LabelKind::Unlabelled));
+        }
+    }
+
+    /// For when a label or a secondary comes, which names the work from here on.
+    #[inline(always)]
+    pub(crate) fn interrupt_unlabelled(&mut self) {
+        if let Some(open) = self.draft.unlabelled.open {
+            self.interrupt(open);
+        }
+    }
+
+    pub(super) fn begin_housekeeping(&mut self) {
+        let state = &mut self.draft.unlabelled;
+        if !state.housekeeping.is_empty() && !std::mem::replace(&mut state.is_in_housekeeping, true)
+        {
+            let name = std::mem::take(&mut state.housekeeping);
+            self.adopt(LabelKind::Housekeeping, &name, self.next_color());
+            self.draft.unlabelled.housekeeping = name;
+        }
+    }
+
+    pub(super) fn end_housekeeping(&mut self) {
+        if self.draft.unlabelled.is_in_housekeeping {
+            self.mark_if_profiled(Event::End(LabelKind::Housekeeping));
+        }
+    }
+
+    /// Whether work here needs a name. That of a housekeeping buffer is begun on the way.
+    fn lacks_name(&mut self) -> bool {
+        self.begin_housekeeping();
+        !self.draft.unlabelled.is_in_housekeeping && !self.draft.nesting.is_named()
+    }
+
+    fn name_draw(&mut self, pipeline: vk::Pipeline, command: &str) {
+        let open = self.draft.unlabelled.open;
+        if open.is_some_and(|open| open.pipeline == Some(pipeline)) {
+            return;
+        }
+        let name = self.buffer.device.objects.pipeline_name(pipeline);
+        let name = name.as_deref().unwrap_or(command);
+        match open {
+            Some(Open {
+                step,
+                pipeline: None,
+            }) => self.rename(step, name, pipeline),
+            // Where a pass cannot be divided, no one pipeline can have its time.
+            Some(Open { step, .. }) if self.bar().is_some() => {
+                self.rename(step, RENDER_PASS, pipeline)
+            }
+            _ => {
+                self.end_unlabelled();
+                self.begin_unlabelled(name, Some(pipeline));
+            }
+        }
+    }
+
+    fn begin_unlabelled(&mut self, name: &str, pipeline: Option<vk::Pipeline>) {
+        let step = self.adopt(LabelKind::Unlabelled, name, self.next_color());
+        self.draft.unlabelled.open = Some(Open { step, pipeline });
+    }
+
+    fn rename(&mut self, step: usize, name: &str, pipeline: vk::Pipeline) {
+        let adoption = self.name(name, self.next_color());
+        self.draft.script.steps[step].event = Event::Begin(LabelKind::Unlabelled, Some(adoption));
+        let pipeline = Some(pipeline);
+        self.draft.unlabelled.open = Some(Open { step, pipeline });
+    }
+
+    #[cold]
+    fn interrupt(&mut self, open: Open) {
+        let can_divide = self.buffer.position().obstacle().is_none();
+        match open.pipeline {
+            None if can_divide || self.buffer.takes_only_secondaries() => {
+                self.draft.script.steps[open.step].event = Event::Tick;
+                self.draft.unlabelled.open = None;
+            }
+            Some(_) if can_divide => self.end_unlabelled(),
+            // The whole pass stays one scope, around what comes.
+            _ => self.rename(open.step, RENDER_PASS, vk::Pipeline::null()),
+        }
+    }
+}

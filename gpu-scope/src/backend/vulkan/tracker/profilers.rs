@@ -1,0 +1,112 @@
+//! The profilers of a tracked device. Each is told of all its work.
+
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicU32, Ordering::Relaxed},
+};
+
+use super::TrackedDevice;
+use crate::{
+    Color, Level,
+    color::scheme,
+    current,
+    hub::Hub,
+    id::ProfilerId,
+    journal::LogItem,
+    level,
+    lock::SharedLock,
+    time,
+    trace::{HostKind, Interval},
+};
+
+#[derive(Default)]
+pub(crate) struct Profilers {
+    /// Oldest first.
+    hubs: SharedLock<Vec<(ProfilerId, Weak<Hub>)>>,
+    /// The newest one's.
+    max_sets: AtomicU32,
+    palette: SharedLock<Vec<Color>>,
+}
+
+impl Profilers {
+    pub fn attach(&self, hub: &Arc<Hub>) {
+        let mut hubs = self.hubs.write();
+        hubs.retain(|(_, hub)| hub.upgrade().is_some_and(|hub| !hub.has_ended()));
+        hubs.push((hub.id(), Arc::downgrade(hub)));
+        self.max_sets.store(hub.facts().max_sets, Relaxed);
+        *self.palette.write() = match &hub.config().palette[..] {
+            [] => scheme::depths().into(),
+            palette => palette.into(),
+        };
+    }
+
+    pub fn live(&self) -> Vec<Arc<Hub>> {
+        let hubs = self.hubs.read();
+        let hubs = hubs.iter().filter_map(|(_, hub)| hub.upgrade());
+        hubs.filter(|hub| !hub.has_ended()).collect()
+    }
+
+    pub fn any_is_live(&self) -> bool {
+        let is_live = |hub: &Weak<Hub>| hub.upgrade().is_some_and(|hub| !hub.has_ended());
+        self.hubs.read().iter().any(|(_, hub)| is_live(hub))
+    }
+
+    pub fn has(&self, profiler: ProfilerId) -> bool {
+        self.hubs.read().iter().any(|&(id, _)| id == profiler)
+    }
+
+    pub fn max_sets(&self) -> u32 {
+        self.max_sets.load(Relaxed)
+    }
+
+    pub fn color_at(&self, depth: u32) -> Color {
+        let palette = self.palette.read();
+        match palette.len() {
+            0 => scheme::by_depth(depth),
+            len => palette[depth as usize % len],
+        }
+    }
+
+    /// The least depth that has this colour. `None` for a colour that was chosen in another way.
+    pub fn depth_of(&self, color: Color) -> Option<u32> {
+        let palette = self.palette.read();
+        let depths = if palette.is_empty() {
+            scheme::depths()
+        } else {
+            &palette[..]
+        };
+        depths
+            .iter()
+            .position(|&it| it == color)
+            .map(|it| it as u32)
+    }
+}
+
+impl TrackedDevice {
+    /// Makes one of the caller's calls, and puts it on its thread's track.
+    pub(super) fn note_call<T>(&self, kind: HostKind, name: &str, call: impl FnOnce() -> T) -> T {
+        if level() == Level::Off {
+            return call();
+        }
+        let start = time::now();
+        let result = call();
+        let span = Interval {
+            start,
+            end: time::now(),
+        };
+        self.tell(name, || LogItem::Called(kind, span, current::thread()));
+        result
+    }
+
+    pub(super) fn note_present(&self) {
+        if level() != Level::Off {
+            self.tell("", || LogItem::Presented(time::now(), current::thread()));
+        }
+    }
+
+    fn tell(&self, name: &str, item: impl Fn() -> LogItem) {
+        for hub in self.profilers.live() {
+            self.caller.shield(|| hub.log_from_tracker(item(), name));
+        }
+    }
+}

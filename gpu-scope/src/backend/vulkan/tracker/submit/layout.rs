@@ -1,0 +1,420 @@
+//! Stringing a submission's scripts together, and finding where it needs command buffers of ours.
+
+use std::sync::Arc;
+
+use crate::{
+    Timing,
+    backend::vulkan::tracker::{
+        Caller, TrackedDevice,
+        command_buffer::{CommandBuffer, Position, Recorded},
+        command_pool::PoolFacts,
+        flight::{Flight, Section},
+        queries::OwnSlots,
+    },
+    gpu::QueryKind,
+    id::ScopeId,
+    journal::{Event, LabelKind, Owner, Recording, Step},
+    trace::CommandCounts,
+};
+
+/// The slot of a step that is not meant to have a timestamp.
+pub(super) const NO_SLOT: Result<u32, Timing> = Err(Timing::NothingTimed);
+
+/// A place between two command buffers, where one of ours can go.
+pub(super) struct Gap {
+    pub batch: usize,
+    pub position: usize,
+    /// The step that has the timestamp there, if it gets one.
+    pub step: usize,
+    /// Further steps that need that timestamp.
+    followers: Vec<usize>,
+}
+
+/// What our command buffers have to do for a section.
+#[derive(Default)]
+pub(super) struct Needs {
+    /// From the one at its start to the one at its end.
+    pub gaps: Vec<Gap>,
+    /// The slots that an earlier run has written.
+    pub dirty: Vec<u32>,
+    /// A buffer with timestamps may run again before the host has read them.
+    pub is_simultaneous: bool,
+    /// Labels of ours that it leaves open, as a scope does whose encoder is finished before it ends.
+    pub open_labels: i32,
+}
+
+pub(super) struct Layout<'a> {
+    device: &'a TrackedDevice,
+    submitter: Option<Owner>,
+    /// Why there are no timestamps between buffers.
+    pub untimed: Option<Timing>,
+    pub steps: Vec<Step>,
+    pub names: String,
+    pub recordings: Vec<Recording>,
+    pub flight: Flight,
+    /// For each of the flight's sections.
+    pub needs: Vec<Needs>,
+    /// Secondaries too.
+    pub buffers: Vec<Arc<CommandBuffer>>,
+    /// Whether some run, claim or label depends on the profilers' hearing of this.
+    pub is_awaited: bool,
+    pub has_repeated_scopes: bool,
+    label_balance: i32,
+    slots: OwnSlots,
+    /// Since the last step.
+    commands: CommandCounts,
+    has_work: bool,
+    /// Who gets loose work here: its owner, and whether the submitter holds it too.
+    takers: Option<(Option<ScopeId>, bool)>,
+    pool: Option<Arc<PoolFacts>>,
+    /// A render pass may be suspended, or the batch is rigid.
+    is_closed: bool,
+    section: Section,
+    section_needs: Needs,
+    simultaneous: Vec<Arc<CommandBuffer>>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(
+        device: &'a TrackedDevice,
+        submitter: Option<Owner>,
+        untimed: Option<Timing>,
+    ) -> Self {
+        let mut layout = Self {
+            device,
+            submitter,
+            untimed,
+            steps: Vec::with_capacity(16),
+            names: String::new(),
+            recordings: Vec::new(),
+            flight: Flight::default(),
+            needs: Vec::new(),
+            buffers: Vec::new(),
+            is_awaited: false,
+            has_repeated_scopes: false,
+            label_balance: 0,
+            slots: OwnSlots::new(device),
+            commands: CommandCounts::default(),
+            has_work: false,
+            takers: None,
+            pool: None,
+            is_closed: false,
+            section: Section::default(),
+            section_needs: Needs::default(),
+            simultaneous: Vec::new(),
+        };
+        if device.caller == Caller::Library {
+            layout.play(Recording::default());
+        }
+        layout
+    }
+
+    /// A buffer that is `None` was allocated out of our sight.
+    pub fn add_batch(
+        &mut self,
+        batch: usize,
+        buffers: &[Option<Arc<CommandBuffer>>],
+        is_rigid: bool,
+    ) {
+        self.is_closed = is_rigid;
+        self.add_gap(batch, 0);
+        for (position, buffer) in buffers.iter().enumerate() {
+            let Some(buffer) = buffer else {
+                self.set_owner((batch, position), None, false);
+                self.has_work = true;
+                self.is_closed |= self.device.may_suspend;
+                continue;
+            };
+            if !self.is_closed && self.simultaneous.iter().any(|it| Arc::ptr_eq(it, buffer)) {
+                self.end_section(batch, position, false);
+                self.add_gap(batch, position);
+            }
+            self.add_primary((batch, position), buffer, &buffers[position + 1..]);
+            match buffer.position() {
+                Position::Start => {}
+                position => self.is_closed = is_rigid || position == Position::Suspended,
+            }
+        }
+        self.end_section(batch, buffers.len(), is_rigid);
+    }
+
+    pub fn finish(&mut self) {
+        if self.device.caller == Caller::Library {
+            self.find_runs_by_slot();
+            self.push(Event::Stop);
+        }
+        self.is_awaited |= self.label_balance != 0 || !self.flight.claims.is_empty();
+        let slots = std::mem::replace(&mut self.slots, OwnSlots::new(self.device));
+        self.flight.slots.push(Arc::new(slots));
+    }
+
+    fn add_primary(
+        &mut self,
+        place: (usize, usize),
+        buffer: &Arc<CommandBuffer>,
+        later: &[Option<Arc<CommandBuffer>>],
+    ) {
+        let mut recorded = buffer.recorded.lock();
+        let mut owner = recorded.script.first_owner;
+        if recorded.script.is_prelude && owner.is_some() {
+            drop(recorded);
+            let first_owner = |next: &Arc<CommandBuffer>| next.recorded.lock().script.first_owner;
+            owner = later.iter().flatten().find_map(first_owner).or(owner);
+            recorded = buffer.recorded.lock();
+        }
+        let script = &recorded.script;
+        if !script.at_start.is_empty() && !self.is_closed {
+            self.add_gap(place.0, place.1);
+        }
+        // In a later run, only the scopes that were opened within the recording come again.
+        let as_run =
+            |owner: Option<Owner>| owner.filter(|it| !recorded.has_run || it.start >= script.start);
+        let can_run_again = recorded.template.is_some();
+        let is_program = self.device.caller == Caller::Program;
+        if let Some(owner) = owner {
+            self.divide(place, as_run(owner), can_run_again);
+        }
+        if is_program {
+            self.play(recording_of(buffer, &recorded));
+        }
+        let is_same_pool = self
+            .pool
+            .as_ref()
+            .is_some_and(|it| Arc::ptr_eq(it, &buffer.pool));
+        if let Some(owner) = owner.map(as_run) {
+            let takers = self.takers_for(owner, can_run_again);
+            if is_program || !is_same_pool || self.takers != Some(takers) {
+                self.push(Event::Owner(owner));
+                self.pool = Some(buffer.pool.clone());
+            }
+            self.takers = Some(takers);
+        }
+        let slots_before = self.section.timestamps.len();
+        self.add_script(buffer, &recorded, place.1);
+        if buffer.is_simultaneous() && self.section.timestamps.len() > slots_before {
+            self.section_needs.is_simultaneous = true;
+            self.simultaneous.push(buffer.clone());
+        }
+        if is_program {
+            self.push(Event::Stop);
+        }
+    }
+
+    fn add_script(&mut self, buffer: &Arc<CommandBuffer>, recorded: &Recorded, position: usize) {
+        let script = &recorded.script;
+        let name_offset = self.names.len() as u32;
+        self.names.push_str(&script.names);
+        let mut secondaries = script.secondaries.iter().peekable();
+        let mut at_start = script.at_start.iter().peekable();
+        for (index, &(mut step)) in script.steps.iter().enumerate() {
+            step.before += &std::mem::take(&mut self.commands);
+            step.follows_work |= std::mem::take(&mut self.has_work);
+            self.adjust(&mut step, name_offset);
+            if let Ok(slot) = step.slot {
+                self.section.timestamps.push(slot);
+                self.section_needs
+                    .dirty
+                    .extend(recorded.has_run.then_some(slot));
+            }
+            if at_start.next_if_eq(&&index).is_some()
+                && let Some(gap) = self
+                    .section_needs
+                    .gaps
+                    .last_mut()
+                    .filter(|it| it.position == position)
+            {
+                gap.followers.push(self.steps.len());
+            }
+            self.steps.push(step);
+            while let Some((_, secondary)) = secondaries.next_if(|(after, _)| *after == index) {
+                let recorded = secondary.recorded.lock();
+                self.play(recording_of(secondary, &recorded));
+                self.add_script(secondary, &recorded, position);
+                self.push(Event::Stop);
+            }
+        }
+        self.commands += &script.tail;
+        self.has_work |= script.ends_with_work;
+        self.section.statistics.extend(&script.statistics);
+        self.section_needs.open_labels += script.open_labels;
+        let has_slots = || script.steps.iter().any(|step| step.slot.is_ok());
+        self.section
+            .templates
+            .extend(recorded.template.iter().filter(|_| has_slots()).cloned());
+        self.flight.runs.extend_from_slice(&recorded.runs);
+        self.flight.slots.extend(script.slots.clone());
+        for claim in &script.claims {
+            if self
+                .flight
+                .claims
+                .last()
+                .is_none_or(|last| !Arc::ptr_eq(last, claim))
+            {
+                self.flight.claims.push(claim.clone());
+            }
+        }
+        self.is_awaited |= !recorded.tokens.is_empty();
+        self.has_repeated_scopes |= !recorded.runs.is_empty();
+        self.buffers.push(buffer.clone());
+    }
+
+    /// Makes a script's step one of the submission's.
+    fn adjust(&mut self, step: &mut Step, name_offset: u32) {
+        match &mut step.event {
+            Event::Begin(kind, adoption) => {
+                self.label_balance += i32::from(*kind == LabelKind::InCommands);
+                if let Some(adoption) = adoption {
+                    adoption.name = (adoption.name.0 + name_offset, adoption.name.1 + name_offset);
+                }
+            }
+            Event::End(LabelKind::InCommands) => self.label_balance -= 1,
+            // The next buffer gets a gap, which costs nothing unless there is work on both sides.
+            Event::Owner(_) => self.takers = None,
+            _ => {}
+        }
+    }
+
+    fn set_owner(&mut self, place: (usize, usize), owner: Option<Owner>, can_run_again: bool) {
+        self.divide(place, owner, can_run_again);
+        self.push(Event::Owner(owner));
+        self.takers = Some(self.takers_for(owner, can_run_again));
+    }
+
+    /// Leaves room for a timestamp if the work from here on has other takers.
+    fn divide(
+        &mut self,
+        (batch, position): (usize, usize),
+        owner: Option<Owner>,
+        can_run_again: bool,
+    ) {
+        if self.takers != Some(self.takers_for(owner, can_run_again)) && !self.is_closed {
+            self.add_gap(batch, position);
+        }
+    }
+
+    fn takers_for(&self, owner: Option<Owner>, can_run_again: bool) -> (Option<ScopeId>, bool) {
+        let owner = owner.or(self.submitter);
+        (
+            owner.map(|it| it.id),
+            can_run_again && owner != self.submitter,
+        )
+    }
+
+    fn add_gap(&mut self, batch: usize, position: usize) {
+        if self
+            .section_needs
+            .gaps
+            .last()
+            .is_none_or(|last| last.position != position)
+        {
+            self.section_needs.gaps.push(Gap {
+                batch,
+                position,
+                step: self.steps.len(),
+                followers: Vec::new(),
+            });
+            self.push(Event::Tick);
+        }
+    }
+
+    fn end_section(&mut self, batch: usize, position: usize, is_rigid: bool) {
+        self.add_gap(batch, position);
+        let mut needs = std::mem::take(&mut self.section_needs);
+        let mut section = std::mem::take(&mut self.section);
+        section.steps = needs.gaps[0].step..self.steps.len();
+        let mut lack = self.untimed.or(is_rigid.then_some(Timing::Unsupported));
+        for gap in &needs.gaps {
+            if !gap.followers.is_empty()
+                || needs_timestamp(
+                    &self.steps[section.steps.clone()],
+                    gap.step - section.steps.start,
+                )
+            {
+                let slot = lack.map_or_else(|| self.slots.take(self.device), Err);
+                for &step in gap.followers.iter().chain([&gap.step]) {
+                    self.steps[step].slot = slot;
+                }
+                section.timestamps.extend(slot);
+                lack = slot.err();
+            }
+        }
+        self.push(Event::Pause);
+        if let (Some(reason), Some(pause)) = (lack, self.steps.last_mut()) {
+            pause.slot = Err(reason);
+        }
+        for slots in [
+            &mut section.timestamps,
+            &mut section.statistics,
+            &mut needs.dirty,
+        ] {
+            slots.sort_unstable();
+            slots.dedup();
+        }
+        self.flight.sections.push(section);
+        self.needs.push(needs);
+        self.simultaneous.clear();
+    }
+
+    fn find_runs_by_slot(&mut self) {
+        let is_edge = |step: &&Step| matches!(step.event, Event::Edge(_));
+        let edges = self
+            .steps
+            .iter()
+            .filter(is_edge)
+            .filter_map(|step| step.slot.ok());
+        let statistics = self.flight.sections.iter().flat_map(|it| &it.statistics);
+        let queries = edges
+            .map(|slot| (QueryKind::Timestamp, slot))
+            .chain(statistics.map(|&slot| (QueryKind::Statistics, slot)));
+        let (mut runs, mut known) = (Vec::new(), (QueryKind::Timestamp, 0..0));
+        for (kind, slot) in queries {
+            if (kind != known.0 || !known.1.contains(&slot))
+                && let Some((slots, run)) = self.device.queries.tickets.lease_of(kind, slot)
+            {
+                known = (kind, slots);
+                runs.push(run);
+            }
+        }
+        runs.sort_unstable_by_key(|run| run.id());
+        runs.dedup_by_key(|run| run.id());
+        self.is_awaited |= !runs.is_empty();
+        self.recordings[0].runs = runs.iter().map(|run| run.id()).collect();
+        self.flight.runs = runs;
+    }
+
+    fn play(&mut self, recording: Recording) {
+        self.push(Event::Play(self.recordings.len() as u32));
+        self.recordings.push(recording);
+    }
+
+    pub fn push(&mut self, event: Event) {
+        self.steps.push(Step {
+            before: std::mem::take(&mut self.commands),
+            follows_work: std::mem::take(&mut self.has_work),
+            slot: NO_SLOT,
+            event,
+        });
+    }
+}
+
+fn recording_of(buffer: &CommandBuffer, recorded: &Recorded) -> Recording {
+    Recording {
+        runs: recorded.runs.iter().map(|run| run.id()).collect(),
+        start: Some(recorded.script.start),
+        is_secondary: buffer.is_secondary,
+        template: recorded.template.clone(),
+    }
+}
+
+/// A gap needs a timestamp if it has work on each side, with no other timestamp in between. At either
+/// end of a section, work on the one side is enough.
+fn needs_timestamp(section: &[Step], gap: usize) -> bool {
+    let is_decisive = |step: &&Step| step.follows_work || step.slot.is_ok();
+    let after = section[gap + 1..].iter().find(is_decisive);
+    let has_work_after = after.is_some_and(|step| step.follows_work);
+    let before = section[..=gap].iter().rfind(is_decisive);
+    let has_work_before = before.is_some_and(|step| step.slot.is_err());
+    (gap == 0 || has_work_before)
+        && (gap + 1 == section.len() || has_work_after)
+        && section.len() > 1
+}

@@ -1,0 +1,60 @@
+//! Other code's labels on a queue. Each end of one that is adopted travels as a submission with no work.
+
+use std::ffi::CStr;
+
+use super::layout::Layout;
+use crate::{
+    Color, Level,
+    backend::vulkan::tracker::{TrackedDevice, queue::Queue},
+    current::owner,
+    journal::{Adoption, Event, LabelKind},
+    level,
+};
+
+impl TrackedDevice {
+    /// Returns the label's colour, if it is adopted.
+    pub(in super::super) fn begin_queue_label(
+        &self,
+        queue: &Queue,
+        name: &CStr,
+        own_color: Option<Color>,
+    ) -> Option<Color> {
+        let is_adopted = level() == Level::All && !name.is_empty();
+        let mut open = queue.labels.lock();
+        let depth = owner::child_depth() + open.len() as u32;
+        open.push(is_adopted);
+        drop(open);
+        if !is_adopted {
+            return None;
+        }
+        let name = name.to_string_lossy().into_owned();
+        let adoption = Adoption {
+            name: (0, name.len() as u32),
+            color: own_color.unwrap_or_else(|| self.profilers.color_at(depth)),
+        };
+        self.send(
+            queue,
+            Event::Begin(LabelKind::OnQueue, Some(adoption)),
+            name,
+        );
+        Some(adoption.color)
+    }
+
+    pub(in super::super) fn end_queue_label(&self, queue: &Queue) {
+        let is_adopted = queue.labels.lock().pop();
+        if is_adopted == Some(true) {
+            self.send(queue, Event::End(LabelKind::OnQueue), String::new());
+        }
+    }
+
+    fn send(&self, queue: &Queue, event: Event, names: String) {
+        let hubs = self.profilers.live();
+        let around = self.scopes_around(queue, &hubs);
+        let mut layout = Layout::new(self, around.submitter, None);
+        layout.push(event);
+        layout.push(Event::Pause);
+        layout.finish();
+        (layout.names, layout.is_awaited) = (names, true);
+        queue.launch(self.flight_of(queue, layout, around, &hubs));
+    }
+}
