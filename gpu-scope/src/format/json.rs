@@ -42,6 +42,15 @@ impl Json {
         }
     }
 
+    /// Writes nothing at all for `false`.
+    #[inline(always)]
+    pub fn flag(&mut self, before: &str, is_set: bool) -> &mut Self {
+        if is_set {
+            self.raw(before).raw("true");
+        }
+        self
+    }
+
     /// Whole nanoseconds as microseconds, with no rounding.
     #[inline(always)]
     pub fn micros(&mut self, before: &str, nanos: u64) -> &mut Self {
@@ -115,13 +124,14 @@ impl Json {
         self.raw("}")
     }
 
-    /// Further members for an object: the trace's device, clock, notes, assumptions and losses.
+    /// Further members for an object: the trace's device, tracker, clock, notes, assumptions and losses.
     pub fn context(&mut self, trace: &crate::Trace) -> &mut Self {
         if let Some(device) = trace.device() {
             self.text(r#","adapter":"#, &device.adapter)
                 .text(r#","driver":"#, &device.driver)
                 .text(r#","api":"#, &device.api);
         }
+        self.flag(r#","tracked":"#, trace.is_tracked);
         if let Some(clock) = trace.clock() {
             let error = u64::try_from(clock.error.as_nanos()).unwrap_or(u64::MAX);
             self.text(r#","clock":"#, clock.method.as_str())

@@ -115,10 +115,19 @@ impl Lanes {
 
     /// The lane for points in time on a thread.
     pub fn first_of_thread(&mut self, thread: u32) -> u32 {
-        let key = (Side::Cpu, thread);
+        self.first_of(Side::Cpu, thread)
+    }
+
+    /// The lane for a queue's loose work.
+    pub fn first_of_queue(&mut self, queue: u32) -> u32 {
+        self.first_of(Side::Gpu, queue)
+    }
+
+    fn first_of(&mut self, side: Side, track: u32) -> u32 {
+        let key = (side, track);
         let mut lanes = std::mem::take(&mut self.track(key).lanes);
         if lanes.is_empty() {
-            self.open(Side::Cpu, thread, &mut lanes);
+            self.open(side, track, &mut lanes);
         }
         let id = lanes[0].id;
         self.track(key).lanes = lanes;

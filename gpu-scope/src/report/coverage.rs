@@ -4,19 +4,20 @@
 //! So work is taken off every ancestor that it overlaps, and off none that it does not.
 //!
 //! A span is *solid* if it was busy throughout. A derived span with gaps says only how much of it was
-//! busy. What its scopes do not explain of that is *loose* work, such as unlabelled passes: its
-//! amount is known, but not its place.
+//! busy. What its scopes do not explain of that is *unplaced* work, such as unlabelled passes:
+//! its amount is known, but not its place. A span that also holds the work of scopes outside its
+//! subtree is not solid either, and that work is no part of its self time.
 
 use crate::trace::{Forest, Interval, Record, Side, enclosed_work};
 
 pub(super) struct Coverage {
     /// For each record.
     pub self_times: Vec<u64>,
-    /// The loose work that no solid span surrounds.
-    pub loose: Vec<LooseWork>,
+    /// The unplaced work that no solid span surrounds.
+    pub unplaced: Vec<UnplacedWork>,
 }
 
-pub(super) struct LooseWork {
+pub(super) struct UnplacedWork {
     pub record: usize,
     pub nanos: u64,
 }
@@ -29,10 +30,10 @@ impl Coverage {
         side: Side,
         counts: impl Fn(usize) -> bool,
     ) -> Self {
-        let own_time = |record| side.time(record).unwrap_or(0);
+        let own_time = |record| side.own_time(record).unwrap_or(0);
         let mut coverage = Self {
             self_times: records.iter().map(own_time).collect(),
-            loose: Vec::new(),
+            unplaced: Vec::new(),
         };
         let takes_all = |at: usize| side.takes_in_all_tracks(&records[at]);
         let tree = TimedTree::new(records, forest, side, |at| !takes_all(at));
@@ -52,7 +53,7 @@ impl Coverage {
             if let Some(span) = side.span(&records[at])
                 && side.solid_span(&records[at]).is_none()
             {
-                coverage.take_off_loose_work(&tree, at, span, &counts);
+                coverage.take_off_unplaced_work(&tree, at, span, &counts);
             }
         }
         coverage
@@ -83,7 +84,7 @@ impl Coverage {
     }
 
     /// Descendants have to come first, so that the record's self time is final.
-    fn take_off_loose_work(
+    fn take_off_unplaced_work(
         &mut self,
         tree: &TimedTree<'_>,
         record: usize,
@@ -102,7 +103,7 @@ impl Coverage {
             }
         }
         if nanos > 0 {
-            self.loose.push(LooseWork { record, nanos });
+            self.unplaced.push(UnplacedWork { record, nanos });
         }
     }
 }

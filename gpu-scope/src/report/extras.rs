@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::{Times, paths::Paths, row::Distribution, time_set::TimeSet};
 use crate::{
     Timing, Trace,
-    trace::{Invocations, Record, Side, Text},
+    trace::{CommandCounts, Invocations, Origin, Record, Side, Text},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,13 @@ pub(super) struct Extras {
     pub distributions: Vec<Distribution>,
     pub wall: ByRow<Times>,
     pub derived_span: ByRow<u64>,
+    /// The rows whose GPU time is a lower bound.
+    pub lower_bound: ByRow<()>,
+    /// The part of the total that is the work of scopes outside the row's own.
+    pub shared: ByRow<u64>,
+    pub commands: ByRow<CommandCounts>,
+    /// For rows that have an adopted scope.
+    pub origins: ByRow<Origin>,
     pub throughput: ByRow<Throughput>,
     /// Of rows with none on the GPU: the throughput of the scopes that only run on the host.
     pub cpu_throughput: ByRow<Throughput>,
@@ -25,6 +32,8 @@ pub(super) struct Extras {
     /// Each `file:line`, for rows that have more than one.
     pub places: ByRow<Text>,
 }
+
+type Amount = fn(&Record) -> Option<u64>;
 
 /// Amounts per second.
 #[derive(Clone, Copy, Debug)]
@@ -76,23 +85,37 @@ impl Extras {
         let members = paths.members(row as usize);
         let records = members.clone().map(|at| &trace.records[at]);
         let mut sums = Sums::default();
-        for at in members {
+        for at in members.clone() {
             sums.add(&trace.records[at], paths.counted_above(at, Side::Gpu));
+            sums.add_tracked(paths, at);
+        }
+        self.lower_bound.add(row, sums.is_lower_bound.then_some(()));
+        self.shared
+            .add(row, (sums.shared > 0).then_some(sums.shared));
+        self.commands.add(row, sums.commands);
+        if records.clone().any(Record::is_adopted) {
+            let origins = records.clone().map(|record| record.origin);
+            self.origins.add(row, BTreeSet::from_iter(origins));
         }
         self.wall.add(row, Times::of(&mut sums.wall));
         self.derived_span
             .add(row, sums.derived.then_some(sums.span));
         self.invocations.add(row, sums.invocations);
         self.untimed.add(row, sums.untimed);
-        if sums.has_amounts {
+        // One call that only copied, such as a first frame's, says nothing about a row that also draws.
+        let copied = sums.commands.and_then(|all| all.bytes_if_only_copies());
+        if sums.has_amounts || copied.is_some() {
+            let mut bytes: Amount = |record| record.bytes;
+            if copied.is_some() && records.clone().all(|record| record.bytes.is_none()) {
+                bytes = Record::moved_bytes;
+            }
             // In a recursion, the outer scope's amount includes those inside it.
-            let has_amount = |record: &Record| record.bytes.or(record.items).is_some();
-            let outermost = paths
-                .members(row as usize)
+            let has_amount = |record: &Record| bytes(record).or(record.items).is_some();
+            let outermost = members
                 .filter(|&at| has_amount(&trace.records[at]))
                 .filter(|&at| !paths.namesakes_above(at).any(has_amount));
             let outermost = outermost.map(|at| &trace.records[at]);
-            self.add_throughput(row, outermost, sums.derived);
+            self.add_throughput(row, outermost, bytes, sums.derived);
         }
         let places = places(trace, records).into_iter();
         let places = places.map(|(file, line)| texts.add_text(&format!("{file}:{line}")));
@@ -103,6 +126,7 @@ impl Extras {
         &mut self,
         row: u32,
         records: impl Iterator<Item = &'a Record> + Clone,
+        bytes: Amount,
         derived: bool,
     ) {
         let timed = records.clone().filter(|record| record.gpu.is_some());
@@ -111,16 +135,16 @@ impl Extras {
         } else {
             Basis::Measured
         };
-        let on_gpu = Throughput::over(basis, timed.clone());
+        let on_gpu = Throughput::over(basis, timed.clone(), bytes);
         if on_gpu.is_some() && derived {
             self.wall_throughput
-                .add(row, Throughput::over(Basis::Wall, timed));
+                .add(row, Throughput::over(Basis::Wall, timed, bytes));
         }
         self.throughput.add(row, on_gpu);
         if on_gpu.is_none() {
             let on_host = records.filter(|record| record.is_host_only());
             self.cpu_throughput
-                .add(row, Throughput::over(Basis::Cpu, on_host));
+                .add(row, Throughput::over(Basis::Cpu, on_host, bytes));
         }
     }
 
@@ -134,12 +158,27 @@ struct Sums {
     wall: Vec<u64>,
     derived: bool,
     span: u64,
+    is_lower_bound: bool,
+    shared: u64,
+    commands: Option<CommandCounts>,
     has_amounts: bool,
     invocations: Option<Invocations>,
     untimed: Vec<(Timing, u32)>,
 }
 
 impl Sums {
+    fn add_tracked(&mut self, paths: &Paths<'_>, at: usize) {
+        self.is_lower_bound |= paths.is_lower_bound(at);
+        if let Some(more) = paths.added_commands(at) {
+            *self.commands.get_or_insert_default() += &more;
+        }
+        let shared = paths.records[at].shared;
+        if shared > 0 {
+            let added = paths.added_time(at, Side::Gpu).unwrap_or(0);
+            self.shared = self.shared.saturating_add(shared.min(added));
+        }
+    }
+
     fn add(&mut self, record: &Record, counted_above: u64) {
         self.has_amounts |= record.bytes.is_some() || record.items.is_some();
         self.wall.extend(record.wall.map(u64::from));
@@ -165,8 +204,12 @@ impl Sums {
 }
 
 impl Throughput {
-    fn over<'a>(basis: Basis, records: impl Iterator<Item = &'a Record> + Clone) -> Option<Self> {
-        let bytes = per_second(basis, records.clone(), |record| record.bytes);
+    fn over<'a>(
+        basis: Basis,
+        records: impl Iterator<Item = &'a Record> + Clone,
+        bytes: Amount,
+    ) -> Option<Self> {
+        let bytes = per_second(basis, records.clone(), bytes);
         let items = per_second(basis, records, |record| record.items);
         (bytes.is_some() || items.is_some()).then_some(Self {
             basis,
@@ -180,7 +223,7 @@ impl Throughput {
 fn per_second<'a>(
     basis: Basis,
     records: impl Iterator<Item = &'a Record> + Clone,
-    amount: fn(&Record) -> Option<u64>,
+    amount: Amount,
 ) -> Option<f64> {
     let stating = records.filter(|record| amount(record).is_some());
     let total: f64 = stating.clone().filter_map(amount).map(|n| n as f64).sum();

@@ -13,6 +13,11 @@ use crate::{Timing, printable::printable, trace::HostKind};
 /// Lists in footnotes stop here; the JSON has the rest.
 const MAX_LISTED: usize = 5;
 const CAUSE_WIDTH: usize = 100;
+/// From this share of the busy time on, work outside every scope is worth naming.
+pub(super) const NOTABLE_SHARE: f64 = 0.05;
+/// How to get a tracker.
+pub(super) const TRACKER_ADVICE: &str =
+    "To see all work, use a Vulkan device from gpu_scope::request_device, or ash's Instrumented";
 
 /// An item of the list of what the CPU was in while the GPU was idle.
 pub(super) struct IdlePart {
@@ -95,6 +100,7 @@ impl Summary {
             share(self.wall.busy),
             text::duration(idle),
         )];
+        lines.extend(self.work_outside_scopes());
         if self.wall.idle.iter().all(|c| c.cause == Cause::default()) {
             return lines;
         }
@@ -117,8 +123,27 @@ impl Summary {
         lines
     }
 
+    pub(super) fn outside_share(&self) -> f64 {
+        self.wall.outside as f64 / self.wall.busy.max(1) as f64
+    }
+
+    fn work_outside_scopes(&self) -> Option<String> {
+        let time = text::duration(self.gpu_outside_scopes()?);
+        let share = text::percent(self.outside_share());
+        let line = format!("Outside every scope: {time}, {share} of GPU busy");
+        Some(match self.naming_advice() {
+            Some(advice) => format!("{line}; {advice}"),
+            None => line,
+        })
+    }
+
+    pub(super) fn naming_advice(&self) -> Option<&'static str> {
+        let helps = self.outside_share() >= NOTABLE_SHARE && !self.has_adopted;
+        helps.then_some("GPU_SCOPE=all names that work")
+    }
+
     pub(super) fn busy_and_idle_words(&self) -> [&'static str; 2] {
-        if self.has_untimed_work() {
+        if self.gpu_busy_is_lower_bound() {
             ["busy at least", "idle or untimed"]
         } else {
             ["busy", "idle"]
@@ -151,7 +176,13 @@ impl Summary {
     /// What was assumed, and what the figures lack. The table prints these, but CSV and folded
     /// stacks have no place for them.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let lines = self.premises().into_iter().chain(self.lacks());
+        let is_notable = self.outside_share() >= NOTABLE_SHARE;
+        let outside = self.work_outside_scopes().filter(|_| is_notable);
+        let lines = self
+            .premises()
+            .into_iter()
+            .chain(outside)
+            .chain(self.lacks());
         lines.map(|line| printable(&line).into_owned())
     }
 
@@ -173,9 +204,15 @@ impl Summary {
     fn legend(&self) -> Vec<String> {
         let mut lines = Vec::new();
         let any_row = |test: fn(&Row<'_>) -> bool| self.rows().any(|row| test(&row));
-        if any_row(|row| row.derived_span().is_some()) {
-            lines.push("~ derived from the timed work inside, so a lower bound; its span includes the gaps".into());
+        if any_row(|row| row.derived_span().is_some() && !row.is_lower_bound()) {
+            lines.push("~ derived from the work inside; its span includes the gaps".into());
         }
+        if self.lacks_tracker && self.gpu_busy().is_some() {
+            let text = "GPU busy is a lower bound: work outside measured scopes is not seen, and is \
+                        in no share";
+            lines.extend([text, TRACKER_ADVICE].map(String::from));
+        }
+        lines.extend(self.shared_work());
         if any_row(|row| row.throughput_basis() == Some(Basis::Derived)) {
             let text = "A derived throughput is over GPU time alone; the one over wall time is \
                         what the scope achieved";
@@ -192,8 +229,31 @@ impl Summary {
         lines
     }
 
+    fn shared_work(&self) -> impl Iterator<Item = String> {
+        let sharing = self.rows().filter_map(|row| {
+            let time = text::duration(row.shared_time()?);
+            Some(format!(
+                "The total of {} includes {time} of work that is in other rows too; \
+                 its self time and its share do not",
+                text::path(&row.path())
+            ))
+        });
+        sharing.take(MAX_LISTED)
+    }
+
+    fn lower_bounds(&self) -> Option<String> {
+        let lack = if self.lacks_tracker {
+            "the work that no scope inside measured"
+        } else {
+            "work that could not be timed, or told apart from other work"
+        };
+        let has_any = self.rows().any(|row| row.is_lower_bound());
+        has_any.then(|| format!("≥ marks a derived time that is a lower bound: it lacks {lack}"))
+    }
+
     fn lacks(&self) -> Vec<String> {
-        let mut lines = self.merged_places();
+        let mut lines = Vec::from_iter(self.lower_bounds());
+        lines.extend(self.merged_places());
         for (why, count) in self.untimed().filter(|&(why, _)| is_a_lack(why)) {
             let scopes = text::counted(count, "scope");
             lines.push(format!(

@@ -6,7 +6,11 @@ use std::{
 };
 
 use super::{Row, Summary, Times, grid::Line, text};
-use crate::{format::json::Json, printable::printable};
+use crate::{
+    format::json::Json,
+    printable::printable,
+    trace::{CommandCounts, Origin},
+};
 
 enum Value {
     Whole(Option<u64>),
@@ -108,6 +112,10 @@ impl Summary {
             .int(r#","wall_ns":"#, self.wall.total)
             .some_int(r#","gpu_busy_ns":"#, time(self.gpu_busy()))
             .some_int(r#","gpu_idle_ns":"#, time(self.gpu_idle()))
+            .some_int(
+                r#","gpu_outside_scopes_ns":"#,
+                time(self.gpu_outside_scopes()),
+            )
             .some_int(r#","delay_median_ns":"#, delay(Times::median))
             .some_int(r#","delay_p95_ns":"#, delay(Times::p95))
             .context(&self.context)
@@ -116,9 +124,13 @@ impl Summary {
                 self.untimed().map(|(t, n)| (t.as_str(), n)),
             );
         if self.gpu_busy().is_some() {
-            let is_lower_bound = self.has_untimed_work();
+            let is_lower_bound = self.gpu_busy_is_lower_bound();
             json.raw(&format!(r#","gpu_busy_is_lower_bound":{is_lower_bound}"#));
             self.idle_causes(&mut json);
+        }
+        if self.gpu_outside_scopes().is_some() {
+            let share = self.outside_share();
+            json.raw(&format!(r#","gpu_outside_scopes_share":{share}"#));
         }
         json.raw(r#","rows":["#);
         for (nth, row) in self.rows().enumerate() {
@@ -132,6 +144,14 @@ impl Summary {
                 if let Some(value) = value(&row).text() {
                     json.text(",", key).raw(":").raw(&value);
                 }
+            }
+            json.flag(r#","gpu_is_lower_bound":"#, row.is_lower_bound())
+                .some_int(r#","shared_ns":"#, time(row.shared_time()));
+            if let Some(commands) = row.commands() {
+                json.counts(r#","commands":"#, commands.by_key());
+            }
+            if row.origins().next().is_some() {
+                json.texts(r#","origins":"#, row.origins().map(Origin::as_str));
             }
             if row.places().next().is_some() {
                 json.texts(r#","places":"#, row.places());
@@ -174,7 +194,11 @@ impl Summary {
     /// formula gets an apostrophe in front.
     pub fn write_csv(&self, mut writer: impl Write) -> io::Result<()> {
         let keys = FIELDS.map(|field| field.0).join(",");
-        writeln!(writer, "path,name,untimed,{keys},places")?;
+        let commands = CommandCounts::KEYS.join(",");
+        writeln!(
+            writer,
+            "path,name,untimed,{keys},places,{commands},gpu_is_lower_bound,shared_ns,origins"
+        )?;
         for row in self.rows() {
             let [path, name] = [&row.path().join(" > "), row.name()].map(csv_text);
             let untimed: Vec<_> = row.untimed().map(|(why, n)| format!("{n} {why}")).collect();
@@ -187,9 +211,10 @@ impl Summary {
             };
             writeln!(
                 writer,
-                "{path},{name},{},{},{places}",
+                "{path},{name},{},{},{places},{}",
                 untimed.join(" / "),
-                numbers.join(",")
+                numbers.join(","),
+                last_csv_cells(&row).join(",")
             )?;
         }
         Ok(())
@@ -207,7 +232,7 @@ impl Summary {
         for row in self.rows() {
             let is_cut = !self.by_name && row.depth() + 1 == self.levels;
             let time = if is_cut {
-                row.times().map(|times| times.total())
+                row.own_total()
             } else {
                 row.self_time()
             };
@@ -222,6 +247,19 @@ impl Summary {
         }
         Ok(())
     }
+}
+
+/// Those after `places`.
+fn last_csv_cells(row: &Row<'_>) -> Vec<String> {
+    let mut cells = match row.commands() {
+        Some(commands) => commands.values().map(|count| count.to_string()).to_vec(),
+        None => vec![String::new(); CommandCounts::KEYS.len()],
+    };
+    let is_lower_bound = row.gpu().map(|_| row.is_lower_bound().to_string());
+    cells.push(is_lower_bound.unwrap_or_default());
+    cells.push(nanos(row.shared_time()).text().unwrap_or_default());
+    cells.push(Vec::from_iter(row.origins().map(Origin::as_str)).join(" / "));
+    cells
 }
 
 fn csv_text(name: &str) -> String {

@@ -2,7 +2,8 @@
 //!
 //! That is the innermost scope or call on the thread that recorded the GPU's next work, since the GPU
 //! was waiting for that thread. If the thread was in nothing, or had handed its scope to another
-//! thread, it is whatever was entered last on any thread.
+//! thread, it is whatever was entered last on any thread. For work that no scope recorded, the thread
+//! that submitted last stands in.
 
 use std::cmp::Reverse;
 
@@ -28,18 +29,18 @@ pub(super) struct Charge {
     pub nanos: u64,
 }
 
-/// Largest first. The GPU was busy for `loose` of the `unsure` gaps, so each is charged in proportion.
+/// Largest first. The GPU was busy for `unplaced` of the `unsure` gaps, so each is charged in proportion.
 pub(super) fn charge(
     trace: &Trace,
     paths: &Paths<'_>,
     sure: &TimeSet,
     unsure: &TimeSet,
-    loose: u64,
+    unplaced: u64,
 ) -> Vec<Charge> {
     let activities = Activities::new(trace, paths);
     let mut totals = activities.during(sure);
     let mut unshared = unsure.total();
-    let mut idle = unshared - loose;
+    let mut idle = unshared - unplaced;
     for (cause, nanos) in activities.during(unsure) {
         let part = (u128::from(idle) * u128::from(nanos) / u128::from(unshared)) as u64;
         *totals.entry(cause).or_default() += part;
@@ -81,6 +82,9 @@ impl<'a> Activities<'a> {
         }
         sorted.extend((trace.len() as Activity..).take(trace.host_events.len()));
         recorders.sort();
+        recorders.extend(submitters(trace));
+        // Stable, so that a scope's own thread comes first.
+        recorders.sort_by_key(|&(start, _)| start);
         let mut activities = Self {
             trace,
             paths,
@@ -180,6 +184,21 @@ impl<'a> Activities<'a> {
             None => self.trace.records[activity as usize].thread,
         }
     }
+}
+
+/// When each piece of loose or adopted work started, and the thread that had submitted last.
+fn submitters(trace: &Trace) -> impl Iterator<Item = (u64, u32)> {
+    let events = trace.host_events.iter();
+    let submissions = events.filter(|event| event.kind == HostKind::Submit);
+    let mut submissions = Vec::from_iter(submissions.map(|event| (event.span.start, event.thread)));
+    submissions.sort_unstable();
+    let adopted = trace.records.iter().filter(|record| record.is_adopted());
+    let loose = trace.loose_work.iter().map(|work| work.span);
+    let spans = adopted.filter_map(|record| record.gpu).chain(loose);
+    spans.filter_map(move |span| {
+        let begun = submissions.partition_point(|&(start, _)| start <= span.start);
+        Some((span.start, submissions[..begun].last()?.1))
+    })
 }
 
 #[derive(Clone, Copy)]

@@ -2,12 +2,12 @@
 
 use std::{borrow::Cow, hash::BuildHasher};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::warm_up::WarmUp;
 use crate::{
-    Trace,
-    trace::{Forest, Record, Side},
+    Timing, Trace,
+    trace::{CommandCounts, Forest, Record, Side},
 };
 
 /// How scopes are gathered into rows.
@@ -155,6 +155,7 @@ pub(super) struct Paths<'a> {
     pub kept: Vec<bool>,
     pub warm_up: WarmUp,
     pub by_name: bool,
+    pub lacks_tracker: bool,
     of_record: Vec<u32>,
     members: Vec<u32>,
     /// By name: for each record, the nearest ancestor that has its name. Otherwise empty.
@@ -180,6 +181,7 @@ impl<'a> Paths<'a> {
             kept: (0..trace.len()).map(|at| !warm_up.skips(at)).collect(),
             warm_up,
             by_name: grouping.by_name,
+            lacks_tracker: trace.lacks_tracker(),
             of_record: groups.of_record,
             members: groups.members,
             namesakes,
@@ -211,6 +213,20 @@ impl<'a> Paths<'a> {
         Some(time.saturating_sub(self.counted_above(at, side)))
     }
 
+    /// What the record adds to its row's commands: its own, less the warm-up's. `None` if they are
+    /// not counted, or a scope of the same row around it holds them.
+    pub fn added_commands(&self, at: usize) -> Option<CommandCounts> {
+        let own = self.records[at].commands?;
+        let is_held = self.namesakes_above(at).any(|up| up.commands.is_some());
+        (!is_held).then(|| own.without(&self.warm_up.commands_inside(at)))
+    }
+
+    /// Whether the record's GPU time may lack some of its work.
+    pub fn is_lower_bound(&self, at: usize) -> bool {
+        let record = &self.records[at];
+        record.timing == Timing::Derived && (self.lacks_tracker || record.is_partial)
+    }
+
     /// How much of the record's span lies within a scope of the same row around it.
     pub fn counted_above(&self, at: usize, side: Side) -> u64 {
         let record = &self.records[at];
@@ -237,9 +253,21 @@ impl<'a> Paths<'a> {
         std::iter::successors(namesake(&at), namesake).map(|above| &self.records[above])
     }
 
-    /// Depth first, with siblings in the order in which they first began.
+    /// Depth first, with siblings in the order in which they first began. An adopted scope has no
+    /// time of recording, so it and its siblings go by when they first ran.
     pub fn in_tree_order(&self, trace: &Trace) -> Vec<u32> {
-        let began = |path| self.members(path).next().map(|at| start_of(trace, at));
+        let adopted = (0..trace.len()).filter(|&at| self.kept[at] && self.records[at].is_adopted());
+        let adopting: FxHashSet<Option<u32>> = adopted
+            .map(|at| self.list[self.path_of(at) as usize].parent)
+            .collect();
+        let began = |path: usize| {
+            let first = start_of(trace, self.members(path).next()?);
+            if !adopting.contains(&self.list[path].parent) {
+                return Some(first);
+            }
+            let spans = self.members(path).filter_map(|at| self.records[at].gpu);
+            Some(spans.map(|span| span.start).min().unwrap_or(first))
+        };
         let paths = self.list.iter().enumerate();
         let mut sorted: Vec<_> = paths
             .filter_map(|(at, path)| Some((began(at)?, &path.name, at as u32)))

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Color, Timing,
-    trace::{Invocations, Percentiles, Side, Text},
+    trace::{CommandCounts, Invocations, Origin, Percentiles, Side, Text},
 };
 
 /// Statistics over a set of durations.
@@ -214,10 +214,10 @@ impl<'a> Row<'a> {
         self.cpu().map(|_| Duration::from_nanos(nanos))
     }
 
-    /// The total as a fraction of the time in which any scope ran. Scopes that run side by side
-    /// can add up to more than 1.
+    /// The total as a fraction of the [busy time](Summary::gpu_busy). Scopes that run side by side
+    /// can add up to more than 1. A scope on a queue has no share in the work of scopes outside it.
     pub fn share(&self) -> Option<f64> {
-        let total = self.times()?.total;
+        let total = self.own_total()?.as_nanos();
         let busy = self.summary.wall.busy;
         (busy > 0).then(|| total as f64 / busy as f64)
     }
@@ -228,8 +228,35 @@ impl<'a> Row<'a> {
         span.map(Duration::from_nanos)
     }
 
-    /// The `bytes` option per second of GPU time. Where that is derived, the scope as a whole may be
-    /// much slower than this.
+    /// Whether its GPU times may lack some of its work. A derived time does where the device has
+    /// no tracker, which sees the work that no scope measures.
+    pub fn is_lower_bound(&self) -> bool {
+        self.summary.extras.lower_bound.get(self.at).is_some()
+    }
+
+    /// The part of the total that is the work of scopes outside these, as in a scope on a queue.
+    pub(super) fn shared_time(&self) -> Option<Duration> {
+        let nanos = self.summary.extras.shared.get(self.at);
+        nanos.map(Duration::from_nanos)
+    }
+
+    pub(super) fn own_total(&self) -> Option<Duration> {
+        let shared = self.shared_time().unwrap_or_default();
+        Some(self.times()?.total().saturating_sub(shared))
+    }
+
+    /// The sum of the commands within these scopes, where they are counted.
+    pub fn commands(&self) -> Option<CommandCounts> {
+        self.summary.extras.commands.get(self.at)
+    }
+
+    /// Where these scopes came from, unless all of them are annotations.
+    pub(super) fn origins(&self) -> impl Iterator<Item = Origin> + use<'a> {
+        self.summary.extras.origins.all(self.at)
+    }
+
+    /// The `bytes` option per second of GPU time; without it, the bytes of scopes that only copy.
+    /// Where the time is derived, the scope as a whole may be much slower than this.
     pub fn bytes_per_second(&self) -> Option<f64> {
         self.throughput()?.bytes
     }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Timing, Trace,
-    trace::{Loss, Side},
+    trace::{Loss, Record, Side},
 };
 
 /// A trace's statistics by scope path. It prints as an indented table.
@@ -42,6 +42,8 @@ pub struct Summary {
     pub(super) levels: usize,
     pub(super) side: Side,
     pub(super) wall: WallTime,
+    pub(super) lacks_tracker: bool,
+    pub(super) has_adopted: bool,
     delay: Option<Times>,
     untimed: BTreeMap<Timing, u64>,
     pub(super) scopes: usize,
@@ -99,11 +101,12 @@ impl Summary {
                 .filter(|&at| paths.kept[at])
                 .map(|at| &records[at])
         };
-        let has_gpu_times = kept().any(|record| record.gpu.is_some());
+        let has_gpu_times =
+            !trace.loose_work.is_empty() || kept().any(|record| record.gpu.is_some());
         let side = if has_gpu_times { Side::Gpu } else { Side::Cpu };
         let coverage = [Side::Cpu, Side::Gpu]
             .map(|side| Coverage::new(records, &paths.forest, side, |_| true));
-        let wall = WallTime::new(trace, paths, side, &coverage[side as usize].loose);
+        let wall = WallTime::new(trace, paths, side, &coverage[side as usize].unplaced);
         let shown = paths.in_tree_order(trace);
 
         let mut context = Trace::default();
@@ -155,6 +158,8 @@ impl Summary {
             levels: usize::MAX,
             side,
             wall,
+            lacks_tracker: paths.lacks_tracker,
+            has_adopted: records.iter().any(Record::is_adopted),
             delay: Times::of(&mut delays),
             untimed,
             scopes,
@@ -165,7 +170,8 @@ impl Summary {
         }
     }
 
-    /// The rows as they are printed: by default depth first, in the order of recording.
+    /// The rows as they are printed: by default depth first, in the order of recording. Siblings
+    /// of an adopted scope are in the order of execution.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
         self.shown.iter().map(|&at| self.row(at))
     }
@@ -176,14 +182,22 @@ impl Summary {
             .find(|row| Some(&row.name()) == path.last() && row.path() == path)
     }
 
-    /// The time during which any timed scope was running. `None` if no scope has a GPU time. If
-    /// scopes ran [without a time](Self::untimed), the GPU was busy for at least this long.
+    /// The time during which any timed work was running. `None` if nothing has a GPU time. It can be
+    /// a [lower bound](Self::gpu_busy_is_lower_bound).
     pub fn gpu_busy(&self) -> Option<Duration> {
         (self.side == Side::Gpu).then(|| Duration::from_nanos(self.wall.busy))
     }
 
-    /// The rest of the [wall time](Self::wall_time). Untimed work, work outside scopes, and that of
-    /// other programs count as idle.
+    /// The part of the [busy time](Self::gpu_busy) in which work outside every scope was running.
+    /// `None` on a device with no tracker, where that work is not seen.
+    pub fn gpu_outside_scopes(&self) -> Option<Duration> {
+        let is_known = self.context.is_tracked || self.wall.outside > 0;
+        self.gpu_busy().filter(|_| is_known)?;
+        Some(Duration::from_nanos(self.wall.outside))
+    }
+
+    /// The rest of the [wall time](Self::wall_time). Untimed work, and that of other programs, count
+    /// as idle.
     pub fn gpu_idle(&self) -> Option<Duration> {
         Some(self.wall_time() - self.gpu_busy()?)
     }
@@ -204,10 +218,15 @@ impl Summary {
         self.untimed.iter().map(|(&timing, &count)| (timing, count))
     }
 
-    /// Whether a scope, or something lost, may have kept the GPU busy at a time that is not known.
-    pub(super) fn has_untimed_work(&self) -> bool {
-        let mut reasons = self.untimed.keys();
-        reasons.any(|why| !matches!(why, Timing::NothingTimed | Timing::NotSubmitted))
+    /// Whether the GPU may have been busy for longer than [`gpu_busy`](Self::gpu_busy) says: the
+    /// device has no tracker, work ran without a time, or something was lost.
+    pub fn gpu_busy_is_lower_bound(&self) -> bool {
+        let is_missing = |why: Timing| match why {
+            Timing::NothingTimed | Timing::NotSubmitted => false,
+            why => !(self.context.is_tracked && is_timed_by_tracker(why)),
+        };
+        self.lacks_tracker
+            || self.untimed.keys().copied().any(is_missing)
             || self.context.losses().any(|(loss, _)| loss != Loss::NameCut)
     }
 
@@ -281,6 +300,24 @@ impl Summary {
             at,
         }
     }
+}
+
+/// Such a scope had no place for timestamps of its own, but a tracker times the work around it, or
+/// else counts a loss.
+fn is_timed_by_tracker(why: Timing) -> bool {
+    matches!(
+        why,
+        Timing::BelowTimerDepth
+            | Timing::OwnTimestamps
+            | Timing::Multiview
+            | Timing::SecondariesOnly
+            | Timing::Suspended
+            | Timing::Tiled
+            | Timing::PassKeptOpen
+            | Timing::RecorderReplaced
+            | Timing::RawEncoder
+            | Timing::OutOfReach
+    )
 }
 
 /// `nanos` is room to work in.

@@ -57,20 +57,28 @@ impl Summary {
         fn invocations(count: Option<u64>) -> Option<String> {
             count.filter(|&n| n > 0).map(|n| text::amount(n as f64))
         }
+        fn bounded(row: &Row<'_>, pick: fn(&Times) -> Duration) -> Option<String> {
+            Some(text::bounded(pick(&row.times()?), row.is_lower_bound()))
+        }
+        fn commands(count: u64) -> Option<String> {
+            (count > 0).then(|| text::count(count))
+        }
         let on_gpu = self.gpu_busy().is_some();
-        let all: [TableColumn; 16] = [
+        let all: [TableColumn; 23] = [
             ("count", |row| Some(row.count().to_string())),
             (if on_gpu { "GPU total" } else { "CPU total" }, |row| {
-                let total = time(row.times(), Times::total)?;
+                let total = bounded(row, Times::total)?;
                 Some(match row.derived_span() {
-                    Some(_) => format!("~{total}"),
-                    None => total,
+                    Some(_) if !row.is_lower_bound() => format!("~{total}"),
+                    _ => total,
                 })
             }),
-            ("self", |row| row.self_time().map(text::duration)),
+            ("self", |row| {
+                Some(text::bounded(row.self_time()?, row.is_lower_bound()))
+            }),
             ("share", |row| row.share().map(text::percent)),
-            ("median", |row| time(row.times(), Times::median)),
-            ("p95", |row| time(row.times(), Times::p95)),
+            ("median", |row| bounded(row, Times::median)),
+            ("p95", |row| bounded(row, Times::p95)),
             ("span", |row| row.derived_span().map(text::duration)),
             ("throughput", throughput),
             ("vertex", |r| invocations(r.invocations().map(|n| n.vertex))),
@@ -84,6 +92,19 @@ impl Summary {
                 row.cpu_self_time().map(text::duration)
             }),
             ("wall median", |row| time(row.wall(), Times::median)),
+            ("draws", |row| commands(row.commands()?.draws)),
+            ("dispatches", |row| commands(row.commands()?.dispatches)),
+            ("copies", |row| commands(row.commands()?.copies)),
+            ("copied", |row| {
+                let bytes = row.commands()?.copied_bytes;
+                (bytes > 0).then(|| text::bytes(bytes as f64))
+            }),
+            ("barriers", |row| commands(row.commands()?.barriers)),
+            ("binds", |row| commands(row.commands()?.pipeline_binds)),
+            ("origin", |row| {
+                let words = row.origins().map(|origin| origin.to_string());
+                words.reduce(|a, b| a + ", " + &b)
+            }),
             ("merges", |row| match row.places().count() {
                 0 => None,
                 places => Some(format!("{places} places")),

@@ -69,12 +69,37 @@ pub(super) fn nanos(time: Duration) -> u64 {
 
 /// Whether the column under this heading holds words, which line up on the left.
 pub(super) fn is_prose(heading: &str) -> bool {
-    matches!(heading, "no time" | "merges" | "verdict")
+    matches!(
+        heading,
+        "no time" | "merges" | "origin" | "verdict" | "commands per call"
+    )
 }
 
 pub(super) fn byte_rate(per_second: f64) -> String {
     let units = [" B/s", " kB/s", " MB/s", " GB/s", " TB/s", " PB/s"];
     scaled(per_second, &units)
+}
+
+pub(super) fn bytes(count: f64) -> String {
+    scaled(count, &[" B", " kB", " MB", " GB", " TB", " PB", " EB"])
+}
+
+/// Exact for as long as that is short.
+pub(super) fn count(count: u64) -> String {
+    match count {
+        ..100_000 => count.to_string(),
+        _ => amount(count as f64),
+    }
+}
+
+/// Marks a lower bound.
+pub(super) fn bounded(time: Duration, is_lower_bound: bool) -> String {
+    let text = duration(time);
+    if is_lower_bound {
+        format!("≥{text}")
+    } else {
+        text
+    }
 }
 
 pub(super) fn amount(value: f64) -> String {

@@ -36,6 +36,16 @@ impl TimeSet {
         self.iter().chain(other.iter()).collect()
     }
 
+    pub fn within(&self, other: &Self) -> Self {
+        self.without(&self.without(other))
+    }
+
+    #[cfg(feature = "report")]
+    pub fn overlaps(&self, span: Interval) -> bool {
+        let next = self.0.partition_point(|own| own.end <= span.start);
+        self.0.get(next).is_some_and(|own| own.start < span.end)
+    }
+
     pub fn without(&self, other: &Self) -> Self {
         let mut left = Vec::new();
         for Interval { mut start, end } in self.iter() {

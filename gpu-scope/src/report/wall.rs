@@ -1,7 +1,7 @@
 //! Splits a trace's wall time into busy and idle time. Skipped warm-up is neither.
 
 use super::{
-    coverage::LooseWork,
+    coverage::UnplacedWork,
     idle::{self, Charge},
     paths::Paths,
     time_set::TimeSet,
@@ -14,8 +14,10 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub(super) struct WallTime {
     pub total: u64,
-    /// The time during which any scope was running. Never more than `total`.
+    /// The time during which any scope or loose work was running. Never more than `total`.
     pub busy: u64,
+    /// The part of `busy` in which work outside every scope was running.
+    pub outside: u64,
     /// The GPU's idle time by cause, largest first. These add up to `total - busy`.
     pub idle: Vec<Charge>,
     /// Whether some work has no known place, so that its gaps could only be shared out.
@@ -23,36 +25,61 @@ pub(super) struct WallTime {
     /// What `total` leaves out.
     #[cfg_attr(not(feature = "report"), allow(dead_code))]
     pub warm_up: TimeSet,
+    /// What `total` is the length of.
+    #[cfg_attr(not(feature = "report"), allow(dead_code))]
+    pub counted: TimeSet,
 }
 
 impl WallTime {
-    pub fn new(trace: &Trace, paths: &Paths<'_>, side: Side, loose: &[LooseWork]) -> Self {
+    pub fn new(trace: &Trace, paths: &Paths<'_>, side: Side, unplaced: &[UnplacedWork]) -> Self {
         let records = paths.records;
-        let solid = paths.warm_up.busy(records, side);
-        let warm_up = paths.warm_up.duration(records, side).without(&solid);
+        let [held, outside] = [false, true].map(|is_outside| loose_work(trace, is_outside));
+        let mut in_scopes = paths.warm_up.kept_spans(records, |r| side.solid_span(r));
+        let mut warm_up = paths.warm_up.duration(records, side);
+        if held.total() > 0 {
+            // Work that a derived time holds goes with its scope. All other goes by when it ran.
+            let kept = paths.warm_up.kept_spans(records, |record| record.gpu);
+            in_scopes = in_scopes.union(&held.within(&kept));
+            warm_up = warm_up.union(&held.within(&paths.warm_up.skipped_spans(records)));
+        }
+        let warm_up = warm_up.without(&in_scopes);
         let whole: TimeSet = extent(trace, paths).into_iter().collect();
         let counted = whole.without(&warm_up);
-        let gaps = counted.without(&solid);
+        let gaps = counted.without(&in_scopes).without(&held).without(&outside);
 
-        let loose = loose.iter().filter(|work| paths.kept[work.record]);
-        let around_loose = loose.clone().map(|work| side.span(&records[work.record]));
-        let sure_gaps = gaps.without(&around_loose.flatten().collect());
+        // A tracker gives all work a place.
+        let unplaced = unplaced.iter();
+        let unplaced = unplaced.filter(|work| !trace.is_tracked && paths.kept[work.record]);
+        let around = unplaced
+            .clone()
+            .map(|work| side.span(&records[work.record]));
+        let sure_gaps = gaps.without(&around.flatten().collect());
         let unsure_gaps = gaps.without(&sure_gaps);
-        let loose = loose.map(|work| work.nanos).fold(0, u64::saturating_add);
-        let loose = loose.min(unsure_gaps.total());
+        let unplaced = unplaced.map(|work| work.nanos).fold(0, u64::saturating_add);
+        // Only a part of a joined trace may have had a tracker.
+        let unplaced = unplaced.saturating_sub(held.total());
+        let unplaced = unplaced.min(unsure_gaps.total());
 
         let mut idle = Vec::new();
         if side == Side::Gpu {
-            idle = idle::charge(trace, paths, &sure_gaps, &unsure_gaps, loose);
+            idle = idle::charge(trace, paths, &sure_gaps, &unsure_gaps, unplaced);
         }
         Self {
             total: counted.total(),
-            busy: solid.total() + loose,
+            busy: counted.total() - gaps.total() + unplaced,
+            outside: outside.within(&counted).total(),
             idle,
-            is_idle_estimated: loose > 0 && loose < unsure_gaps.total(),
+            is_idle_estimated: unplaced > 0 && unplaced < unsure_gaps.total(),
             warm_up,
+            counted,
         }
     }
+}
+
+fn loose_work(trace: &Trace, is_outside: bool) -> TimeSet {
+    let all = trace.loose_work.iter();
+    let chosen = all.filter(|work| work.is_outside == is_outside);
+    chosen.map(|work| work.span).collect()
 }
 
 /// From the first thing that counts to the last.
@@ -62,15 +89,16 @@ fn extent(trace: &Trace, paths: &Paths<'_>) -> Option<Interval> {
         let chosen = records.filter(|record| *record.1 == kept);
         chosen.filter_map(|r| r.0.extent()).reduce(Interval::hull)
     };
-    let scopes = hull_of(true)?;
-    // The marks and calls that come before the first scope that counts belong to its warm-up.
+    let loose = trace.loose_work.iter().map(|work| work.span);
+    let scopes = hull_of(true).or(loose.clone().reduce(Interval::hull))?;
+    // The marks, calls and work that come before the first scope that counts belong to its warm-up.
     let starts_with_warm_up = hull_of(false).is_some_and(|skipped| skipped.start < scopes.start);
     let marks = trace.marks.iter().map(|mark| Interval {
         start: mark.at,
         end: mark.at,
     });
     let calls = trace.host_events.iter().map(|event| event.span);
-    let mut whole = marks.chain(calls).fold(scopes, Interval::hull);
+    let mut whole = marks.chain(calls).chain(loose).fold(scopes, Interval::hull);
     if starts_with_warm_up {
         whole.start = scopes.start;
     }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
+
 use super::{coverage::Coverage, paths::Groups, text, time_set::TimeSet};
 use crate::{
     Trace,
-    trace::{Forest, Interval, Record, Side},
+    trace::{CommandCounts, Forest, Interval, Record, Side},
 };
 
 /// How a scope stands to the warm-up.
@@ -25,6 +27,8 @@ pub(super) struct WarmUp {
     parts: Vec<Part>,
     /// For each record, the CPU and GPU time of the warm-up inside it.
     inside: Vec<[u64; 2]>,
+    /// For the records around the warm-up, its commands inside them.
+    commands_inside: FxHashMap<usize, CommandCounts>,
     /// The number of frames that are warm-up.
     pub frames: usize,
     /// Where less or more is skipped than a reader would expect, as clauses.
@@ -78,6 +82,7 @@ impl WarmUp {
         }
         Self {
             inside: times_inside(&trace.records, forest, &parts),
+            commands_inside: commands_inside(&trace.records, forest, &parts),
             frames: skipped_frames(trace, &outermost, count),
             surprises: surprises(trace, &outermost, count),
             parts,
@@ -98,13 +103,25 @@ impl WarmUp {
         self.inside.get(at).map_or(0, |times| times[side as usize])
     }
 
-    /// The time in which scopes that count were running.
-    pub fn busy(&self, records: &[Record], side: Side) -> TimeSet {
-        let solid = |record: &Record| side.solid_span(record);
+    pub fn commands_inside(&self, at: usize) -> CommandCounts {
+        self.commands_inside.get(&at).copied().unwrap_or_default()
+    }
+
+    /// The GPU spans of the skipped scopes, gaps included.
+    pub fn skipped_spans(&self, records: &[Record]) -> TimeSet {
+        self.time_of(records, Part::Skipped, |record| record.gpu)
+    }
+
+    /// The union of the spans of the scopes that count, less the warm-up inside them.
+    pub fn kept_spans(
+        &self,
+        records: &[Record],
+        span: impl Fn(&Record) -> Option<Interval>,
+    ) -> TimeSet {
         if self.parts.is_empty() {
-            return records.iter().filter_map(solid).collect();
+            return records.iter().filter_map(span).collect();
         }
-        let of = |part| self.time_of(records, part, solid);
+        let of = |part| self.time_of(records, part, &span);
         let around = of(Part::Around).without(&of(Part::Skipped));
         around.union(&of(Part::Repeat)).union(&of(Part::Apart))
     }
@@ -151,6 +168,25 @@ fn times_inside(records: &[Record], forest: &Forest, parts: &[Part]) -> Vec<[u64
         });
         for at in (0..records.len()).filter(|&at| parts[at] == Part::Around) {
             inside[at][side as usize] = without.self_times[at].saturating_sub(with.self_times[at]);
+        }
+    }
+    inside
+}
+
+fn commands_inside(
+    records: &[Record],
+    forest: &Forest,
+    parts: &[Part],
+) -> FxHashMap<usize, CommandCounts> {
+    let mut inside: FxHashMap<usize, CommandCounts> = FxHashMap::default();
+    for at in forest.parents_first().rev() {
+        let skipped = match parts[at] {
+            Part::Skipped => records[at].commands.or(inside.remove(&at)),
+            Part::Around => inside.get(&at).copied(),
+            Part::Repeat | Part::Apart => None,
+        };
+        if let Some((skipped, parent)) = skipped.zip(forest.parent(at)) {
+            *inside.entry(parent).or_default() += &skipped;
         }
     }
     inside

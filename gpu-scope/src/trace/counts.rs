@@ -26,6 +26,44 @@ pub struct CommandCounts {
 }
 
 impl CommandCounts {
+    /// The public counts, as files name them.
+    pub(crate) const KEYS: [&str; 6] = [
+        "draws",
+        "dispatches",
+        "copies",
+        "copied_bytes",
+        "barriers",
+        "pipeline_binds",
+    ];
+
+    /// In the order of [`KEYS`](Self::KEYS).
+    pub(crate) fn values(&self) -> [u64; 6] {
+        [
+            self.draws,
+            self.dispatches,
+            self.copies,
+            self.copied_bytes,
+            self.barriers,
+            self.pipeline_binds,
+        ]
+    }
+
+    pub(crate) fn by_key(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        Self::KEYS.into_iter().zip(self.values())
+    }
+
+    pub(crate) fn without(&self, part: &Self) -> Self {
+        Self {
+            draws: self.draws.saturating_sub(part.draws),
+            dispatches: self.dispatches.saturating_sub(part.dispatches),
+            copies: self.copies.saturating_sub(part.copies),
+            copied_bytes: self.copied_bytes.saturating_sub(part.copied_bytes),
+            barriers: self.barriers.saturating_sub(part.barriers),
+            pipeline_binds: self.pipeline_binds.saturating_sub(part.pipeline_binds),
+            other_work: self.other_work.saturating_sub(part.other_work),
+        }
+    }
+
     /// The bytes for a throughput, if all the work is copies.
     pub(crate) fn bytes_if_only_copies(&self) -> Option<u64> {
         let has_other_work = self.draws > 0 || self.dispatches > 0 || self.other_work > 0;

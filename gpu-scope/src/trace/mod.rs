@@ -58,6 +58,8 @@ pub struct Trace {
     pub(crate) loose_work: Vec<LooseWork>,
     /// A tracker saw all of the device's work, so derived times and GPU busy are whole.
     pub(crate) is_tracked: bool,
+    /// Work that no tracker saw has been joined to this, so it can never be tracked again.
+    has_joined_untracked: bool,
     text: String,
     pub(crate) threads: Names,
     pub(crate) queues: Names,
@@ -79,6 +81,16 @@ pub(crate) struct LooseWork {
     pub span: Interval,
     /// It is in no derived time either.
     pub is_outside: bool,
+}
+
+impl LooseWork {
+    pub fn name(&self) -> &'static str {
+        if self.is_outside {
+            "work outside every scope"
+        } else {
+            "work with no scope of its own"
+        }
+    }
 }
 
 /// A point on the CPU's timeline.
@@ -175,6 +187,7 @@ impl Trace {
     }
 
     pub(crate) fn append_copy(&mut self, other: &Trace) {
+        self.append_context(other);
         let whole = self.add_text(&other.text);
         let shift = |text: Text| match whole.len {
             0 => Text::default(),
@@ -203,16 +216,16 @@ impl Trace {
                 ..*event
             }));
         self.loose_work.extend(&other.loose_work);
-        self.append_context(other);
     }
 
-    /// Takes over everything but the scopes, marks and host events.
+    /// Takes over everything but the scopes, marks, host events and loose work.
     pub(crate) fn append_context(&mut self, other: &Trace) {
+        self.has_joined_untracked = self.is_untracked() || other.is_untracked();
+        self.is_tracked = (self.is_tracked || other.is_tracked) && !self.has_joined_untracked;
         self.threads
             .extend(other.threads.iter().map(|(&id, name)| (id, name.clone())));
         self.queues
             .extend(other.queues.iter().map(|(&id, name)| (id, name.clone())));
-        self.is_tracked |= other.is_tracked;
         self.device = self.device.take().or_else(|| other.device.clone());
         self.clock = ClockInfo::worst(self.clock, other.clock);
         self.notes.extend(other.notes.clone());
@@ -220,6 +233,19 @@ impl Trace {
         for (loss, count) in other.losses() {
             self.add_loss(loss, count);
         }
+    }
+
+    /// A trace with no device and no work is neither tracked nor untracked.
+    fn is_untracked(&self) -> bool {
+        let has_work = self.device.is_some() || !self.is_empty() || !self.loose_work.is_empty();
+        self.has_joined_untracked || (has_work && !self.is_tracked)
+    }
+
+    /// Whether gpu-scope recorded it without seeing the work outside measured scopes. What another
+    /// tool saw is not known.
+    pub(crate) fn lacks_tracker(&self) -> bool {
+        let is_ours = |record: &Record| record.id < Record::FIRST_FOREIGN_ID;
+        !self.is_tracked && (self.records.iter().any(is_ours) || !self.loose_work.is_empty())
     }
 
     /// Whether there is nothing to report at all.

@@ -107,6 +107,9 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    /// Scopes that were read from another tool's events have ids from here on.
+    pub const FIRST_FOREIGN_ID: u64 = 1 << 52;
+
     /// A root scope with no times.
     pub fn new(id: u64, name: Text, timing: Timing) -> Self {
         Self {
@@ -143,6 +146,16 @@ impl Record {
     /// From the first of its [wall spans](Self::wall_spans) to the last.
     pub fn extent(&self) -> Option<Interval> {
         self.wall_spans().reduce(Interval::hull)
+    }
+
+    pub fn is_adopted(&self) -> bool {
+        self.origin != Origin::Annotation
+    }
+
+    /// What its throughput is of: its `bytes` option, or else what it copied, if that is all it did.
+    pub fn moved_bytes(&self) -> Option<u64> {
+        let copied = || self.gpu.and(self.commands)?.bytes_if_only_copies();
+        self.bytes.or_else(copied)
     }
 
     /// Whether it was never meant to have a GPU time.
@@ -228,6 +241,9 @@ impl<'a> TracedScope<'a> {
 
     /// The name of the thread that recorded it.
     pub fn thread(&self) -> Option<&'a str> {
+        if self.record.is_adopted() && self.record.cpu.is_none() {
+            return None;
+        }
         self.trace
             .threads
             .get(&self.record.thread)

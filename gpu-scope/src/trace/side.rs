@@ -24,10 +24,16 @@ impl Side {
         }
     }
 
-    /// The span, if it has no gaps.
+    /// The time, less the work of scopes outside the record's subtree.
+    pub fn own_time(self, record: &Record) -> Option<u64> {
+        let shared = if self == Self::Gpu { record.shared } else { 0 };
+        Some(self.time(record)?.saturating_sub(shared))
+    }
+
+    /// The span, if the record's own work fills it.
     pub fn solid_span(self, record: &Record) -> Option<Interval> {
         self.span(record)
-            .filter(|span| self == Self::Cpu || span.len() == record.busy)
+            .filter(|span| Some(span.len()) == self.own_time(record))
     }
 
     /// A measured time is that of one queue or thread, but a derived time takes in all queues.

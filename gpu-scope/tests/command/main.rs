@@ -6,6 +6,7 @@ mod diff;
 #[cfg(unix)]
 mod html;
 mod other_tools;
+mod tracked;
 
 use std::{
     fs,
@@ -18,6 +19,7 @@ use serde_json::{Value, json};
 /// Files of format version 1. They never change: every release has to read them.
 const SAVED: &str = "tests/fixtures/v1-saved.json";
 const STREAMED: &str = "tests/fixtures/v1-streamed.json";
+const TRACKED: &str = "tests/fixtures/v1-tracked.json";
 
 const HOSTILE: &str = "=</script><img src=x onerror=\"window.ran=1\"><!--|*;\x1b[2J\n";
 

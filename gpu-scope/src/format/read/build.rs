@@ -16,8 +16,8 @@ use crate::{
     Timing, Trace,
     format::FORMAT_VERSION,
     trace::{
-        ClockInfo, ClockMethod, DeviceInfo, Forest, HostEvent, HostKind, Interval, Invocations,
-        Loss, Mark, MarkKind, Positions, Record, Side, Text,
+        ClockInfo, ClockMethod, CommandCounts, DeviceInfo, Forest, HostEvent, HostKind, Interval,
+        Invocations, LooseWork, Loss, Mark, MarkKind, Origin, Positions, Record, Side, Text,
     },
 };
 
@@ -52,7 +52,9 @@ impl Builder {
             return Ok(());
         }
         self.events += 1;
-        if self.trace.len() + self.trace.marks.len() + self.trace.host_events.len() > MAX_SCOPES {
+        let trace = &self.trace;
+        let others = trace.marks.len() + trace.host_events.len() + trace.loose_work.len();
+        if trace.len() + others > MAX_SCOPES {
             return Err(format!("there are over {MAX_SCOPES} scopes, the limit"));
         }
         let own_id = scope_id(event.args.id).filter(|_| !event.args.timing.is_absent());
@@ -61,6 +63,7 @@ impl Builder {
                 self.own_scope(event, id.get())
             }
             (b"R", b"host", _) if !event.args.host_event.is_absent() => self.host_event(event),
+            (b"R", b"work", _) if !event.args.duration.is_absent() => self.loose_work(event),
             (b"X", ..) if event.like_wgpu_profiler => {
                 self.listed_scope(event);
                 Ok(())
@@ -102,6 +105,7 @@ impl Builder {
                 category: self.text(args.category),
                 bytes: args.bytes.whole(),
                 items: args.items.whole(),
+                origin: origin(args.origin),
                 ..Record::new(id, name, timing.copied().unwrap_or(Timing::Other))
             };
             self.positions.insert(id, self.trace.len());
@@ -117,6 +121,7 @@ impl Builder {
             record.line = args.line.whole().unwrap_or(0).try_into().unwrap_or(0);
         }
         record.wall = record.wall.or(args.wall.whole().and_then(NonZeroU64::new));
+        record.commands = record.commands.or_else(|| commands(args.commands));
         let Some(span) = span.filter(|_| side == Side::Gpu) else {
             record.cpu = span;
             record.thread = track;
@@ -125,6 +130,8 @@ impl Builder {
         record.gpu = Some(span);
         record.queue = track;
         record.busy = args.busy.whole().unwrap_or(u64::MAX).min(span.len());
+        record.shared = args.shared.whole().unwrap_or(0).min(record.busy);
+        record.is_partial = args.lower_bound.0 == b"true";
         record.outermost = args.outermost.0 == b"true";
         if !record.timing.has_time() {
             record.timing = Timing::Measured;
@@ -209,19 +216,33 @@ impl Builder {
         let Some(kind) = HostKind::ALL.into_iter().find(|kind| kind.as_str() == word) else {
             return Ok(());
         };
-        let start = self.start(event)?;
-        let duration = event.args.duration.whole();
-        let Some(end) = duration.and_then(|nanos| start.checked_add(nanos)) else {
-            return Err("the event's \"duration_ns\" is not a whole number of nanoseconds".into());
-        };
         let event = HostEvent {
             kind,
-            span: Interval { start, end },
+            span: self.span_of_mark(event)?,
             name: self.text(event.name),
             thread: self.tracks.of(event, Side::Cpu),
         };
         self.trace.host_events.push(event);
         Ok(())
+    }
+
+    fn loose_work(&mut self, event: &Event<'_>) -> Result<(), String> {
+        let work = LooseWork {
+            span: self.span_of_mark(event)?,
+            queue: self.tracks.of(event, Side::Gpu),
+            is_outside: event.args.outside.0 == b"true",
+        };
+        self.trace.loose_work.push(work);
+        Ok(())
+    }
+
+    fn span_of_mark(&mut self, event: &Event<'_>) -> Result<Interval, String> {
+        let start = self.start(event)?;
+        let duration = event.args.duration.whole();
+        let Some(end) = duration.and_then(|nanos| start.checked_add(nanos)) else {
+            return Err("the event's \"duration_ns\" is not a whole number of nanoseconds".into());
+        };
+        Ok(Interval { start, end })
     }
 
     fn mark(&mut self, event: &Event<'_>) -> Result<(), String> {
@@ -267,6 +288,7 @@ impl Builder {
                 api: ours.get("api").text().into_owned(),
             }));
         }
+        self.trace.is_tracked = ours.get("tracked").0 == b"true";
         let clock = ours.get("clock_error_ns").whole().map(|error| ClockInfo {
             method: match ours.get("clock").unquoted() {
                 b"calibrated" => ClockMethod::Calibrated,
@@ -338,6 +360,7 @@ impl Builder {
         let starts = spans.flatten().map(|span| span.start);
         let times = starts.chain(trace.marks.iter().map(|mark| mark.at));
         let times = times.chain(trace.host_events.iter().map(|event| event.span.start));
+        let times = times.chain(trace.loose_work.iter().map(|work| work.span.start));
         let origin = times.chain(self.ours.then_some(ZERO)).min().unwrap_or(0);
         for record in &mut trace.records {
             for span in [&mut record.cpu, &mut record.gpu].into_iter().flatten() {
@@ -348,9 +371,10 @@ impl Builder {
                 record.timing = Timing::CutOff;
             }
         }
-        for event in &mut trace.host_events {
-            event.span.start -= origin;
-            event.span.end -= origin;
+        let calls = trace.host_events.iter_mut().map(|event| &mut event.span);
+        for span in calls.chain(trace.loose_work.iter_mut().map(|work| &mut work.span)) {
+            span.start -= origin;
+            span.end -= origin;
         }
         trace.marks.iter_mut().for_each(|mark| mark.at -= origin);
 
@@ -363,6 +387,36 @@ impl Builder {
 fn scope_id(id: Raw<'_>) -> Option<NonZeroU64> {
     id.whole()
         .map(|id| NonZeroU64::new(id).unwrap_or(NonZeroU64::MAX))
+}
+
+fn origin(word: Raw<'_>) -> Origin {
+    if word.is_absent() {
+        return Origin::Annotation;
+    }
+    let mut known = Origin::ALL.iter().copied();
+    let found = known.find(|origin| origin.as_str().as_bytes() == word.unquoted());
+    found.unwrap_or(Origin::Other)
+}
+
+fn commands(object: Raw<'_>) -> Option<CommandCounts> {
+    if !object.0.starts_with(b"{") {
+        return None;
+    }
+    let mut counts = CommandCounts::default();
+    object.each_member(|key, value| {
+        let count = match key {
+            b"draws" => &mut counts.draws,
+            b"dispatches" => &mut counts.dispatches,
+            b"copies" => &mut counts.copies,
+            b"copied_bytes" => &mut counts.copied_bytes,
+            b"barriers" => &mut counts.barriers,
+            b"pipeline_binds" => &mut counts.pipeline_binds,
+            b"other_work" => &mut counts.other_work,
+            _ => return,
+        };
+        *count = value.whole().unwrap_or(0);
+    });
+    Some(counts)
 }
 
 fn span(start: u64, dur: Raw<'_>) -> Option<Interval> {

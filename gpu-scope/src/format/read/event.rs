@@ -32,6 +32,11 @@ pub(super) struct Args<'a> {
     pub bytes: Raw<'a>,
     pub items: Raw<'a>,
     pub busy: Raw<'a>,
+    pub shared: Raw<'a>,
+    pub lower_bound: Raw<'a>,
+    pub origin: Raw<'a>,
+    pub commands: Raw<'a>,
+    pub outside: Raw<'a>,
     pub wall: Raw<'a>,
     pub outermost: Raw<'a>,
     pub invocations: Raw<'a>,
@@ -139,7 +144,8 @@ impl<'a> Args<'a> {
             self.id = scanner.value()?;
             in_our_order!(scanner, "parent" => self.parent, "timing" => self.timing, "color" => self.color,
                 "category" => self.category, "bytes" => self.bytes, "items" => self.items,
-                "file" => self.file, "line" => self.line, "outermost" => self.outermost);
+                "file" => self.file, "line" => self.line, "outermost" => self.outermost,
+                "commands" => self.commands);
         }
         scanner.members(!ours, |scanner, key| {
             let value = scanner.value()?;
@@ -154,6 +160,11 @@ impl<'a> Args<'a> {
                 b"bytes" => &mut self.bytes,
                 b"items" => &mut self.items,
                 b"busy_ns" => &mut self.busy,
+                b"shared_ns" => &mut self.shared,
+                b"lower_bound" => &mut self.lower_bound,
+                b"origin" => &mut self.origin,
+                b"commands" => &mut self.commands,
+                b"outside" => &mut self.outside,
                 b"wall_ns" => &mut self.wall,
                 b"outermost" => &mut self.outermost,
                 b"invocations" => &mut self.invocations,

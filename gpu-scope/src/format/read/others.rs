@@ -19,7 +19,7 @@ use crate::{
 
 /// Far above the ids of our own scopes, and still exact in a viewer's `f64`. The id of another
 /// tool's event is this plus its position among the records.
-pub(super) const FIRST_ID: u64 = 1 << 52;
+pub(super) const FIRST_ID: u64 = Record::FIRST_FOREIGN_ID;
 
 /// What events nest within.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -150,6 +150,9 @@ impl Tracks {
         for event in &mut trace.host_events {
             event.thread = first_lane(event.thread);
         }
+        for work in &mut trace.loose_work {
+            work.queue = first_lane(work.queue);
+        }
         let mut processes = self
             .tracks
             .iter()

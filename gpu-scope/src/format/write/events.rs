@@ -5,7 +5,7 @@ use std::{io, ops::Range};
 use crate::{
     Timing, Trace,
     format::{FORMAT_VERSION, json::Json, lanes::Lanes},
-    trace::{Forest, HostEvent, Interval, MarkKind, Record, Side},
+    trace::{Forest, HostEvent, Interval, LooseWork, MarkKind, Record, Side},
 };
 
 /// Viewers give a thread whose id equals its process's a special place, so lanes start above both.
@@ -77,6 +77,10 @@ impl EventWriter {
             drain(&mut self.json, CHUNK)?;
         }
 
+        for work in &batch.loose_work {
+            self.loose_work(batch, work);
+            drain(&mut self.json, CHUNK)?;
+        }
         for event in &batch.host_events {
             self.host_event(batch, event);
             drain(&mut self.json, CHUNK)?;
@@ -109,14 +113,15 @@ impl EventWriter {
     /// that it does. They are repeated when they change.
     fn metadata(&mut self, batch: &Trace) {
         let context = &mut self.context;
-        let before = (context.device.is_some(), context.clock);
+        let facts = |trace: &Trace| (trace.device.is_some(), trace.is_tracked, trace.clock);
+        let before = facts(context);
         let has_new_note = batch
             .notes()
             .any(|note| context.notes().all(|known| known != note));
         context.append_context(batch);
         context.threads.clear();
         context.queues.clear();
-        let changed = has_new_note || before != (context.device.is_some(), context.clock);
+        let changed = has_new_note || before != facts(context);
         if self.started && !changed && batch.losses().next().is_none() {
             return;
         }
@@ -153,6 +158,9 @@ impl EventWriter {
             let start = self.slice(r#"{"ph":"X","cat":"cpu","pid":1"#, slice);
             let description = self.json.piece(describe);
             recording_args(&mut self.json, batch, record);
+            if gpu.is_none() {
+                commands(&mut self.json, record);
+            }
             self.json.raw("}}");
             (start, description)
         });
@@ -165,6 +173,7 @@ impl EventWriter {
             recording_args(&mut self.json, batch, record);
         }
         execution_args(&mut self.json, record);
+        commands(&mut self.json, record);
         self.json.raw("}}");
 
         // Viewers report an error for an arrow that points back in time, or has no slice to hold.
@@ -191,6 +200,21 @@ impl EventWriter {
             .text(r#","name":"#, batch.text(event.name))
             .text(r#","args":{"host_event":"#, event.kind.as_str())
             .int(r#","duration_ns":"#, event.span.len())
+            .raw("}}");
+    }
+
+    /// A mark event on the queue's track, for the same reason.
+    fn loose_work(&mut self, batch: &Trace, work: &LooseWork) {
+        self.latest = self.latest.max(work.span.end);
+        let tid = FIRST_TID + u64::from(self.lanes.first_of_queue(work.queue));
+        self.name_lanes(batch);
+        self.json
+            .raw(SEPARATOR)
+            .int(r#"{"ph":"R","cat":"work","pid":2,"tid":"#, tid)
+            .micros(r#","ts":"#, work.span.start)
+            .text(r#","name":"#, work.name())
+            .int(r#","args":{"duration_ns":"#, work.span.len())
+            .flag(r#","outside":"#, work.is_outside)
             .raw("}}");
     }
 
@@ -226,6 +250,7 @@ impl EventWriter {
         self.instant(r#""s":"t","cat":"untimed""#, tid, self.latest);
         description(&mut self.json, batch, record);
         recording_args(&mut self.json, batch, record);
+        commands(&mut self.json, record);
         self.json.raw("}}");
     }
 
@@ -257,6 +282,16 @@ fn description(json: &mut Json, batch: &Trace, record: &Record) {
     }
     json.some_int(r#","bytes":"#, record.bytes)
         .some_int(r#","items":"#, record.items);
+    if record.is_adopted() {
+        json.text(r#","origin":"#, record.origin.as_str());
+    }
+}
+
+fn commands(json: &mut Json, record: &Record) {
+    if let Some(counts) = record.commands {
+        let other = (counts.other_work > 0).then_some(("other_work", counts.other_work));
+        json.counts(r#","commands":"#, counts.by_key().chain(other));
+    }
 }
 
 fn recording_args(json: &mut Json, batch: &Trace, record: &Record) {
@@ -273,12 +308,13 @@ fn execution_args(json: &mut Json, record: &Record) {
         Some((amount as f64 * 1e9 / record.busy as f64).round() as u64)
     };
     let derived = record.timing == Timing::Derived;
+    let shared = (record.shared > 0).then_some(record.shared);
     json.some_int(r#","busy_ns":"#, derived.then_some(record.busy))
-        .some_int(r#","bytes_per_second":"#, per_second(record.bytes))
-        .some_int(r#","items_per_second":"#, per_second(record.items));
-    if record.outermost {
-        json.raw(r#","outermost":true"#);
-    }
+        .some_int(r#","shared_ns":"#, shared)
+        .flag(r#","lower_bound":"#, record.is_partial)
+        .some_int(r#","bytes_per_second":"#, per_second(record.moved_bytes()))
+        .some_int(r#","items_per_second":"#, per_second(record.items))
+        .flag(r#","outermost":"#, record.outermost);
     if let Some(invocations) = record.invocations {
         json.int(r#","invocations":{"vertex":"#, invocations.vertex)
             .int(r#","fragment":"#, invocations.fragment)

@@ -4,6 +4,7 @@ use std::{fmt, ops::RangeInclusive, time::Duration};
 
 use super::{
     Diff, DiffTime,
+    commands::CountChange,
     shift::Shift,
     source::{BASE, NEW},
 };
@@ -112,6 +113,9 @@ pub(super) struct ComparedPath {
     pub depth: u32,
     /// By [`DiffTime`].
     pub times: [Comparison; 2],
+    /// For each side, whether its GPU time is a lower bound in any trace.
+    pub is_lower_bound: [bool; 2],
+    pub commands: Vec<CountChange>,
     /// The most places in the source that it merges in one trace; 0 if it has only one.
     pub places: usize,
     pub is_host_only: bool,
@@ -131,6 +135,8 @@ impl ComparedPath {
             parent,
             depth,
             times: Default::default(),
+            is_lower_bound: [false; 2],
+            commands: Vec::new(),
             places: 0,
             is_host_only: true,
             is_innermost: true,
@@ -148,9 +154,16 @@ impl ComparedPath {
         self.times.iter().any(|time| time.samples != [0, 0])
     }
 
-    /// Whether the time that decides is unchanged, and the other has no change to show. A path that
-    /// lacks the first goes by the second.
+    pub fn has_figures(&self) -> bool {
+        self.has_time() || !self.commands.is_empty()
+    }
+
+    /// Whether the time that decides is unchanged, and neither the other nor the commands have a
+    /// change to show. A path that lacks the first goes by the second.
     pub fn is_unchanged(&self, deciding: DiffTime) -> bool {
+        if !self.commands.is_empty() {
+            return false;
+        }
         let own = self.time(deciding);
         let other = self.time(deciding.other());
         if own.samples == [0, 0] {
@@ -213,6 +226,19 @@ impl<'a> Change<'a> {
     /// under the [least share](super::DiffOptions::min_share) never is.
     pub fn is_cause(&self) -> bool {
         self.comparison().is_cause
+    }
+
+    /// Whether the time is a [lower bound](crate::report::Row::is_lower_bound) on either side. The
+    /// verdict then says nothing about the work that it lacks.
+    pub fn is_lower_bound(&self) -> bool {
+        self.lower_bounds().contains(&true)
+    }
+
+    pub(super) fn lower_bounds(&self) -> [bool; 2] {
+        match self.time {
+            DiffTime::Gpu => self.path.is_lower_bound,
+            DiffTime::Wall => [false; 2],
+        }
     }
 
     /// The median sample of the base trace.

@@ -7,12 +7,16 @@ use super::{
     change::percent,
     source::{BASE, NEW},
 };
-use crate::report::text;
+use crate::report::{
+    footnotes::{NOTABLE_SHARE, TRACKER_ADVICE},
+    text,
+};
 
 impl Diff {
     pub(super) fn footnotes(&self) -> Vec<String> {
         let mut lines = self.notes();
         lines.extend(self.context.assumptions.iter().cloned());
+        lines.extend(self.unseen_work());
         lines.push(self.wall_times());
         lines.push(self.what_a_sample_is());
         lines.extend(self.warnings().map(|text| format!("Warning: {text}")));
@@ -26,8 +30,60 @@ impl Diff {
         lines.extend(self.left_out());
         lines.extend(self.undecided());
         lines.extend(self.too_minor());
+        lines.extend(self.lower_bounds());
+        lines.extend(self.changed_commands());
         lines.extend(self.conclusion());
         lines
+    }
+
+    /// The work that no path holds.
+    fn unseen_work(&self) -> Vec<String> {
+        let whose = match self.context.lacks_tracker {
+            [false, false] => return Vec::from_iter(self.work_outside_scopes()),
+            [true, false] => "the base side",
+            [false, true] => "the new side",
+            [true, true] => "both sides",
+        };
+        let lack = "work outside measured scopes is not seen";
+        vec![
+            format!("GPU busy is a lower bound on {whose}: {lack}"),
+            TRACKER_ADVICE.into(),
+        ]
+    }
+
+    fn work_outside_scopes(&self) -> Option<String> {
+        let [base, new] = self.context.outside_shares;
+        let shares = [base?, new?];
+        let [base, new] = shares.map(text::percent);
+        shares.iter().any(|&share| share >= NOTABLE_SHARE).then(|| {
+            format!(
+                "Outside every scope, and so not compared: {base} of GPU busy before, {new} now"
+            )
+        })
+    }
+
+    fn lower_bounds(&self) -> Option<String> {
+        let bounded = self.picked(DiffTime::Gpu).filter(Change::is_lower_bound);
+        let count = bounded.count() as u64;
+        let paths = text::counted(count, "path");
+        (count > 0).then(|| {
+            format!(
+                "The GPU time of {paths} is a lower bound (≥): it lacks untimed work, which may \
+                 have changed by any amount"
+            )
+        })
+    }
+
+    pub(super) fn paths_with_changed_commands(&self) -> usize {
+        let all = self.picked(self.options.time);
+        all.filter(|change| !change.path.commands.is_empty())
+            .count()
+    }
+
+    fn changed_commands(&self) -> Option<String> {
+        let count = self.paths_with_changed_commands() as u64;
+        let paths = text::counted(count, "path");
+        (count > 0).then(|| format!("The commands of {paths} changed; that alone fails nothing"))
     }
 
     fn notes(&self) -> Vec<String> {

@@ -2,10 +2,12 @@
 //!
 //! `source` turns each trace's scopes into samples, `compare` turns both sides' samples into an
 //! estimate with an interval, `judge` gives that a verdict, and `blame` finds the paths that changed
-//! of their own accord. All of it is done for GPU time and for wall time.
+//! of their own accord. All of it is done for GPU time and for wall time. `commands` compares the
+//! counts of commands, which need no statistics.
 
 mod blame;
 mod change;
+mod commands;
 mod compare;
 mod footnotes;
 mod judge;
@@ -50,7 +52,7 @@ use crate::Trace;
 pub struct Diff {
     /// Parents come before their children.
     paths: Vec<ComparedPath>,
-    /// The paths that have a time and pass the filter, with their ancestors, depth first.
+    /// The paths that have figures and pass the filter, with their ancestors, depth first.
     order: Vec<u32>,
     /// The part of `order` that is printed.
     shown: Vec<u32>,
@@ -97,15 +99,16 @@ impl Diff {
         sources.mark_repetitions(&mut paths, method.within_trace.needed);
         for (at, path) in paths.iter_mut().enumerate() {
             path.times = DiffTime::BOTH.map(|time| method.compare_path(&sources, at, time));
+            path.commands = commands::changes(&sources, at);
         }
         let mut whole = WholeTrace::new(&sources, &method);
         let common = judge::judge(&mut paths, &mut whole.path, &sources, options);
         blame::blame(&mut paths, &mut whole.path, &sources, common.forgiven);
 
-        let mut has_time: Vec<bool> = paths.iter().map(ComparedPath::has_time).collect();
-        filter::add_ancestors(&mut has_time, |at| paths[at].parent);
-        let timed = (0..paths.len() as u32).filter(|&at| has_time[at as usize]);
-        let order = depth_first(timed.collect(), |at| paths[at as usize].parent);
+        let mut has_line: Vec<bool> = paths.iter().map(ComparedPath::has_figures).collect();
+        filter::add_ancestors(&mut has_line, |at| paths[at].parent);
+        let lines = (0..paths.len() as u32).filter(|&at| has_line[at as usize]);
+        let order = depth_first(lines.collect(), |at| paths[at as usize].parent);
         let mut calls = CallTree::default();
         for source in sources.all() {
             calls.add(&source.paths, |at| source.row_of(at) as u32);
@@ -151,7 +154,7 @@ impl Diff {
     }
 
     /// Leaves the unchanged paths out of [`changes`](Self::changes) and of every output, unless there
-    /// is another kind inside them. The regressions stay as they are.
+    /// is another kind inside them. A path whose command counts changed stays, and so do the regressions.
     #[must_use]
     pub fn without_unchanged(mut self) -> Self {
         let time = self.options.time;
@@ -215,7 +218,7 @@ impl Diff {
     }
 
     fn with_ancestors(&self, is_wanted: impl Fn(&ComparedPath) -> bool) -> Vec<bool> {
-        let wanted = self.paths.iter().map(|p| p.has_time() && is_wanted(p));
+        let wanted = self.paths.iter().map(|p| p.has_figures() && is_wanted(p));
         let mut keep: Vec<bool> = wanted.collect();
         filter::add_ancestors(&mut keep, |at| self.paths[at].parent);
         keep

@@ -8,6 +8,7 @@ use std::{
 use super::{
     Change, Diff, DiffTime, Verdict,
     change::percent,
+    commands::CountChange,
     source::{BASE, NEW},
 };
 use crate::{
@@ -43,7 +44,8 @@ impl Diff {
 
     /// Writes one JSON object with `regressed`, `warnings` and a `changes` array. Each change has the
     /// figures of the time that decides, and those of both times under `gpu` and `wall`. If
-    /// `has_gpu_times` is false, CPU time stands in for GPU time.
+    /// `has_gpu_times` is false, CPU time stands in for GPU time. The command counts that changed are
+    /// under `commands`.
     ///
     /// # Errors
     ///
@@ -58,7 +60,8 @@ impl Diff {
             figures(json.raw(","), change);
             figures(json.raw(r#","gpu":{"#), change.in_time(DiffTime::Gpu));
             figures(json.raw(r#"},"wall":{"#), change.in_time(DiffTime::Wall));
-            json.raw("}}").drain_to(&mut writer)?;
+            commands(json.raw("}"), &change.path.commands);
+            json.raw("}").drain_to(&mut writer)?;
         }
         json.raw("\n]}\n").drain_to(&mut writer)
     }
@@ -79,12 +82,20 @@ impl Diff {
         ));
         json.text(r#","time":"#, self.options.time.flag())
             .raw(&format!(r#","has_gpu_times":{}"#, self.on_gpu))
+            .flag(
+                r#","commands_changed":"#,
+                self.paths_with_changed_commands() > 0,
+            )
             .int(r#","samples_needed":"#, self.needed);
         for (side, name) in [(BASE, "base"), (NEW, "new")] {
             let notes = self.context.notes[side].iter();
             let notes = notes.map(|(key, value)| (key.as_str(), value.as_str()));
             json.int(&format!(r#","{name}_traces":"#), self.traces[side])
                 .int(&format!(r#","{name}_wall_ns":"#), self.whole.walls[side])
+                .flag(
+                    &format!(r#","{name}_lacks_tracker":"#),
+                    self.context.lacks_tracker[side],
+                )
                 .text_members(&format!(r#","{name}_notes":"#), notes);
         }
         json.raw(r#","whole_trace":{"#);
@@ -120,20 +131,27 @@ impl Diff {
             });
         }
         headings.push("verdict");
+        let has_commands = self.changes().any(|c| !c.path.commands.is_empty());
+        if has_commands {
+            headings.push("commands per call");
+        }
         if self.shown.is_empty() {
             headings.clear();
         }
         let lines = self
             .changes()
-            .map(move |change| self.line(change, has_two_times));
+            .map(move |change| self.line(change, has_two_times, has_commands));
         (headings, lines)
     }
 
-    fn line<'a>(&self, change: Change<'a>, has_two_times: bool) -> Line<'a> {
+    fn line<'a>(&self, change: Change<'a>, has_two_times: bool, has_commands: bool) -> Line<'a> {
         let medians = |change: Change<'_>| {
+            let bounds = change.lower_bounds();
             [
-                change.before().map(text::duration),
-                change.after().map(text::duration),
+                change
+                    .before()
+                    .map(|time| text::bounded(time, bounds[BASE])),
+                change.after().map(|time| text::bounded(time, bounds[NEW])),
                 change.percent().map(text::signed),
             ]
         };
@@ -153,6 +171,10 @@ impl Diff {
             cells.extend(medians(change.in_time(change.time.other())));
         }
         cells.push(Some(verdict));
+        if has_commands {
+            let changes = change.path.commands.iter().map(CountChange::text);
+            cells.push(changes.reduce(|a, b| a + ", " + &b));
+        }
         let cells = cells
             .into_iter()
             .map(|cell| cell.unwrap_or_default() + "\t");
@@ -196,6 +218,9 @@ fn verdict_words(change: Change<'_>) -> (String, Color) {
         Verdict::Slower => ("slower", ORANGE),
         Verdict::Faster if is_minor || change.is_cause() => ("faster", GREEN),
         Verdict::Faster => ("faster inside", GREEN),
+        Verdict::Unchanged if change.is_lower_bound() => {
+            ("same lower bound; untimed work unknown", GREY)
+        }
         Verdict::NoTime if change.path.is_host_only => ("host", GREY),
         other => return (other.to_string(), GREY),
     };
@@ -210,7 +235,9 @@ fn figures(json: &mut Json, change: Change<'_>) {
         .int(r#","base_samples":"#, comparison.samples[BASE])
         .int(r#","new_samples":"#, comparison.samples[NEW])
         .some_int(r#","base_ns":"#, comparison.medians[BASE])
-        .some_int(r#","new_ns":"#, comparison.medians[NEW]);
+        .some_int(r#","new_ns":"#, comparison.medians[NEW])
+        .flag(r#","base_is_lower_bound":"#, change.lower_bounds()[BASE])
+        .flag(r#","new_is_lower_bound":"#, change.lower_bounds()[NEW]);
     if comparison.has_changed() && comparison.is_minor {
         json.raw(r#","minor":true"#);
     }
@@ -219,6 +246,18 @@ fn figures(json: &mut Json, change: Change<'_>) {
     }
     if let Some((low, high)) = change.interval().map(|range| range.into_inner()) {
         json.raw(&format!(r#","interval_percent":[{low:.3},{high:.3}]"#));
+    }
+}
+
+/// A further member of an object, if there are changes.
+fn commands(json: &mut Json, changes: &[CountChange]) {
+    for (nth, change) in changes.iter().enumerate() {
+        let [base, new] = change.per_call;
+        json.text(if nth == 0 { r#","commands":{"# } else { "," }, change.key)
+            .raw(&format!(r#":{{"base":{base},"new":{new}}}"#));
+    }
+    if !changes.is_empty() {
+        json.raw("}");
     }
 }
 

@@ -8,7 +8,7 @@ use super::{DiffError, DiffOptions, DiffTime, change::ComparedPath, samples::Sam
 use crate::{
     Timing, Trace,
     report::{Grouping, Summary, paths::Paths, time_set::TimeSet},
-    trace::Side,
+    trace::{CommandCounts, Side},
 };
 
 pub(super) const BASE: usize = 0;
@@ -119,7 +119,8 @@ impl<'a> Sources<'a> {
     fn match_paths(&mut self) -> Vec<ComparedPath> {
         let mut rows: Vec<ComparedPath> = Vec::new();
         let mut known = FxHashMap::default();
-        for source in self.sides.iter_mut().flatten() {
+        let sides = self.sides.iter_mut().enumerate();
+        for (side, source) in sides.flat_map(|(side, all)| all.iter_mut().map(move |s| (side, s))) {
             source.row_of_path = vec![0; source.paths.list.len()];
             for &at in &source.summary.shown {
                 let path = &source.paths.list[at as usize];
@@ -136,7 +137,7 @@ impl<'a> Sources<'a> {
             for &at in &source.summary.shown {
                 source.path_of_row[source.row_of_path[at as usize] as usize] = Some(at);
             }
-            source.describe(&mut rows);
+            source.describe(&mut rows, side);
         }
         rows
     }
@@ -157,10 +158,11 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn describe(&self, rows: &mut [ComparedPath]) {
+    fn describe(&self, rows: &mut [ComparedPath], side: usize) {
         for own in self.summary.rows() {
             let row = &mut rows[self.row_of_path[own.at as usize] as usize];
             row.places = row.places.max(own.places().count());
+            row.is_lower_bound[side] |= own.is_lower_bound();
         }
         for at in self.kept() {
             rows[self.row_of(at)].is_host_only &= self.trace.records[at].is_host_only();
@@ -276,6 +278,20 @@ impl<'a> Source<'a> {
             })
         });
         samples.collect()
+    }
+
+    /// In order of time: each kind of command per call, within each repetition or else each call.
+    pub fn commands_per_call(&self, row: usize) -> Vec<[f64; 6]> {
+        let head = |at: usize| self.repetitions[at].map_or(at, |head| head as usize);
+        let counted = |at| Some((head(at), self.paths.added_commands(at)?));
+        let mut calls: Vec<_> = self.members(row).filter_map(counted).collect();
+        calls.sort_by_key(|&(head, _)| (self.trace.records[head].start(), head));
+        let per_call = |calls: &[(usize, CommandCounts)]| {
+            let mut sum = CommandCounts::default();
+            calls.iter().for_each(|(_, counts)| sum += counts);
+            sum.values().map(|count| count as f64 / calls.len() as f64)
+        };
+        calls.chunk_by(|a, b| a.0 == b.0).map(per_call).collect()
     }
 
     /// For each path, the [`DiffTime::Gpu`] of each of its scopes.

@@ -17,11 +17,16 @@ pub(super) struct Context {
     pub assumptions: BTreeSet<String>,
     /// For each path, its self time as a part of the new traces' busy time.
     pub self_shares: Vec<f64>,
+    /// For each side, whether any of its traces with GPU times lacks a tracker.
+    pub lacks_tracker: [bool; 2],
+    /// For each side, the part of its busy time that is outside every scope.
+    pub outside_shares: [Option<f64>; 2],
 }
 
 impl Context {
     pub fn new(diff: &Diff, sources: &Sources<'_>) -> Self {
         let mut warnings = devices(sources);
+        warnings.extend(trackers(sources));
         for (which, side) in ["base", "new"].into_iter().zip(&sources.sides) {
             warnings.extend(losses(which, side));
             warnings.extend(missing_times(which, side, diff));
@@ -39,6 +44,11 @@ impl Context {
             notes: sources.sides.each_ref().map(|side| notes(side)),
             assumptions: assumptions.cloned().collect(),
             self_shares: self_shares(&sources.sides[NEW], diff.paths.len()),
+            lacks_tracker: sources
+                .sides
+                .each_ref()
+                .map(|side| side.iter().any(lacks_tracker)),
+            outside_shares: sources.sides.each_ref().map(|side| outside_share(side)),
         }
     }
 }
@@ -71,6 +81,34 @@ fn devices(sources: &Sources<'_>) -> Vec<String> {
         difference("API", |device| &device.api),
     ];
     differences.into_iter().flatten().collect()
+}
+
+fn lacks_tracker(source: &Source<'_>) -> bool {
+    source.summary.lacks_tracker && source.has_gpu_times()
+}
+
+fn trackers(sources: &Sources<'_>) -> Option<String> {
+    let is_tracked = |source: &Source<'_>| source.trace.is_tracked;
+    if !sources.all().any(is_tracked) || sources.all().all(is_tracked) {
+        return None;
+    }
+    let has_one = |side: &Vec<Source<'_>>| side.iter().any(is_tracked);
+    let who = match sources.sides.each_ref().map(has_one) {
+        [true, false] => "the base side",
+        [false, true] => "the new side",
+        _ => "a part of the traces",
+    };
+    Some(format!(
+        "only {who} was tracked, and so has the work outside measured scopes: derived times can \
+         differ for that alone"
+    ))
+}
+
+fn outside_share(side: &[Source<'_>]) -> Option<f64> {
+    let outside = side.iter().map(|s| s.summary.gpu_outside_scopes());
+    let outside: Option<f64> = outside.map(|time| Some(time?.as_nanos() as f64)).sum();
+    let busy: f64 = side.iter().map(|s| s.whole(DiffTime::Gpu) as f64).sum();
+    Some(outside? / busy.max(1.0))
 }
 
 fn losses(which: &str, side: &[Source<'_>]) -> Vec<String> {

@@ -13,6 +13,23 @@
 /** @type {(heading: string, key: string, meaning: string) => Column} */
 const timeColumn = (heading, key, meaning) => ({ heading, meaning, value: row => row[key], show: duration });
 
+/** @type {(time: number, row: Row) => string} */
+const bounded = (time, row) => (row.gpu_is_lower_bound ? '≥' : '') + duration(time);
+
+/**
+ * For the times that can be lower bounds.
+ * @type {(heading: string, key: string, meaning: string) => Column}
+ */
+const boundedColumn = (heading, key, meaning) => ({ ...timeColumn(heading, key, meaning), show: bounded });
+
+/** @type {(count: string[]) => Column} */
+const commandsColumn = ([key, heading]) => ({
+  heading,
+  meaning: `In all: ${key.replace('_', ' ')}, those of the scopes inside included`,
+  value: row => row.commands?.[key] || undefined,
+  show: count => (key === 'copied_bytes' ? byteCount(count) : counted(count)),
+});
+
 /** @type {(kind: string) => Column} */
 const invocationsColumn = kind =>
   ({ heading: kind, meaning: 'Shader invocations', value: row => row[kind + '_invocations'] || undefined, show: amount });
@@ -55,7 +72,7 @@ const mainSide = onGpu ? 'gpu' : 'cpu';
 /** @type {Column} */
 const nameColumn = { heading: 'scope', meaning: 'Name', className: 'scope', value: row => row.name, show: name => name };
 /** @type {Column} */
-const selfColumn = { ...timeColumn('self', 'self_ns', 'The part that no scope inside accounts for'), flattens: true };
+const selfColumn = { ...boundedColumn('self', 'self_ns', 'The part that no scope inside accounts for'), flattens: true };
 /** @type {Column} */
 const cpuSelfColumn = { ...timeColumn('CPU self', 'cpu_self_ns', 'Self time on the CPU'), flattens: true };
 /** @type {Column} */
@@ -67,17 +84,18 @@ const allColumns = [
   { heading: 'count', meaning: 'Scopes, with a time or without', value: row => row.count, show: count => counted(count) },
   {
     ...timeColumn(mainSide.toUpperCase() + ' total', mainSide + '_total_ns', 'The sum of their times'),
-    show: (total, row) => (row.derived_span_ns === undefined ? '' : '~') + duration(total),
+    show: (total, row) => (row.derived_span_ns === undefined || row.gpu_is_lower_bound ? '' : '~') + bounded(total, row),
   },
   selfColumn,
   shareColumn,
-  timeColumn('median', mainSide + '_median_ns', 'Of one scope'),
-  timeColumn('p95', mainSide + '_p95_ns', 'The time that 95% of them do not exceed'),
-  timeColumn('max', mainSide + '_max_ns', 'The slowest scope'),
+  boundedColumn('median', mainSide + '_median_ns', 'Of one scope'),
+  boundedColumn('p95', mainSide + '_p95_ns', 'The time that 95% of them do not exceed'),
+  boundedColumn('max', mainSide + '_max_ns', 'The slowest scope'),
   ...(onGpu ? [timeColumn('CPU', 'cpu_total_ns', 'Total time on the CPU'), cpuSelfColumn] : []),
   ...rateColumns('throughput', 'bytes_per_second', rate => byteCount(rate) + '/s'),
   ...rateColumns('items/s', 'items_per_second', amount),
   timeColumn('span', 'derived_span_ns', 'A derived total with its gaps left in'),
+  ...COUNTS.map(commandsColumn),
   ...['vertex', 'fragment', 'compute'].map(invocationsColumn),
   timeColumn('wall median', 'wall_median_ns', 'From recording until the work was seen done. Not a GPU time'),
   {

@@ -1,7 +1,7 @@
 //! The JSON that the page carries, and that model.js reads.
 //!
 //! Scopes are one flat array of numbers, row after row, which a browser parses several times as
-//! fast as objects. Markers and host events follow them in the same form.
+//! fast as objects. Loose work, host events and markers follow them in the same form.
 
 use std::io::{self, Write};
 
@@ -17,14 +17,17 @@ use crate::{
         table::shown_color,
         text,
     },
-    trace::{HostKind, Interval, MarkKind, Record, Side, Text},
+    trace::{HostKind, Interval, MarkKind, Origin, Record, Side, Text},
 };
 
 /// What stands for the row of an entry that is no scope.
 const MARKER: i64 = -1;
 const HOST_EVENT: i64 = -2;
+const LOOSE_WORK: i64 = -3;
 
 const MARKER_COLOR: Color = Color::rgb(0x8a, 0x93, 0xa3);
+const HELD_WORK_COLOR: Color = Color::rgb(0xb9, 0xc0, 0xcc);
+const OUTSIDE_WORK_COLOR: Color = Color::rgb(0x6b, 0x74, 0x85);
 
 pub(super) fn write(report: &HtmlReport<'_>, mut writer: impl Write) -> io::Result<()> {
     let trace = report.trace;
@@ -38,6 +41,11 @@ pub(super) fn write(report: &HtmlReport<'_>, mut writer: impl Write) -> io::Resu
         .texts(r#","caveats":"#, summary.caveats().iter().map(|c| &**c))
         .texts(r#","timings":"#, Timing::ALL.iter().map(|t| t.as_str()))
         .texts(r#","reasons":"#, reasons)
+        .texts(r#","origins":"#, Origin::ALL.iter().map(|o| o.as_str()))
+        .texts(
+            r#","sources":"#,
+            Origin::ALL.iter().map(|o| o.explanation()),
+        )
         .texts(r#","notes":"#, notes.iter().map(|note| &**note))
         .int(r#","by_name":"#, u8::from(summary.by_name));
     write_wall_time(&mut json, &summary);
@@ -55,6 +63,7 @@ pub(super) fn write(report: &HtmlReport<'_>, mut writer: impl Write) -> io::Resu
     let mut timeline = Timeline::new(trace, writer);
     timeline.json.raw(r#","scopes":["#);
     timeline.write_scopes(&paths, &summary)?;
+    timeline.write_loose_work(&summary)?;
     timeline.write_host_events()?;
     timeline.write_markers()?;
     timeline.json.raw("]");
@@ -66,6 +75,10 @@ fn write_wall_time(json: &mut Json, summary: &Summary) {
     let [busy, idle] = summary.busy_and_idle_words();
     json.text(r#","busy_word":"#, busy)
         .text(r#","idle_word":"#, idle)
+        .text(
+            r#","naming_advice":"#,
+            summary.naming_advice().unwrap_or(""),
+        )
         .raw(r#","idle_parts":["#);
     for (nth, part) in summary.idle_parts().iter().enumerate() {
         json.raw(if nth == 0 { "" } else { "," })
@@ -83,11 +96,13 @@ fn write_wall_time(json: &mut Json, summary: &Summary) {
     json.raw("]");
 }
 
-/// A scope, a marker or a host event.
+/// A scope, a marker, a host event or loose work.
 struct Entry<'a> {
     row: i64,
     /// The parent's position among the entries.
     parent: Option<u32>,
+    name: &'a str,
+    is_lower_bound: bool,
     color: Color,
     category: &'a str,
     cpu_lane: Option<u32>,
@@ -104,6 +119,8 @@ struct Timeline<'a, W> {
     lanes: Lanes,
     texts: Vec<&'a str>,
     text_numbers: FxHashMap<&'a str, usize>,
+    /// Each different set of command counts, with its position. Most scopes repeat one.
+    count_numbers: FxHashMap<[u64; 6], usize>,
     separator: &'static str,
 }
 
@@ -111,6 +128,7 @@ impl<'a, W: Write> Timeline<'a, W> {
     fn new(trace: &'a Trace, writer: W) -> Self {
         let scopes = trace.records.iter().flat_map(|r| [r.cpu, r.gpu]).flatten();
         let spans = scopes.chain(trace.host_events.iter().map(|event| event.span));
+        let spans = spans.chain(trace.loose_work.iter().map(|work| work.span));
         let marks = trace.marks.iter().map(|mark| mark.at);
         Self {
             trace,
@@ -120,6 +138,7 @@ impl<'a, W: Write> Timeline<'a, W> {
             lanes: Lanes::default(),
             texts: Vec::new(),
             text_numbers: FxHashMap::default(),
+            count_numbers: FxHashMap::default(),
             separator: "",
         }
     }
@@ -139,6 +158,8 @@ impl<'a, W: Write> Timeline<'a, W> {
                 self.write_entry(&Entry {
                     row,
                     parent: paths.forest.parent(at).and_then(|up| positions[up]),
+                    name: trace.text(record.name),
+                    is_lower_bound: paths.is_lower_bound(at),
                     color: shown_color(record.color, paths.forest.depths[at] as usize),
                     category: trace.text(record.category),
                     cpu_lane: cpu_lanes[at],
@@ -146,6 +167,34 @@ impl<'a, W: Write> Timeline<'a, W> {
                     record,
                 })?;
             }
+        }
+        Ok(())
+    }
+
+    fn write_loose_work(&mut self, summary: &Summary) -> io::Result<()> {
+        let all = self.trace.loose_work.iter();
+        for work in all.filter(|work| summary.wall.counted.overlaps(work.span)) {
+            let (color, category) = if work.is_outside {
+                (OUTSIDE_WORK_COLOR, "in GPU busy, but in no row")
+            } else {
+                (HELD_WORK_COLOR, "in the self time of a derived scope")
+            };
+            let entry = Entry {
+                row: LOOSE_WORK,
+                parent: None,
+                name: work.name(),
+                is_lower_bound: false,
+                color,
+                category,
+                cpu_lane: None,
+                gpu_lane: Some(self.lanes.first_of_queue(work.queue)),
+                record: Record {
+                    gpu: Some(work.span),
+                    busy: work.span.len(),
+                    ..Record::new(0, Text::default(), Timing::Measured)
+                },
+            };
+            self.write_entry(&entry)?;
         }
         Ok(())
     }
@@ -180,6 +229,8 @@ impl<'a, W: Write> Timeline<'a, W> {
         Entry {
             row: MARKER,
             parent: None,
+            name: self.trace.text(name),
+            is_lower_bound: false,
             color: MARKER_COLOR,
             category: "",
             cpu_lane: Some(self.lanes.first_of_thread(thread)),
@@ -195,7 +246,7 @@ impl<'a, W: Write> Timeline<'a, W> {
     fn write_entry(&mut self, entry: &Entry<'a>) -> io::Result<()> {
         let record = &entry.record;
         let [red, green, blue] = entry.color.to_rgb();
-        let name = self.text_number(self.trace.text(record.name));
+        let name = self.text_number(entry.name);
         let category = self.text_number(entry.category);
         let file = self.text_number(self.trace.text(record.file));
         self.json
@@ -210,9 +261,17 @@ impl<'a, W: Write> Timeline<'a, W> {
         self.write_span(entry.cpu_lane, record.cpu);
         self.write_span(entry.gpu_lane, record.gpu);
         let wall = record.wall.map(u64::from);
-        for value in [Some(record.busy), wall, record.bytes, record.items] {
+        let commands = record.commands.map(|counts| {
+            let next = self.count_numbers.len();
+            *self.count_numbers.entry(counts.values()).or_insert(next) as u64
+        });
+        let bytes = record.moved_bytes();
+        for value in [Some(record.busy), wall, bytes, record.items, commands] {
             self.json.int(",", value.map_or(-1, i128::from));
         }
+        self.json
+            .int(",", record.origin as usize)
+            .int(",", u8::from(entry.is_lower_bound));
         self.separator = ",\n";
         self.json.drain_to(&mut self.writer)
     }
@@ -231,7 +290,7 @@ impl<'a, W: Write> Timeline<'a, W> {
         })
     }
 
-    /// Writes the frame marks, and the lanes and texts that the entries refer to.
+    /// Writes the frame marks, and the lanes, counts and texts that the entries refer to.
     fn finish(mut self) -> io::Result<()> {
         let mut frames: Vec<u64> = self.trace.frames().map(text::nanos).collect();
         frames.sort_unstable();
@@ -245,6 +304,12 @@ impl<'a, W: Write> Timeline<'a, W> {
                 .int(",", u8::from(lane.side == Side::Gpu))
                 .int(",", lane.first)
                 .raw("]");
+        }
+        let mut counts = Vec::from_iter(self.count_numbers);
+        counts.sort_unstable_by_key(|&(_, number)| number);
+        json.raw(r#"],"commands":["#);
+        for (nth, count) in counts.iter().flat_map(|(values, _)| values).enumerate() {
+            json.int(if nth == 0 { "" } else { "," }, *count);
         }
         json.texts(r#"],"texts":"#, self.texts)
             .raw("}")

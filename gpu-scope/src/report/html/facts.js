@@ -10,6 +10,17 @@ function sourceOf(scope) {
   return file && line ? `${file}:${line}` : file;
 }
 
+/** @type {(scope: Scope) => string} */
+function commandsOf(scope) {
+  if (fields[scope + COMMANDS] < 0) return '';
+  const parts = COUNTS.map(([key, many, one], nth) => {
+    const count = data.commands[fields[scope + COMMANDS] * COUNTS.length + nth];
+    if (!count) return '';
+    return key === 'copied_bytes' ? `${byteCount(count)} copied` : `${counted(count)} ${count === 1 ? one : many}`;
+  });
+  return parts.filter(Boolean).join(', ');
+}
+
 /** @type {(scope: Scope, side: Side) => string} */
 const trackName = (scope, side) => label(lanes[laneOf(scope, side).first].name);
 
@@ -25,7 +36,8 @@ function factsOf(scope) {
 
   if (!row) add('Kind', isMarker(scope) ? 'marker' : category);
   if (has(scope, GPU)) {
-    add('GPU', duration(timeOf(scope, GPU)), `, ${timing}`);
+    if (fields[scope + IS_LOWER_BOUND]) add('GPU', '≥' + duration(timeOf(scope, GPU)), ', derived, a lower bound');
+    else add('GPU', duration(timeOf(scope, GPU)), `, ${timing}`);
     if (timing === 'derived') add('Span', duration(fields[scope + GPU + LENGTH]), ', with its gaps');
   } else if (row && !isHostOnly(scope)) {
     add('GPU', `no time: ${data.reasons[fields[scope + TIMING]]}`);
@@ -40,6 +52,8 @@ function factsOf(scope) {
   if (fields[scope + WALL] >= 0) add('Wall clock', duration(fields[scope + WALL]), ', not a GPU time');
   if (fields[scope + BYTES] >= 0) add('Bytes', byteCount(fields[scope + BYTES]), rateOf(scope, BYTES, byteCount));
   if (fields[scope + ITEMS] >= 0) add('Items', amount(fields[scope + ITEMS]), rateOf(scope, ITEMS, amount));
+  if (commandsOf(scope)) add('Commands', commandsOf(scope));
+  if (fields[scope + ORIGIN] > 0) add('Origin', data.sources[fields[scope + ORIGIN]]);
   if (row && category) add('Category', label(category));
   if (has(scope, CPU)) add('Thread', trackName(scope, CPU));
   if (has(scope, GPU)) add('Queue', trackName(scope, GPU));

@@ -20,6 +20,8 @@ function showHeader() {
   addFigure('Wall time', wall || undefined, duration);
   addFigure(`GPU ${data.busy_word}`, busy, duration, busy && percent(busy / wall));
   addFigure(`GPU ${data.idle_word}`, idle, duration);
+  const outside = summary.gpu_outside_scopes_ns;
+  addFigure('Outside every scope', outside, duration, outside && `${percent(summary.gpu_outside_scopes_share)} of busy`);
   addFigure('Scopes', summary.scopes, counted, summary.skipped && `after ${counted(summary.skipped)} of warm-up`);
   addFigure('Frames', summary.frames || undefined, counted);
   addFigure('Delay to execution', summary.delay_median_ns, duration, 'median');
@@ -62,7 +64,15 @@ function showWallTime() {
   /** @type {(color: string) => string} */
   const striped = color =>
     `repeating-linear-gradient(135deg, ${color} 0 3px, color-mix(in srgb, ${color} 45%, transparent) 0 5px)`;
-  addPartOfWallTime(summary.gpu_busy_ns, 'var(--accent)', `GPU ${data.busy_word}`);
+  const outside = summary.gpu_outside_scopes_ns;
+  if (outside) {
+    const advice = data.naming_advice && `; ${data.naming_advice}`;
+    const rest = summary.gpu_busy_ns - outside;
+    if (rest > 0) addPartOfWallTime(rest, 'var(--accent)', `GPU ${data.busy_word} in scopes`);
+    addPartOfWallTime(outside, 'var(--muted)', `GPU ${data.busy_word} outside every scope${advice}`);
+  } else {
+    addPartOfWallTime(summary.gpu_busy_ns, 'var(--accent)', `GPU ${data.busy_word}`);
+  }
   for (const { ns, words, color, row: at } of data.idle_parts) {
     const row = rows[at];
     const fill = striped(color ?? row?.swatch ?? 'var(--faint)');
@@ -80,6 +90,10 @@ function showThatItIsEmpty() {
     return;
   }
   heading.textContent = stacked.length || frameMarks.length ? 'This trace has no scopes' : 'This trace is empty';
+  if (summary.gpu_busy_ns) {
+    advice.textContent = "All of the GPU's work is outside scopes. GPU_SCOPE=all names it.";
+    return;
+  }
   advice.textContent = 'No scope was recorded. Check that a profiler was installed, that GPU_SCOPE was not off, ' +
     'and that the profiler was flushed before the trace was saved.';
 }

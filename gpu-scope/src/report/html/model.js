@@ -1,7 +1,7 @@
 // The trace that data.rs wrote, indexed for drawing. Times are nanoseconds from its start.
 
 /**
- * @typedef {number} Scope An offset into `fields`. Markers and host events are scopes with no row.
+ * @typedef {number} Scope An offset into `fields`. Markers, host events and loose work are scopes with no row.
  * @typedef {number} Side `CPU` or `GPU`.
  * @typedef {{scope: Scope, side: Side}} Place A scope's recording, or its execution.
  * @typedef {{start: number, end: number}} Span
@@ -20,14 +20,26 @@ const data = JSON.parse(byId('data').textContent);
 const { summary, texts } = data;
 /** @type {Row[]} */
 const rows = summary.rows;
-const onGpu = rows.some(row => row.gpu_count);
+const onGpu = summary.gpu_busy_ns !== undefined;
 
 // The fields of a scope, in order; -1 is "none". `CPU` and `GPU` each begin a lane, a start and a length.
-const [ROW, PARENT, COLOR, TIMING, NAME, CATEGORY, FILE, LINE, CPU, , , GPU, , , BUSY, WALL, BYTES, ITEMS, STRIDE] =
-  Array(19).keys();
+const [
+  ROW, PARENT, COLOR, TIMING, NAME, CATEGORY, FILE, LINE, CPU, , , GPU, , , BUSY, WALL, BYTES, ITEMS,
+  COMMANDS, ORIGIN, IS_LOWER_BOUND, STRIDE,
+] = Array(22).keys();
 const [LANE, START, LENGTH] = Array(3).keys();
-// What stands for the row of a marker. That of a host event is -2.
+// What stands for the row of a marker, and of loose work. That of a host event is -2.
 const MARKER = -1;
+const LOOSE_WORK = -3;
+// The command counts, in their order in `data.commands`: each with its key, its heading and its word for one.
+const COUNTS = [
+  ['draws', 'draws', 'draw'],
+  ['dispatches', 'dispatches', 'dispatch'],
+  ['copies', 'copies', 'copy'],
+  ['copied_bytes', 'copied', ''],
+  ['barriers', 'barriers', 'barrier'],
+  ['pipeline_binds', 'binds', 'bind'],
+];
 const fields = new Float64Array(data.scopes);
 data.scopes = null;
 
@@ -56,6 +68,14 @@ const parentOf = scope => fields[scope + PARENT] * STRIDE;
 const timingOf = scope => data.timings[fields[scope + TIMING]];
 /** @type {(scope: Scope) => boolean} */
 const isMarker = scope => fields[scope + ROW] === MARKER;
+/**
+ * What stands before a GPU time that is a lower bound, or else derived.
+ * @type {(scope: Scope) => string}
+ */
+function markOf(scope) {
+  if (fields[scope + IS_LOWER_BOUND]) return '≥';
+  return timingOf(scope) === 'derived' ? '~' : '';
+}
 /**
  * Whether the scope was never meant to have a GPU time.
  * @type {(scope: Scope) => boolean}
@@ -168,21 +188,22 @@ function addLevels(lane, scopes) {
 }
 
 /**
- * Fills the lanes with their scopes, and under those their host events and their markers. Returns
- * the time that they span.
+ * Fills the lanes with their scopes, and under those their loose work, host events and markers.
+ * Returns the time that they span.
  * @type {() => Span}
  */
 function fillLanes() {
   const span = { start: Infinity, end: -Infinity };
-  const held = lanes.map(() => ({ scopes: [], events: [], markers: [] }));
+  const held = lanes.map(() => ({ scopes: [], work: [], events: [], markers: [] }));
   for (let scope = 0; scope < fields.length; scope += STRIDE) {
     let kind = 'scopes';
-    if (!rowOf(scope)) kind = isMarker(scope) ? 'markers' : 'events';
+    if (fields[scope + ROW] === LOOSE_WORK) kind = 'work';
+    else if (!rowOf(scope)) kind = isMarker(scope) ? 'markers' : 'events';
     for (const side of [CPU, GPU]) {
       if (!has(scope, side)) continue;
       held[fields[scope + side + LANE]][kind].push(scope);
       // Markers and events of a skipped warm-up would bring its time back into view.
-      if (kind === 'scopes' || !summary.skipped) span.start = Math.min(span.start, startOf(scope, side));
+      if (kind === 'scopes' || kind === 'work' || !summary.skipped) span.start = Math.min(span.start, startOf(scope, side));
       span.end = Math.max(span.end, endOf(scope, side));
     }
   }

@@ -9,7 +9,7 @@ function listLargest(heading, key, limit) {
     const row = rows[at];
     const name = element('span', '', fitted(row.name, 215, BODY_FONT));
     if (row.parent) name.append(element('span', 'within', 'in ' + namesAbove(row).at(-1)));
-    const button = element('button', '', name, element('span', '', duration(times[at])));
+    const button = element('button', '', name, element('span', '', key === 'self_ns' ? bounded(times[at], row) : duration(times[at])));
     button.append(shareBar(times[at] / times[largest[0]], row.swatch));
     button.title = [...namesAbove(row), label(row.name)].join(' › ');
     button.onclick = () => {

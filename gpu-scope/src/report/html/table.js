@@ -28,7 +28,7 @@ const table = {
 const figureWidths = columns.slice(1).map(columnWidth);
 /** An estimate, with indentation and a badge: measuring every name would take too long. */
 const widestName = rows.reduce(
-  (most, row) => Math.max(most, row.name.length * 7.5 + row.depth * 16 + (row.gpu_count ? 0 : 50)), 0);
+  (most, row) => Math.max(most, row.name.length * 7.5 + row.depth * 16 + (row.gpu_count ? 0 : 50) + (row.origins ? 80 : 0)), 0);
 
 /** @type {() => boolean} */
 const isFlat = () => table.flat || Boolean(table.sortedBy?.flattens);
@@ -64,7 +64,7 @@ function listLines() {
 const indentOf = row => Math.min(row.depth * (table.nameWidth < 260 ? 8 : 16), table.nameWidth * 0.4);
 
 /**
- * What says, beside a row's name, why its GPU times are missing.
+ * What says, beside a row's name, why its GPU times are missing, or else where it came from.
  * @type {(row: Row) => HTMLElement | null}
  */
 function badgeOf(row) {
@@ -72,6 +72,10 @@ function badgeOf(row) {
   if (untimed > 0) {
     const text = row.gpu_count ? `${counted(untimed)} untimed` : 'no time';
     return Object.assign(element('span', 'badge', text), { title: untimedReasons(row) });
+  }
+  if (row.origins) {
+    const title = row.origins.map(origin => data.sources[data.origins.indexOf(origin)]).join('; ');
+    return Object.assign(element('span', 'badge host', row.origins.join(', ')), { title });
   }
   if (!onGpu || row.gpu_count) return null;
   return Object.assign(element('span', 'badge host', 'host'), { title: 'It only runs on the CPU' });

@@ -72,7 +72,7 @@ function drawLevel(context, level, side, y, dimmed) {
     const name = fitted(nameOf(scope), width - 9, FONT);
     context.fillStyle = ink;
     context.fillText(name, left + 5, y + LEVEL / 2);
-    const time = (side === GPU && timingOf(scope) === 'derived' ? '~' : '') + duration(timeOf(scope, side));
+    const time = (side === GPU ? markOf(scope) : '') + duration(timeOf(scope, side));
     const nameWidth = textWidth(name, FONT);
     if (name && nameWidth + textWidth(time, FONT) + 20 < width) {
       context.fillStyle = ink + 'c0';

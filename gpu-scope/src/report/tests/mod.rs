@@ -1,4 +1,5 @@
 mod model;
+mod tracked;
 mod wall;
 
 use std::{collections::BTreeSet, time::Duration};
@@ -37,11 +38,11 @@ fn the_table_shows_what_was_measured_derived_untimed_and_lost() {
     dropped.bytes = Some(1 << 40);
     trace.add_loss(Loss::TooDeep, 7);
     let expected = "\
-scope    count  GPU total     self   share   median      p95     span  throughput     CPU  CPU self  no time
-frame        2   ~9.00 µs     0 ns  100.0%  4.50 µs  5.50 µs  13.0 µs              600 ns    170 ns
-  draw       2    4.00 µs  3.20 µs   44.4%  2.00 µs  3.00 µs                       180 ns    160 ns
-    sky      2     800 ns   800 ns    8.9%   400 ns   400 ns                        20 ns     20 ns
-  copy       3    5.00 µs  5.00 µs   55.6%  2.50 µs  2.50 µs            2.00 GB/s  250 ns    250 ns  1 not-submitted
+scope    count  GPU total     self   share    median       p95     span  throughput     CPU  CPU self  no time
+frame        2   ≥9.00 µs    ≥0 ns  100.0%  ≥4.50 µs  ≥5.50 µs  13.0 µs              600 ns    170 ns
+  draw       2    4.00 µs  3.20 µs   44.4%   2.00 µs   3.00 µs                       180 ns    160 ns
+    sky      2     800 ns   800 ns    8.9%    400 ns    400 ns                        20 ns     20 ns
+  copy       3    5.00 µs  5.00 µs   55.6%   2.50 µs   2.50 µs            2.00 GB/s  250 ns    250 ns  1 not-submitted
 
 9 scopes
 GPU busy at least 9.00 µs (51.4%), idle or untimed 8.50 µs, in 17.5 µs of wall time
@@ -52,7 +53,9 @@ While the GPU was idle or untimed, the CPU was:
    160 ns   0.9%  in frame > draw
     20 ns   0.1%  in frame > draw > sky
 Delay from recording to execution: median 900 ns, p95 900 ns
-~ derived from the timed work inside, so a lower bound; its span includes the gaps
+GPU busy is a lower bound: work outside measured scopes is not seen, and is in no share
+To see all work, use a Vulkan device from gpu_scope::request_device, or ash's Instrumented
+≥ marks a derived time that is a lower bound: it lacks the work that no scope inside measured
 No time for 1 scope (not-submitted): its commands were dropped, or their submission failed
 Lost 7 (too-deep): scopes nested past the depth limit";
     assert_eq!(trace.summary().to_string(), expected);

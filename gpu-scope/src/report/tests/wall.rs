@@ -11,7 +11,7 @@ use crate::{
 const MS: u64 = 1_000_000;
 
 /// The lines of the block that follows the busy time.
-fn idle_causes(summary: &Summary) -> Vec<String> {
+pub(super) fn idle_causes(summary: &Summary) -> Vec<String> {
     let lines = summary
         .footnotes()
         .into_iter()
@@ -23,7 +23,7 @@ fn idle_causes(summary: &Summary) -> Vec<String> {
 
 /// 2 ms of work on the GPU, in 600.
 fn one_job() -> Trace {
-    let mut trace = Trace::default();
+    let mut trace = Trace::tracked();
     let job = trace.sketch(1, 0, "job").recorded(0, 600 * MS);
     job.derived(400 * MS, 402 * MS, 2 * MS).bytes = Some(6_000_000);
     let load = trace.sketch(2, 1, "load").recorded(0, 400 * MS);

@@ -10,7 +10,7 @@ use super::{page::Page, traces::Events};
 #[test]
 fn a_job_that_is_slow_on_the_host_says_where_its_time_went() {
     let mut events = Events::new();
-    events.note("commit", "3f2a9c1");
+    events.tracked_with_note("commit", "3f2a9c1");
     events.reason = "nothing-timed";
     events.scope(None, "parse", 0..5000, None);
     events.bytes(1_000_000);

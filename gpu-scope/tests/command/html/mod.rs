@@ -8,3 +8,4 @@ mod search;
 mod shapes;
 mod touch;
 mod traces;
+mod tracked;

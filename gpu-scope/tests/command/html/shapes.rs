@@ -21,7 +21,7 @@ fn users_text_stays_text() {
         );
     }
     events.mark("marker", HOSTILE, 70);
-    events.note("commit", HOSTILE);
+    events.tracked_with_note("commit", HOSTILE);
     let mut page = Page::wide();
     page.open(&events.finish(), &[]);
     let start = &HOSTILE[..40];

@@ -80,8 +80,9 @@ impl Events {
         }));
     }
 
-    pub fn note(&mut self, key: &str, value: &str) {
-        let args = json!({"name": "CPU", "gpu_scope": {"version": 1, "notes": {key: value}}});
+    pub fn tracked_with_note(&mut self, key: &str, value: &str) {
+        let metadata = json!({"version": 1, "tracked": true, "notes": {key: value}});
+        let args = json!({"name": "CPU", "gpu_scope": metadata});
         self.list
             .push(json!({"ph": "M", "name": "process_name", "pid": 1, "args": args}));
     }

@@ -1,3 +1,5 @@
+mod tracked;
+
 use std::{io::Write, time::Duration};
 
 use flate2::{Compression, write::GzEncoder};
@@ -15,7 +17,7 @@ use crate::{
     trace::{HostKind, Interval, Loss},
 };
 
-const SAVED: &str = include_str!("../../../tests/fixtures/v1-saved.json");
+const SAVED: &str = include_str!("../../../../tests/fixtures/v1-saved.json");
 
 fn read(text: impl AsRef<[u8]>) -> Trace {
     Trace::read(text.as_ref()).unwrap()
