@@ -115,7 +115,7 @@ function runTooltip(at) {
   if (isFirstFrame) content.push(element('p', '', 'From the start of the trace'));
   if (runPart) {
     const { row, times } = runPart;
-    const time = times[at] ? duration(times[at]) : 'no time';
+    const time = times[at] ? bounded(times[at], row) : 'no time';
     content.push(element('div', '', swatch(row.swatch), `${label(row.name)}: ${time} on the ${sideName(sideOfRow(row))}`));
   }
   return content;

@@ -43,7 +43,7 @@ function showHistogram(row) {
   }));
   const axis = [duration(least), `${sideName(side)} time${isLog ? ', log scale' : ''}`, duration(most)];
   byId('histogram-axis').replaceChildren(...axis.map(text => element('span', '', text)));
-  const figures = ['median', 'p95', 'max'].map(name => `${name} ${duration(figureOf(row, side, name))}`);
+  const figures = ['median', 'p95', 'max'].map(name => `${name} ${bounded(figureOf(row, side, name), row)}`);
   byId('spread').textContent = figures.join(' · ');
 }
 

@@ -74,7 +74,8 @@ function runsOfTrace() {
     .map(scope => ({ scope, start: startOf(scope, side), end: endOf(scope, side), time: timeOf(scope, side) }))
     .sort((a, b) => a.start - b.start);
   const name = useNumbered ? numbered[0].without_numbers : row?.name ?? '';
-  const title = `${sideName(side)} time of each “${fitted(name, 120, FONT)}”`;
+  const caveat = side === GPU && source.some(row => row.gpu_is_lower_bound) ? ', a lower bound' : '';
+  const title = `${sideName(side)} time of each “${fitted(name, 120, FONT)}”${caveat}`;
   return { noun: 'run', title, list, row: useNumbered ? undefined : row };
 }
 

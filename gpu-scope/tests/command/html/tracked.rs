@@ -55,4 +55,5 @@ fn with_no_tracker_derived_times_are_lower_bounds() {
     page.assert_says("#notes", "request_device");
     page.click("tr[data-row='0'] td.scope");
     page.assert_says("#picked", "GPU ≥1.70 ms, derived, a lower bound");
+    page.assert_says("#spread", "median ≥1.70 ms");
 }
