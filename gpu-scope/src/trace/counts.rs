@@ -32,17 +32,42 @@ impl CommandCounts {
         self.draws | self.dispatches | self.copies | self.barriers | self.other_work != 0
     }
 
-    /// What a running total has gained.
+    /// The public counts, as files name them.
+    pub(crate) const KEYS: [&str; 6] = [
+        "draws",
+        "dispatches",
+        "copies",
+        "copied_bytes",
+        "barriers",
+        "pipeline_binds",
+    ];
+
+    /// In the order of [`KEYS`](Self::KEYS).
+    pub(crate) fn values(&self) -> [u64; 6] {
+        [
+            self.draws,
+            self.dispatches,
+            self.copies,
+            self.copied_bytes,
+            self.barriers,
+            self.pipeline_binds,
+        ]
+    }
+
+    pub(crate) fn by_key(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        Self::KEYS.into_iter().zip(self.values())
+    }
+
     #[inline]
-    pub(crate) fn since(&self, earlier: &Self) -> Self {
+    pub(crate) fn without(&self, part: &Self) -> Self {
         Self {
-            draws: self.draws - earlier.draws,
-            dispatches: self.dispatches - earlier.dispatches,
-            copies: self.copies - earlier.copies,
-            copied_bytes: self.copied_bytes - earlier.copied_bytes,
-            barriers: self.barriers - earlier.barriers,
-            pipeline_binds: self.pipeline_binds - earlier.pipeline_binds,
-            other_work: self.other_work - earlier.other_work,
+            draws: self.draws.saturating_sub(part.draws),
+            dispatches: self.dispatches.saturating_sub(part.dispatches),
+            copies: self.copies.saturating_sub(part.copies),
+            copied_bytes: self.copied_bytes.saturating_sub(part.copied_bytes),
+            barriers: self.barriers.saturating_sub(part.barriers),
+            pipeline_binds: self.pipeline_binds.saturating_sub(part.pipeline_binds),
+            other_work: self.other_work.saturating_sub(part.other_work),
         }
     }
 

@@ -396,7 +396,7 @@ impl<'a> Walk<'a> {
             self.leave_neighbour(open.own_takers);
         }
         let span = between(open.start.moment, now.moment);
-        let commands = Some(now.commands.since(&open.start.commands));
+        let commands = Some(now.commands.without(&open.start.commands));
         match open.what {
             What::Measured(index) | What::Untimed(index) => {
                 let scope = &mut self.annotated.scopes[index];

@@ -130,7 +130,7 @@ impl Walk<'_> {
         let outcome = Outcome {
             queue: submission.execution.queue,
             seen_done: self.executed.seen,
-            commands: Some(end.commands.since(&start.commands)),
+            commands: Some(end.commands.without(&start.commands)),
             ..Outcome::default()
         };
         let busy = end.busy - start.busy;
@@ -156,7 +156,7 @@ impl Walk<'_> {
 
     pub(super) fn hand_over_commands(&mut self) {
         let total = self.queue.totals.commands;
-        let commands = total.since(&std::mem::replace(&mut self.clocking.handed_over, total));
+        let commands = total.without(&std::mem::replace(&mut self.clocking.handed_over, total));
         if commands != CommandCounts::default() {
             self.takers
                 .give_commands(self.current, &commands, self.unfinished);
