@@ -53,11 +53,26 @@ pub(crate) fn call_on(
     let mut on = on.clone();
     IgnorePoison { root }.visit_expr_mut(&mut on);
     quote_spanned! {span=> {
-        use #root::__expansion::recorders::methods::{CopyHandle as _, Reborrow as _};
+        use #root::__expansion::recorders::methods::{CopyHandle as _, Reborrow as _, ShareQueue as _};
         let __gpu_scope_result = match (#on).__gpu_scope_recorder() {
             #recorder => (#kind).#method(#recorder, #arguments),
         };
         __gpu_scope_result
+    }}
+}
+
+/// Opens a scope on an expression that is not needed to end it: a Vulkan handle or a wgpu queue.
+pub(crate) fn open_on_value(
+    value: &Expr,
+    arguments: &TokenStream,
+    root: &TokenStream,
+) -> TokenStream {
+    let span = Span::mixed_site().located_at(value.span());
+    let recorder = Ident::new("__gpu_scope_recorder", span);
+    let kind = kind_of(&recorder, "expression", root);
+    quote_spanned! {span=> {
+        let #recorder = &(#value);
+        (#kind).open(#recorder, #arguments)
     }}
 }
 

@@ -14,7 +14,7 @@ use crate::{
     enclosing,
     name::Name,
     opening::{hold, if_enabled},
-    probes::call_on,
+    probes::{call_on, kind_of, open_on_value},
     target::Need,
 };
 
@@ -76,10 +76,7 @@ pub(crate) fn scope(input: TokenStream) -> Result<TokenStream> {
     let arguments = quote_spanned!(span=> __gpu_scope_scope, __gpu_scope_doubts);
     let Some(name) = recorder.as_ref().and_then(variable) else {
         let open = match recorder {
-            Some(handle) => {
-                let handle = quote_spanned!(span.located_at(handle.span())=> &(#handle));
-                quote!(#root::__expansion::recorders::Copied.open(#handle, #arguments))
-            }
+            Some(value) => open_on_value(&value, &arguments, &root),
             None => quote!(#root::__expansion::Held::group(#arguments)),
         };
         return Ok(hold(&scope, &Doubts::new(&root), &open, span, &root));
@@ -98,12 +95,13 @@ pub(crate) fn scope(input: TokenStream) -> Result<TokenStream> {
         "lend",
         quote_spanned!(span=> &mut __gpu_scope_loan, &mut __gpu_scope_held),
     );
+    let binding = kind_of(name, "binding", &root);
     // The last line uses the variable and its `mut`. An `allow` for those lints would be an error
     // under a `forbid`.
     Ok(quote_spanned! {span=>
         #hold
         let mut __gpu_scope_loan = ::core::option::Option::None;
-        let mut #name = #lend;
+        let mut #name = (#binding).bind(#lend);
         let _ = &mut #name;
     })
 }

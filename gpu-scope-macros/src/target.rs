@@ -56,7 +56,7 @@ pub(crate) enum Candidate<'a> {
     Lent(&'a Parameter, Need),
     /// Only a command buffer will do.
     Handle(&'a Parameter),
-    /// A command buffer or a queue will do.
+    /// A command buffer or a queue will do, wgpu's queue too.
     NamedHandle(Box<Expr>),
 }
 
@@ -234,8 +234,8 @@ fn named<'a>(function: &Function<'a>, on: &Expr, placement: Placement) -> Option
         .iter()
         .all(|word| word.text() == name || is_among(word.text(), "& mut *"));
 
-    // A Vulkan handle is not evaluated again after the body, so it works where other recorders
-    // fail.
+    // A Vulkan handle or a wgpu queue is not evaluated again after the body, so it works where other
+    // recorders fail.
     let as_handle = || {
         if words.has("(") {
             GROUP

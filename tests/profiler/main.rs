@@ -13,6 +13,7 @@ mod memory;
 mod names;
 mod notes;
 mod queries;
+mod queue;
 mod streaming;
 mod sums;
 mod switches;

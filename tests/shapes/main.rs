@@ -13,6 +13,7 @@ mod options;
 mod owners;
 mod parameters;
 mod passes;
+mod queues;
 mod raw;
 mod replaced;
 mod results;

@@ -1,6 +1,6 @@
 //! Closing scopes.
 
-use std::panic::AssertUnwindSafe;
+use std::{any::Any, panic::AssertUnwindSafe};
 
 use super::{
     Commands, Counting, Current, GroupCommands, KeyPin, Place, captures, fast_path::FastPath,
@@ -21,6 +21,9 @@ pub struct Opened {
     info: Option<CloseInfo>,
     /// So that the recorder that replaces the scope's own cannot pass for it.
     pin: AssertUnwindSafe<KeyPin>,
+    /// What a back end carries from the scope's beginning to its end.
+    #[cfg_attr(not(has_wgpu), allow(dead_code))]
+    pub(crate) kept: AssertUnwindSafe<Option<Box<dyn Any + Send + Sync>>>,
 }
 
 /// All that closing a scope needs, so that any thread can do it.
@@ -46,6 +49,7 @@ impl Opened {
     pub const NONE: Self = Self {
         info: None,
         pin: AssertUnwindSafe(None),
+        kept: AssertUnwindSafe(None),
     };
 
     #[inline(always)]
@@ -88,6 +92,7 @@ impl Opened {
             Some(Self {
                 info,
                 pin: AssertUnwindSafe(None),
+                kept: AssertUnwindSafe(None),
             })
         };
         super::with(find).flatten()

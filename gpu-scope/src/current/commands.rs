@@ -14,6 +14,12 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key(pub u64);
 
+impl Key {
+    /// The one queue of a wgpu profiler's device.
+    #[cfg(has_wgpu)]
+    pub const ONLY_QUEUE: Self = Self(0);
+}
+
 /// Keeps a recorder's key from being given to another recorder.
 pub(crate) type KeyPin = Option<Weak<dyn Any + Send + Sync>>;
 
@@ -22,7 +28,7 @@ pub(crate) type KeyPin = Option<Weak<dyn Any + Send + Sync>>;
 pub(crate) enum Place {
     /// No recorder: a grouping scope.
     Group,
-    /// A grouping scope with a queue label.
+    /// A queue. On ash that is a grouping scope with a queue label; wgpu has no such labels.
     Queue(Key),
     /// A wgpu encoder or a primary command buffer.
     Encoder(Key),
@@ -91,6 +97,11 @@ pub(crate) trait Commands {
     #[inline(always)]
     fn identity(&self) -> Place {
         self.place()
+    }
+
+    /// Scopes with the same key share a run. With none, a scope has no timestamps.
+    fn run_key(&self) -> Option<Key> {
+        self.place().work_key()
     }
 
     fn pin_key(&self) -> KeyPin {

@@ -155,6 +155,13 @@ pub(crate) fn leave(visit: Visit) {
     }
 }
 
+/// The profiler that a grouping scope with these options would go to.
+#[cfg(has_wgpu)]
+pub(crate) fn profiler_for(options: &Options) -> Option<Arc<Hub>> {
+    let around = with(|current| current.survey(Place::Group, None, options.hub.as_ref(), |_| None));
+    around?.hub.as_deref().cloned()
+}
+
 /// Says that no more scopes will open on this recorder.
 #[cfg(has_ash)]
 pub(crate) fn end_recording(place: Place) {

@@ -231,10 +231,12 @@ impl Current {
     }
 
     fn join_recorders_run<C: Commands>(&mut self, around: &mut Surroundings, commands: &mut C) {
-        let Some(key) = around.at.place.work_key() else {
+        let Some(key) = commands.run_key() else {
             around.run = Err(commands.detour().unwrap_or(Timing::NothingTimed));
             return;
         };
+        // A queue's scope starts to run while it is open, so it has no delay to show as outermost.
+        around.above.is_covered |= around.at.place.work_key().is_none();
         let hub = around.hub();
         if hub.is_some_and(|hub| commands.driver(hub).is_some())
             && let Some(token) = self.join_run(around, key, || commands.pin_key())

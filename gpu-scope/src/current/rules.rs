@@ -175,6 +175,8 @@ pub(super) fn plan(
         (Ok((slot, stride)), _) => Plan::Measure { slot, stride },
         // The pass's time may hold work from outside the scope.
         (Err(Timing::PassKeptOpen), _) => Plan::Untimed(Timing::PassKeptOpen),
+        // What is timed inside it ran on another queue than the scope's.
+        (Err(Timing::OtherDevice), _) => Plan::Untimed(Timing::OtherDevice),
         (Err(reason), Place::Group | Place::Queue(_)) => Plan::Derive(reason),
         // The passes on an encoder may have timestamps where the encoder has none.
         (Err(Timing::Unsupported), Place::Encoder(_)) => Plan::Derive(Timing::Unsupported),

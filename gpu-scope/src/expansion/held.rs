@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::{
     COMPILED_IN, Doubts, detach,
     doubts::{Verdict, warn_apart},
+    queues::Queue,
     recorders::Handle,
     run_body,
 };
@@ -39,6 +40,7 @@ enum End {
     /// The recorder, if that is still there.
     DoubtfulRecorder,
     Handle(u64, fn(u64, &mut Opened)),
+    Queue(fn(&mut Opened)),
 }
 
 impl End {
@@ -122,6 +124,10 @@ impl Held {
         })
     }
 
+    pub(super) fn on_queue<Q: Queue>(queue: &Q, scope: &mut Scope) -> Self {
+        Self::new(End::Queue(Q::close), |opened| queue.open(scope, opened))
+    }
+
     #[inline]
     fn new(end: End, open: impl FnOnce(&mut Opened)) -> Self {
         let mut state = take_spare();
@@ -185,10 +191,12 @@ fn take_spare() -> Box<State> {
 }
 
 fn release(mut state: Box<State>) {
-    if state.opened.is_open()
-        && let End::Handle(bits, close) = &state.end
-    {
-        close(*bits, &mut state.opened);
+    if state.opened.is_open() {
+        match state.end {
+            End::Handle(bits, close) => close(bits, &mut state.opened),
+            End::Queue(close) => close(&mut state.opened),
+            End::Nothing | End::Recorder | End::DoubtfulRecorder => {}
+        }
     }
     if state.opened.is_open() {
         // Dropping the old value ends the scope without its recorder.

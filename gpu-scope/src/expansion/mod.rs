@@ -25,6 +25,7 @@ mod held;
 pub mod holders;
 mod options;
 pub mod passes;
+pub mod queues;
 pub mod recorders;
 
 use std::{

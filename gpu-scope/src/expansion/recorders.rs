@@ -320,7 +320,7 @@ impl Unpoisonable {
 
 /// The methods that expansions call on users' values and on probes.
 pub mod methods {
-    pub use super::super::disguised::IsDisguised;
+    pub use super::super::{disguised::IsDisguised, queues::methods::*};
     use super::*;
 
     // `maybe` is for a parameter that can be bound again, `maybe_handle` for one that cannot, and

@@ -186,6 +186,26 @@ fn the_commands_are_valid() {
     }));
 }
 
+/// Each device is the first of its instance, so before wgpu 31 their queues compare equal.
+#[test]
+fn a_scope_on_the_queue_is_timed_only_by_its_own_devices_profiler() {
+    let other = Gpu::new(&adapter(), Some(ALL_TIMERS));
+    for plain in TIMED {
+        let gpu = Gpu::new(&adapter(), plain);
+        let _active = gpu.profiler.enter();
+        {
+            scope!(gpu.queue, "own");
+            gpu.submit_scene();
+            scope!(other.queue, "foreign");
+        }
+        let trace = gpu.profiler.flush().unwrap();
+        let [own, foreign] = ["own", "foreign"].map(|name| tree::scope(&trace, name));
+        assert_eq!(foreign.timing(), Timing::OtherDevice);
+        assert_eq!(tree::scope(&trace, "scene").parent(), Some(own.id()));
+        assert!(plain.is_none() || own.timing() == Timing::Measured);
+    }
+}
+
 #[test]
 fn dropped_commands_get_no_earlier_scopes_time() {
     let adapter = adapter();

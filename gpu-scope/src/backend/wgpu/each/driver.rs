@@ -209,6 +209,11 @@ impl WgpuDriver {
         }
     }
 
+    /// `None` once the profiler has ended.
+    pub fn gpu(&self) -> Option<Arc<Gpu>> {
+        Some(self.live()?.gpu.clone())
+    }
+
     fn live(&self) -> Option<Arc<Live>> {
         self.live.read().clone()
     }

@@ -1,4 +1,4 @@
-//! What a native device is underneath: its API, and RenderDoc's key for it.
+//! What a native device is underneath: its API, its queue, and RenderDoc's key for it.
 //!
 //! As in `hal.rs`, a glob import hides the stand-in for each back end that the program has on.
 #![allow(dead_code, unused_imports, reason = "either side is unused")]
@@ -23,6 +23,21 @@ pub fn backend(device: &wgpu::Device) -> Option<wgpu::Backend> {
 fn backend_if<A: Api>(device: &wgpu::Device) -> Option<wgpu::Backend> {
     // SAFETY: the hal device is not used.
     unsafe { device.as_hal::<A>() }.map(|_| A::VARIANT)
+}
+
+/// Unique among live queues, whatever their instance. `None` for a back end of the program's own.
+pub fn queue_address(queue: &wgpu::Queue) -> Option<usize> {
+    use wgpu::hal::api::*;
+
+    address_if::<Vulkan>(queue)
+        .or_else(|| address_if::<Metal>(queue))
+        .or_else(|| address_if::<Dx12>(queue))
+        .or_else(|| address_if::<Gles>(queue))
+}
+
+fn address_if<A: Api>(queue: &wgpu::Queue) -> Option<usize> {
+    // SAFETY: the hal queue is not used.
+    unsafe { queue.as_hal::<A>() }.map(|hal| std::ptr::from_ref::<A::Queue>(&hal).addr())
 }
 
 /// The OpenGL context or the `ID3D12Device`; 0 for other devices.

@@ -18,6 +18,7 @@ mod idle_dispatch;
 mod passes;
 #[allow(unsafe_code)]
 mod probes;
+mod queue;
 mod readback;
 mod recorders;
 mod resolved;

@@ -259,11 +259,11 @@ fn message(name: &mut String, kind: Kind, color: Color, stamp: Stamp) -> &str {
 }
 
 /// A token in one of wgpu's callbacks.
-struct Watch(Option<Token>);
+pub(super) struct Watch(pub Option<Token>);
 
 impl Watch {
     /// Runs inside one of the program's own calls to `poll` or `submit`, with no lock of wgpu's held.
-    fn complete(mut self) {
+    pub fn complete(mut self) {
         if let Some(token) = self.0.take()
             && let Some(hub) = token.hub()
             && let Some(driver) = hub.driver_as::<WgpuDriver>()
