@@ -20,7 +20,10 @@
 /// ```
 ///
 /// The recorder is a variable, which stays borrowed until the block ends, so call `finish` after
-/// the block. For what a scope costs, see `docs/performance.md` in the repository.
+/// the block. It may also be any expression for a `wgpu::Queue`, as in `scope!(gpu.queue, "name")`:
+/// the scope then holds all that is submitted while it is open.
+///
+/// For what a scope costs, see `docs/performance.md` in the repository.
 #[macro_export]
 macro_rules! scope {
     ($($arguments:tt)*) => {

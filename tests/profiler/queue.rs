@@ -7,13 +7,15 @@ use std::{
     time::Duration,
 };
 
-use gpu_scope::{Config, Level, Profiler, Scope, Timing, Trace, scope, set_level};
+use gpu_scope::{Config, Level, Profiler, Scope, TimedPasses, Timing, Trace, scope, set_level};
 use support::{
     gpu::{Gpu, Tier},
+    process::child,
+    renderdoc::capture,
     tree::{self, lines},
 };
 
-use crate::{assert_warned, count, recorded, validated, without_hanging};
+use crate::{assert_warned, count, validated, without_hanging};
 
 /// A timestamp on an encoder, and one in an empty pass.
 const PLAIN: [Tier; 2] = [Tier::Encoders, Tier::PassBoundaries];
@@ -25,6 +27,17 @@ fn span(trace: &Trace, name: &str) -> Range<Duration> {
 
 fn time(trace: &Trace, name: &str) -> Duration {
     tree::scope(trace, name).gpu_time().unwrap()
+}
+
+/// A labelled pass, which has a time on both plain tiers.
+fn recorded(gpu: &Gpu, name: &str) -> wgpu::CommandBuffer {
+    let mut encoder = gpu.encoder();
+    let descriptor = wgpu::ComputePassDescriptor {
+        label: Some(name),
+        timestamp_writes: None,
+    };
+    gpu.dispatch(&mut encoder.begin_timed_compute_pass(&descriptor), 4);
+    encoder.finish()
 }
 
 fn wait(gpu: &Gpu) {
@@ -282,4 +295,21 @@ fn another_devices_queue_gets_no_time() {
         }
     });
     assert_warned(&warnings, &["does not belong to its profiler's device"]);
+}
+
+#[test]
+fn a_debugger_shows_its_label_around_each_scope_inside() {
+    let program = child(|| {
+        let gpu = Gpu::new(Tier::Hooked);
+        gpu.trace(|| {
+            scope!(gpu.queue, "job");
+            for name in ["first", "second"] {
+                gpu.queue.submit([crate::recorded(&gpu, name)]);
+            }
+        });
+    });
+    let root = capture(&program, "job");
+    let markers = root.descendants().into_iter();
+    let found: Vec<_> = markers.map(|(depth, it)| (depth, &*it.name)).collect();
+    assert_eq!(found, [(0, "job"), (1, "first"), (0, "job"), (1, "second")]);
 }

@@ -40,8 +40,8 @@ fn names() -> Vec<String> {
 
 #[test]
 fn a_release_binary_holds_no_names_and_evaluates_no_arguments() {
-    assert_eq!(names().len(), 11);
-    let on = ("10 scopes, 3 evaluations, result 7\n".into(), names());
+    assert_eq!(names().len(), 12);
+    let on = ("11 scopes, 3 evaluations, result 7\n".into(), names());
     assert_eq!(build_and_run(&[]), on);
     let off = ("0 scopes, 0 evaluations, result 7\n".into(), Vec::new());
     // The names are in the fixture, so it is not worth a minute to optimise the library again.

@@ -2,8 +2,8 @@
 
 use crate::{Scope, current::Opened};
 
-/// Something that scopes can be recorded on: wgpu's encoders and passes, `vk::CommandBuffer`,
-/// `vk::Queue`, and your own wrappers around them.
+/// Something that scopes can be recorded on: wgpu's encoders and passes, `&wgpu::Queue`,
+/// `vk::CommandBuffer`, `vk::Queue`, and your own wrappers around them.
 ///
 /// A wrapper that is `DerefMut` to a recorder works with the macros as it is. Any other implements
 /// this trait:

@@ -90,6 +90,9 @@ impl Scope {
     }
 
     /// Opens it on an encoder, a pass or a command buffer, which the guard then stands for.
+    ///
+    /// For wgpu's queue the recorder is the reference: `let mut queue = &gpu.queue;`, and then
+    /// `begin(&mut queue)`.
     #[inline]
     pub fn begin<R: Recorder + ?Sized>(mut self, recorder: &mut R) -> Guard<'_, R> {
         let mut opened = Opened::NONE;

@@ -195,3 +195,19 @@ fn labels_come_once_in_colour_and_the_commands_are_valid() {
     assert!((capture.descendants().iter()).all(|(_, marker)| marker.color.is_some()));
     validation::succeed_silently(&mut program);
 }
+
+#[test]
+fn a_scope_on_the_queue_is_a_grouping_scope() {
+    let (gpu, mut profiler) = hand_over(Tier::InPasses);
+    let _active = profiler.enter();
+    {
+        scope!(gpu.queue, "job");
+        frame(&gpu, &mut profiler, |_, encoder| {
+            scope!(encoder, "work");
+            gpu.work(encoder);
+        });
+    }
+    let (_, trace) = finish(&gpu, &mut profiler);
+    let expected = ["job: derived", "  work: measured"];
+    assert_eq!(tree::timings(&trace), lines(&expected));
+}
