@@ -166,12 +166,13 @@ impl Unfinished {
         self.by_run.recycle(scopes);
     }
 
-    /// The plan, the end and the statistics slot of a logged scope that has closed.
+    /// The plan, the start and the statistics slot of a logged scope that has closed. Its end is no
+    /// bound on when it ran: on a queue, the first timestamp is written while the scope is open.
     pub fn closed(&self, id: ScopeId) -> Option<(Plan, u64, Option<u32>)> {
         let scope = self.scopes.get(&id)?;
         Some((
             scope.logged.opening.plan,
-            scope.end?,
+            scope.end.and(Some(scope.logged.opening.start))?,
             scope.logged.statistics_slot,
         ))
     }

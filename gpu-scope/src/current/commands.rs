@@ -28,7 +28,7 @@ pub(crate) type KeyPin = Option<Weak<dyn Any + Send + Sync>>;
 pub(crate) enum Place {
     /// No recorder: a grouping scope.
     Group,
-    /// A grouping scope with a queue label.
+    /// A queue. On ash that is a grouping scope with a queue label; wgpu has no such labels.
     Queue(Key),
     /// A wgpu encoder or a primary command buffer.
     Encoder(Key),
@@ -97,6 +97,11 @@ pub(crate) trait Commands {
     #[inline(always)]
     fn identity(&self) -> Place {
         self.place()
+    }
+
+    /// Scopes with the same key share a run. With none, a scope has no timestamps.
+    fn run_key(&self) -> Option<Key> {
+        self.place().work_key()
     }
 
     fn pin_key(&self) -> KeyPin {
