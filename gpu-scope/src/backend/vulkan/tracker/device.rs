@@ -203,7 +203,7 @@ impl TrackedDevice {
                 families,
                 pools: Lock::default(),
                 objects: Objects::new(features.multiview),
-                profilers: Profilers::default(),
+                profilers: Profilers::new(),
                 own_profiler: OnceLock::new(),
                 suspensions: AtomicI64::new(0),
                 has_unknown_commands: AtomicBool::new(false),

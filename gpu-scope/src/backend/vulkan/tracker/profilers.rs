@@ -8,6 +8,7 @@ use std::sync::{
 use super::TrackedDevice;
 use crate::{
     Color, Level,
+    backend::hardware::{self, Api},
     color::scheme,
     current,
     hub::Hub,
@@ -19,16 +20,23 @@ use crate::{
     trace::{HostKind, Interval},
 };
 
-#[derive(Default)]
 pub(crate) struct Profilers {
     /// Oldest first.
     hubs: SharedLock<Vec<(ProfilerId, Weak<Hub>)>>,
-    /// The newest one's.
+    /// These two are the newest one's. Commands may be recorded before there is any.
     max_sets: AtomicU32,
     palette: SharedLock<Vec<Color>>,
 }
 
 impl Profilers {
+    pub fn new() -> Self {
+        Self {
+            hubs: SharedLock::default(),
+            max_sets: AtomicU32::new(hardware::default_max_sets(Api::Vulkan)),
+            palette: SharedLock::new(scheme::depths().into()),
+        }
+    }
+
     pub fn attach(&self, hub: &Arc<Hub>) {
         let mut hubs = self.hubs.write();
         hubs.retain(|(_, hub)| hub.upgrade().is_some_and(|hub| !hub.has_ended()));
@@ -46,11 +54,6 @@ impl Profilers {
         hubs.filter(|hub| !hub.has_ended()).collect()
     }
 
-    pub fn any_is_live(&self) -> bool {
-        let is_live = |hub: &Weak<Hub>| hub.upgrade().is_some_and(|hub| !hub.has_ended());
-        self.hubs.read().iter().any(|(_, hub)| is_live(hub))
-    }
-
     pub fn has(&self, profiler: ProfilerId) -> bool {
         self.hubs.read().iter().any(|&(id, _)| id == profiler)
     }
@@ -61,21 +64,13 @@ impl Profilers {
 
     pub fn color_at(&self, depth: u32) -> Color {
         let palette = self.palette.read();
-        match palette.len() {
-            0 => scheme::by_depth(depth),
-            len => palette[depth as usize % len],
-        }
+        palette[depth as usize % palette.len()]
     }
 
     /// The least depth that has this colour. `None` for a colour that was chosen in another way.
     pub fn depth_of(&self, color: Color) -> Option<u32> {
         let palette = self.palette.read();
-        let depths = if palette.is_empty() {
-            scheme::depths()
-        } else {
-            &palette[..]
-        };
-        depths
+        palette
             .iter()
             .position(|&it| it == color)
             .map(|it| it as u32)

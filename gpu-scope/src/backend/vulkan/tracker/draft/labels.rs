@@ -125,7 +125,7 @@ impl Drafting<'_> {
         // Its start may lie in another buffer, and so be unknown.
         if nesting.adopted > 0 || nesting.foreign == 0 && level() == Level::All {
             self.interrupt_unlabelled();
-            self.mark_if_profiled(event);
+            self.mark(event);
         } else {
             self.push(event, Err(Timing::LabelsOnly));
         }
@@ -138,7 +138,7 @@ impl Drafting<'_> {
     /// Begins a scope of the tracker's, and returns the index of its step.
     pub(super) fn adopt(&mut self, kind: LabelKind, name: &str, color: Color) -> usize {
         let adoption = self.name(name, color);
-        self.mark_if_profiled(Event::Begin(kind, Some(adoption)));
+        self.mark(Event::Begin(kind, Some(adoption)));
         self.draft.script.steps.len() - 1
     }
 
@@ -148,15 +148,6 @@ impl Drafting<'_> {
         names.push_str(name);
         let name = (start, names.len() as u32);
         Adoption { name, color }
-    }
-
-    /// With no profiler, labels only get their colours.
-    pub(super) fn mark_if_profiled(&mut self, event: Event) {
-        if self.draft.slots.is_some() || self.buffer.device.profilers.any_is_live() {
-            self.mark(event);
-        } else {
-            self.push(event, Err(Timing::LabelsOnly));
-        }
     }
 
     pub(super) fn next_color(&self) -> Color {

@@ -134,7 +134,7 @@ impl Drafting<'_> {
     #[inline]
     pub(crate) fn end_unlabelled(&mut self) {
         if self.draft.unlabelled.open.take().is_some() {
-            self.mark_if_profiled(Event::End(LabelKind::Unlabelled));
+            self.mark(Event::End(LabelKind::Unlabelled));
         }
     }
 
@@ -158,7 +158,7 @@ impl Drafting<'_> {
 
     pub(super) fn end_housekeeping(&mut self) {
         if self.draft.unlabelled.is_in_housekeeping {
-            self.mark_if_profiled(Event::End(LabelKind::Housekeeping));
+            self.mark(Event::End(LabelKind::Housekeeping));
         }
     }
 
