@@ -102,7 +102,10 @@ impl Profiler {
     /// A lost device is no error here: its scopes come with [that reason](crate::Timing::DeviceLost).
     pub fn flush(&self) -> Result<Trace, FlushError> {
         let hub = self.hub();
-        let (start, may_wait) = (time::now(), hub.has_runs());
+        let (start, may_wait) = (
+            time::now(),
+            hub.has_runs() || hub.driver().has_work_in_flight(),
+        );
         hub.finish_submitted(hub.config().flush_timeout)?;
         if may_wait && level() != Level::Off && !hub.is_forked() {
             current::note_wait(hub, "Profiler::flush", start);

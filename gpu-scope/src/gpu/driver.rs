@@ -123,6 +123,11 @@ pub(crate) trait Driver: SetMaker + Any + Send + Sync {
     /// As `poll(None)`, where that has no effect that the host program could notice.
     fn poll_quietly(&self) {}
 
+    /// Whether a tracker has seen work submitted whose results are still to come.
+    fn has_work_in_flight(&self) -> bool {
+        false
+    }
+
     /// Drops what the tokens of submitted work keep, where submitting it has not.
     fn release_submitted(&self) {}
 

@@ -5,6 +5,7 @@ mod claim;
 mod config;
 mod exit;
 mod hold;
+pub(crate) mod own_wait;
 pub(crate) mod registry;
 mod sink_thread;
 mod token;
@@ -431,7 +432,7 @@ impl Hub {
     }
 
     fn poll(&self, wait: Option<Duration>) -> Progress {
-        let progress = self.driver.poll(wait);
+        let progress = own_wait::during(|| self.driver.poll(wait));
         if progress == Progress::DeviceLost {
             self.collector.lock().lose_device();
         }
@@ -455,7 +456,7 @@ impl Hub {
         if self.has_timers()
             && self.collector.lock().clock().method() == ClockMethod::Bracketed
             && self.brackets.is_due(BRACKET_EVERY)
-            && let Some(sample) = self.driver.bracket()
+            && let Some(sample) = own_wait::during(|| self.driver.bracket())
         {
             let mut collector = self.collector.lock();
             collector.clock().add_sample(sample, ClockMethod::Bracketed);

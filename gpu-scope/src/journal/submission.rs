@@ -106,6 +106,8 @@ pub(crate) struct Submission {
     pub queue_scopes: Vec<Owner>,
     /// Scopes with no parent get the owner as theirs.
     pub adopts_roots: bool,
+    /// The submitter is a scope on the queue that another thread has open.
+    pub is_submitter_elsewhere: bool,
     /// Why its loose work gets no timestamps.
     pub untimed: Option<Timing>,
     pub execution: Execution,

@@ -136,7 +136,7 @@ impl Host {
 
 /// In `raw`, each slot's values are followed by its availability.
 #[inline]
-pub(super) fn push_available(values: &mut Vec<Result<u64, Timing>>, kind: QueryKind, raw: &[u64]) {
+fn push_available(values: &mut Vec<Result<u64, Timing>>, kind: QueryKind, raw: &[u64]) {
     match kind {
         QueryKind::Timestamp => {
             let (slots, _) = raw.as_chunks();

@@ -66,6 +66,10 @@ impl Playing<'_> {
         }
     }
 
+    pub fn is_repeat(&self) -> bool {
+        self.copies.is_some()
+    }
+
     pub fn note_group(&mut self, id: ScopeId) {
         if self.recording.template.is_some() && self.copies.is_none() {
             self.groups.push(id);

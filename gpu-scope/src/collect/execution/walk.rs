@@ -485,15 +485,24 @@ impl<'a> Walk<'a> {
             }
         } else if recording.is_some_and(|it| it.is_secondary) {
             placing.pull = Pull::All;
-        } else if open.is_none()
-            && (submission.adopts_roots || recording.is_some_and(|it| it.template.is_some()))
-        {
+        } else if open.is_none() && self.takes_roots() {
             placing.pull = Pull::Roots;
             if recording.is_none_or(|it| it.start.is_none()) {
                 placing.since = owner.map_or(0, |it| it.start);
             }
         }
         placing
+    }
+
+    /// Whether a scope that was recorded with no parent gets the owner. That changes a program's tree,
+    /// so it is only for buffers that can run again, and for what is asked for.
+    fn takes_roots(&self) -> bool {
+        let submission = &self.executed.submission;
+        let is_reused = |playing: &Playing<'_>| {
+            playing.recording.template.is_some()
+                && (playing.is_repeat() || !submission.is_submitter_elsewhere)
+        };
+        submission.adopts_roots || self.playing.last().is_some_and(is_reused)
     }
 
     fn place(&mut self, placing: &Placing, parent: Option<ScopeId>) -> Placed {

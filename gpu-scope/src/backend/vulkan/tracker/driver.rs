@@ -83,6 +83,10 @@ impl Driver for TrackerDriver {
         self.device.land_finished();
     }
 
+    fn has_work_in_flight(&self) -> bool {
+        self.device.has_flights()
+    }
+
     /// Never called: a run that completes comes with its submission, values and all.
     fn read(&self, _: &[Queries]) -> Box<dyn Read> {
         Box::new(Values::Err(Timing::Unreadable))

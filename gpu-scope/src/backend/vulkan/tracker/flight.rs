@@ -207,7 +207,11 @@ impl TrackedDevice {
     /// Whether all the work that we know of has completed.
     pub(super) fn is_idle(&self) -> bool {
         self.land_finished();
-        self.queues.iter().all(Queue::is_idle)
+        !self.has_flights()
+    }
+
+    pub fn has_flights(&self) -> bool {
+        self.queues.iter().any(Queue::has_flights)
     }
 
     /// Waits for the flights that have fences.

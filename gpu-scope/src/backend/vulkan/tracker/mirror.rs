@@ -8,21 +8,13 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use ash::{prelude::VkResult, vk};
 
 use super::TrackedDevice;
-use crate::{
-    backend::vulkan::host::push_available,
-    gpu::{Queries, Values},
-};
+use crate::gpu::{Queries, Values};
 
 pub(super) struct Mirror {
     buffer: vk::Buffer,
     memory: vk::DeviceMemory,
     words: AtomicPtr<u64>,
     capacity: usize,
-}
-
-/// Each slot's values are followed by its availability.
-fn words_for(queries: &Queries) -> usize {
-    queries.values() + queries.slots.len()
 }
 
 impl Mirror {
@@ -36,7 +28,7 @@ impl Mirror {
         spares: &mut Vec<Self>,
         all: &[Queries],
     ) -> VkResult<Self> {
-        let needed = all.iter().map(words_for).sum::<usize>();
+        let needed = all.iter().map(Queries::values).sum::<usize>();
         if let Some(index) = spares.iter().position(|spare| spare.capacity >= needed) {
             return Ok(spares.swap_remove(index));
         }
@@ -92,7 +84,7 @@ impl Mirror {
         all: &[Queries],
     ) {
         let device = &tracked.real;
-        let mut flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
+        let mut flags = vk::QueryResultFlags::TYPE_64;
         let written = [vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ)];
@@ -118,7 +110,7 @@ impl Mirror {
                     tracked.queries.locate(queries.kind, queries.slots.start)
                 {
                     let count = queries.slots.len() as u32;
-                    let stride = 8 * (queries.kind.values_per_slot() as u64 + 1);
+                    let stride = 8 * queries.kind.values_per_slot() as u64;
                     device.cmd_copy_query_pool_results(
                         commands,
                         pool,
@@ -130,7 +122,7 @@ impl Mirror {
                         flags,
                     );
                 }
-                offset += 8 * words_for(queries) as u64;
+                offset += 8 * queries.values() as u64;
             }
             barrier(vk::PipelineStageFlags::TRANSFER);
         }
@@ -140,15 +132,14 @@ impl Mirror {
     ///
     /// The device is alive, and the copy of these queries has completed.
     pub unsafe fn read(&self, all: &[Queries]) -> Values {
-        let needed = all.iter().map(words_for).sum();
+        let needed = all.iter().map(Queries::values).sum();
         // SAFETY: by the caller's promises, and the mirror was taken for as many words.
-        let mut words = unsafe { std::slice::from_raw_parts(self.words.load(Relaxed), needed) };
-        let mut values = Vec::with_capacity(all.iter().map(Queries::values).sum());
-        for queries in all {
-            let own = words.split_off(..words_for(queries)).unwrap_or_default();
-            push_available(&mut values, queries.kind, own);
-        }
-        Ok(values)
+        let words = unsafe { std::slice::from_raw_parts_mut(self.words.load(Relaxed), needed) };
+        // Left zero, which is no valid timestamp, in case a later copy skips a query.
+        Ok(words
+            .iter_mut()
+            .map(|word| Ok(std::mem::take(word)))
+            .collect())
     }
 
     /// # Safety

@@ -11,7 +11,7 @@ use crate::{
     backend::hardware::{self, Api},
     color::scheme,
     current,
-    hub::Hub,
+    hub::{Hub, own_wait},
     id::ProfilerId,
     journal::LogItem,
     level,
@@ -80,7 +80,7 @@ impl Profilers {
 impl TrackedDevice {
     /// Makes one of the caller's calls, and puts it on its thread's track.
     pub(super) fn note_call<T>(&self, kind: HostKind, name: &str, call: impl FnOnce() -> T) -> T {
-        if level() == Level::Off {
+        if level() == Level::Off || kind == HostKind::Wait && own_wait::is_under_way() {
             return call();
         }
         let start = time::now();

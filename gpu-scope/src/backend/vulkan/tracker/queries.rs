@@ -125,6 +125,10 @@ impl TrackedDevice {
             return Ok(());
         }
         let info = vk::QueryPoolCreateInfo::default().query_count(SET_SIZE);
+        let name = match kind {
+            QueryKind::Timestamp => "gpu-scope timestamps",
+            QueryKind::Statistics => "gpu-scope statistics",
+        };
         let info = match kind {
             QueryKind::Timestamp => info.query_type(vk::QueryType::TIMESTAMP),
             QueryKind::Statistics => info
@@ -138,7 +142,7 @@ impl TrackedDevice {
         // SAFETY: by the caller's promises, and nobody else has the new pool.
         unsafe {
             let pool = self.real.create_query_pool(&info, None)?;
-            self.set_name(pool, "gpu-scope queries");
+            self.set_name(pool, name);
             self.queries.tickets.add_set(kind, index);
             self.queries.pools.insert(kind, index, pool);
         }

@@ -186,8 +186,8 @@ impl Queue {
         self.state.lock().recycle(flight);
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.state.lock().in_flight.is_empty()
+    pub fn has_flights(&self) -> bool {
+        !self.state.lock().in_flight.is_empty()
     }
 
     /// The last of our fences to signal.

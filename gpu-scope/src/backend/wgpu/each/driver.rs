@@ -317,6 +317,10 @@ impl Driver for WgpuDriver {
         }
     }
 
+    fn has_work_in_flight(&self) -> bool {
+        self.tracker.as_ref().is_some_and(Hooked::has_flights)
+    }
+
     fn poll_quietly(&self) {
         if let Some(tracker) = &self.tracker {
             tracker.land_finished();

@@ -83,6 +83,10 @@ impl Hooked {
         self.tracked.queries.tickets.why_unwritten(slot)
     }
 
+    pub fn has_flights(&self) -> bool {
+        self.tracked.has_flights()
+    }
+
     pub fn land_finished(&self) {
         self.tracked.land_finished();
     }

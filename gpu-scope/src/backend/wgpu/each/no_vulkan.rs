@@ -71,6 +71,10 @@ impl Hooked {
         match *self {}
     }
 
+    pub fn has_flights(&self) -> bool {
+        match *self {}
+    }
+
     pub fn land_finished(&self) {
         match *self {}
     }

@@ -36,6 +36,7 @@ use crate::{
 #[derive(Default)]
 struct Around {
     submitter: Option<Owner>,
+    is_submitter_elsewhere: bool,
     queue_scopes: Vec<Owner>,
     claims: Vec<Arc<Claim>>,
 }
@@ -106,6 +107,7 @@ impl TrackedDevice {
         owner::refresh();
         let is_ours = |owner: &Owner| hubs.iter().any(|hub| hub.id() == owner.profiler);
         let (owner, claim) = owner::claim().filter(|(owner, _)| is_ours(owner)).unzip();
+        around.is_submitter_elsewhere = owner.is_none();
         around.submitter = owner.or(around.queue_scopes.last().copied());
         around.claims.extend(claim);
         around
@@ -143,6 +145,7 @@ impl TrackedDevice {
             recordings: layout.recordings,
             thread: current::thread(),
             submitter: around.submitter,
+            is_submitter_elsewhere: around.is_submitter_elsewhere,
             queue_scopes: around.queue_scopes,
             adopts_roots: is_held || level() == Level::All,
             untimed: layout.untimed,
