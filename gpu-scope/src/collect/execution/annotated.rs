@@ -168,6 +168,9 @@ impl Annotated {
         unfinished: &mut Unfinished,
         results: &mut Results,
     ) {
+        for scope in self.scopes.iter().filter(|it| it.thread.is_none()) {
+            amend_logged(scope, executed, unfinished);
+        }
         for scope in &self.scopes {
             let is_measured = matches!(scope.opening.plan, Plan::Measure { .. });
             let failure = scope
@@ -182,7 +185,7 @@ impl Annotated {
                 commands: scope.commands,
             };
             let Some(thread) = scope.thread else {
-                conclude_logged(scope, outcome, executed, unfinished, results);
+                unfinished.conclude(scope.opening.id, outcome, results);
                 continue;
             };
             let time = outcome.time(scope.opening.plan);
@@ -334,22 +337,19 @@ pub(super) fn is_group_within(scope: &LoggedScope, since: u64, until: Option<u64
         && until.is_none_or(|until| scope.end.is_some_and(|end| end <= until))
 }
 
-fn conclude_logged(
-    scope: &Scope,
-    outcome: Outcome,
-    executed: &Executed,
-    unfinished: &mut Unfinished,
-    results: &mut Results,
-) {
+/// Comes before any scope is concluded, since an unlabelled pass gives its counts to its parent.
+fn amend_logged(scope: &Scope, executed: &Executed, unfinished: &mut Unfinished) {
     let id = scope.opening.id;
     let Some(logged) = unfinished.get_mut(id).map(|it| &mut it.logged) else {
         return;
     };
-    logged.opening = scope.opening;
     if let Some(slot) = logged.statistics_slot
         && let Ok(index) = executed.statistics.binary_search_by_key(&slot, |it| it.0)
     {
         unfinished.add_invocations(id, executed.statistics[index].1);
     }
-    unfinished.conclude(id, outcome, results);
+    unfinished
+        .get_mut(id)
+        .into_iter()
+        .for_each(|it| it.logged.opening = scope.opening);
 }

@@ -14,13 +14,14 @@ use super::{
     device::{Caller, TrackedDevice},
     draft::{Draft, Drafting},
     exclusive::Exclusive,
+    queries::OwnSlots,
     script::Script,
 };
 use crate::{
     Timing,
     current::{self, Key, Opened, Place},
     gpu::Run,
-    hub::Token,
+    hub::{Claim, Token},
     journal::Template,
     lock::Lock,
     time,
@@ -372,17 +373,41 @@ impl CommandBuffer {
     }
 }
 
+/// What a submission has taken from a recording, and has to put back if it fails.
+pub(super) struct Taken {
+    buffer: Arc<CommandBuffer>,
+    tokens: Vec<Token>,
+    claims: Vec<Arc<Claim>>,
+    runs: Vec<Arc<Run>>,
+    slots: Option<Arc<OwnSlots>>,
+    had_run: bool,
+}
+
+impl Taken {
+    pub fn put_back(self) {
+        let mut recorded = self.buffer.recorded.lock();
+        recorded.tokens.extend(self.tokens);
+        recorded.script.claims.extend(self.claims);
+        recorded.runs.extend(self.runs);
+        recorded.script.slots = self.slots.or(recorded.script.slots.take());
+        recorded.has_run = self.had_run;
+    }
+}
+
 impl Recorded {
-    /// Returns the tokens, of which those of runs have nothing left to tell.
-    pub fn note_submitted(&mut self, device: &TrackedDevice) -> Vec<Token> {
-        self.withdraw_suspensions(device);
-        self.has_run = true;
-        self.script.claims.clear();
-        if self.template.is_none() {
-            self.runs.clear();
-            self.script.slots = None;
+    /// Comes before the driver's call. Once that has been made, another thread may see the work complete
+    /// and record the buffer anew.
+    pub fn take_for_submission(&mut self, buffer: &Arc<CommandBuffer>) -> Taken {
+        self.withdraw_suspensions(&buffer.device);
+        let is_last_run = self.template.is_none();
+        Taken {
+            buffer: buffer.clone(),
+            tokens: std::mem::take(&mut self.tokens),
+            claims: self.script.claims.drain(..).collect(),
+            runs: self.runs.extract_if(.., |_| is_last_run).collect(),
+            slots: self.script.slots.take_if(|_| is_last_run),
+            had_run: std::mem::replace(&mut self.has_run, true),
         }
-        std::mem::take(&mut self.tokens)
     }
 
     fn withdraw_suspensions(&mut self, device: &TrackedDevice) {

@@ -6,7 +6,7 @@ use crate::{
     Timing,
     backend::vulkan::tracker::{
         Caller, TrackedDevice,
-        command_buffer::{CommandBuffer, Position, Recorded},
+        command_buffer::{CommandBuffer, Position, Recorded, Taken},
         command_pool::PoolFacts,
         flight::{Flight, Section},
         queries::OwnSlots,
@@ -54,8 +54,7 @@ pub(super) struct Layout<'a> {
     pub flight: Flight,
     /// For each of the flight's sections.
     pub needs: Vec<Needs>,
-    /// Secondaries too.
-    pub buffers: Vec<Arc<CommandBuffer>>,
+    pub taken: Vec<Taken>,
     /// Whether some run, claim or label depends on the profilers' hearing of this.
     pub is_awaited: bool,
     pub has_repeated_scopes: bool,
@@ -89,7 +88,7 @@ impl<'a> Layout<'a> {
             recordings: Vec::new(),
             flight: Flight::default(),
             needs: Vec::new(),
-            buffers: Vec::new(),
+            taken: Vec::new(),
             is_awaited: false,
             has_repeated_scopes: false,
             label_balance: 0,
@@ -190,7 +189,7 @@ impl<'a> Layout<'a> {
             self.takers = Some(takers);
         }
         let slots_before = self.section.timestamps.len();
-        self.add_script(buffer, &recorded, place.1);
+        self.add_script(buffer, &mut recorded, place.1);
         if buffer.is_simultaneous() && self.section.timestamps.len() > slots_before {
             self.section_needs.is_simultaneous = true;
             self.simultaneous.push(buffer.clone());
@@ -200,7 +199,12 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn add_script(&mut self, buffer: &Arc<CommandBuffer>, recorded: &Recorded, position: usize) {
+    fn add_script(
+        &mut self,
+        buffer: &Arc<CommandBuffer>,
+        recorded: &mut Recorded,
+        position: usize,
+    ) {
         let script = &recorded.script;
         let name_offset = self.names.len() as u32;
         self.names.push_str(&script.names);
@@ -227,9 +231,9 @@ impl<'a> Layout<'a> {
             }
             self.steps.push(step);
             while let Some((_, secondary)) = secondaries.next_if(|(after, _)| *after == index) {
-                let recorded = secondary.recorded.lock();
+                let mut recorded = secondary.recorded.lock();
                 self.play(recording_of(secondary, &recorded));
-                self.add_script(secondary, &recorded, position);
+                self.add_script(secondary, &mut recorded, position);
                 self.push(Event::Stop);
             }
         }
@@ -255,7 +259,7 @@ impl<'a> Layout<'a> {
         }
         self.is_awaited |= !recorded.tokens.is_empty();
         self.has_repeated_scopes |= !recorded.runs.is_empty();
-        self.buffers.push(buffer.clone());
+        self.taken.push(recorded.take_for_submission(buffer));
     }
 
     /// Makes a script's step one of the submission's.

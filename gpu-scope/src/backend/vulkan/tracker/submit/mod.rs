@@ -18,7 +18,9 @@ use batch::{Insertion, with_insertions};
 use layout::{Layout, Needs};
 
 use super::{
-    Caller, TrackedDevice, command_pool,
+    Caller, TrackedDevice,
+    command_buffer::Taken,
+    command_pool,
     flight::{Completion, Flight, Section},
     queries::add_ranges,
     queue::Queue,
@@ -59,7 +61,7 @@ impl TrackedDevice {
         let turn = queue.take_turn();
         let mut layout = Layout::new(self, around.submitter, self.why_untimed(queue, &hubs));
         // SAFETY: by the caller's promise, or by the turn where the queue is shared.
-        let (result, buffers) = unsafe {
+        let (result, taken) = unsafe {
             for (index, batch) in batches
                 .iter()
                 .enumerate()
@@ -71,23 +73,22 @@ impl TrackedDevice {
             }
             layout.finish();
             let insertions = self.record_own_commands(queue, &mut layout);
-            let buffers = std::mem::take(&mut layout.buffers);
+            let taken = std::mem::take(&mut layout.taken);
             let flight = self.flight_of(queue, layout, around, &hubs);
             let submit = |fence| with_insertions(batches, &insertions, |all| submit(all, fence));
             let signal = batches.last().and_then(|batch| batch.last_signal());
-            (self.launch(queue, flight, fence, signal, submit), buffers)
+            (self.launch(queue, flight, fence, signal, submit), taken)
         };
         drop(turn);
-        if is_taken(result) {
-            for buffer in buffers {
-                // A token can end a capture, which is not to happen under a lock.
-                let tokens = buffer.recorded.lock().note_submitted(self);
-                drop(tokens);
-            }
-            self.land_finished();
-            for hub in hubs {
-                self.caller.shield(|| hub.nudge(Reach::Tracker));
-            }
+        if !is_taken(result) {
+            taken.into_iter().rev().for_each(Taken::put_back);
+            return result;
+        }
+        // A token can end a capture, which is not to happen under a lock.
+        drop(taken);
+        self.land_finished();
+        for hub in hubs {
+            self.caller.shield(|| hub.nudge(Reach::Tracker));
         }
         result
     }
