@@ -14,7 +14,7 @@ use clap::Parser;
 
 use cost::Cost;
 use rounds::Rounds;
-use with_wgpu::{Contender, Site};
+use with_wgpu::{Contender, Site, tracking};
 
 /// Measures what a scope costs, beside hand-written code and wgpu-profiler.
 #[derive(Parser)]
@@ -31,6 +31,9 @@ struct Args {
     /// Frames for each contender [default: 200,000 scopes' worth, and from 21 to 401]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: Option<u32>,
+    /// Only measure what the tracker costs
+    #[arg(long)]
+    tracker: bool,
 }
 
 fn main() -> Result<()> {
@@ -46,6 +49,12 @@ fn main() -> Result<()> {
     let mut ratios = Vec::new();
     for &scopes in &args.scopes {
         let rounds = args.rounds.unwrap_or((200_000 / scopes).clamp(21, 401)) as usize;
+        for &site in args.sites.iter().filter(|&&site| site != Site::Empty) {
+            print_tracking(&bench.run_tracking(site, scopes, rounds)?, site, scopes);
+        }
+        if args.tracker {
+            continue;
+        }
         for &site in &args.sites {
             for &threads in &args.threads {
                 let place = match site {
@@ -77,6 +86,9 @@ fn main() -> Result<()> {
             ours.median() / theirs.median()
         );
     }
+    if args.tracker {
+        return Ok(());
+    }
 
     println!("\n### gpu-scope as a share of wgpu-profiler, ± the standard error\n");
     println!(
@@ -84,6 +96,30 @@ fn main() -> Result<()> {
     );
     println!("|---|---:|---:|---:|---:|\n{}", ratios.join("\n"));
     Ok(())
+}
+
+fn print_tracking(results: &Rounds<tracking::Contender>, site: Site, dispatches: u32) {
+    use tracking::Contender::*;
+    let passes = if site == Site::Pass {
+        "one pass"
+    } else {
+        "a pass each"
+    };
+    results.print(&format!(
+        "The tracker, on {dispatches} dispatches in {passes}"
+    ));
+    let cpu = |contender| results.of(contender, |cost| cost.cpu);
+    let gpu = |contender| results.of(contender, |cost| cost.gpu);
+    println!(
+        "\nWith no scopes it adds {} of the CPU time, and {:.1} µs of GPU time to the frame.",
+        cpu(Tracked).share_of(&cpu(Plain)),
+        gpu(Tracked).median() * f64::from(dispatches) / 1e3,
+    );
+    println!(
+        "An adopted label costs {} of an annotated scope's CPU time, and {} of its GPU time.",
+        cpu(Adopted).share_of(&cpu(Annotated)),
+        gpu(Adopted).share_of(&gpu(Annotated)),
+    );
 }
 
 fn wgpu_ratios(results: &Rounds<Contender>) -> String {

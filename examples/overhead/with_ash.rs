@@ -62,7 +62,7 @@ impl<'a> Bench<'a> {
         let info = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
             .query_count(2 + 2 * scopes);
-        let (instance, device) = (context.vulkan.instance(), context.vulkan.device());
+        let (instance, device) = (&context.instance, context.vulkan.device());
         // SAFETY: the physical device comes from this instance.
         let properties = unsafe { instance.get_physical_device_properties(context.physical) };
         Ok(Self {

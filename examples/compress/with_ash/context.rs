@@ -18,7 +18,8 @@ pub struct Context {
     pub cmd: vk::CommandBuffer,
     command_pool: vk::CommandPool,
     pub physical: vk::PhysicalDevice,
-    instance: ash::Instance,
+    /// Unlike `vulkan.instance()`, it gives functions that gpu-scope does not see.
+    pub instance: ash::Instance,
     /// Keeps the Vulkan loader in memory.
     _entry: ash::Entry,
 }

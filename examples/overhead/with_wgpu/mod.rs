@@ -2,6 +2,7 @@
 
 mod record;
 mod rig;
+pub mod tracking;
 
 use std::fmt;
 
