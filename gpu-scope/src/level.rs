@@ -71,6 +71,12 @@ pub fn level() -> Level {
     }
 }
 
+/// False if the level is known not to be `All`. It never reads the variable.
+#[inline(always)]
+pub(crate) fn may_be_all() -> bool {
+    LEVEL.load(Relaxed) >= Level::All as u8
+}
+
 #[cold]
 fn read_variable() -> Level {
     let value = std::env::var_os("GPU_SCOPE").unwrap_or_default();

@@ -476,8 +476,13 @@ impl CommandBuffer {
     }
 
     #[inline(always)]
+    pub(super) fn has_left_start(&self) -> bool {
+        self.position.load(Relaxed) != Position::Start as u8
+    }
+
+    #[inline(always)]
     pub(super) fn leave_start(&self) {
-        if self.position.load(Relaxed) == Position::Start as u8 {
+        if !self.has_left_start() {
             self.position.store(Position::Free as u8, Relaxed);
         }
     }

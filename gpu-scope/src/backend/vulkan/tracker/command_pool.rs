@@ -39,33 +39,51 @@ pub(crate) fn with<T>(
     handle: vk::CommandBuffer,
     mut action: impl FnMut(Option<&CommandBuffer>) -> T,
 ) -> T {
-    let hash = handle.as_raw().wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let index = (hash >> (64 - RECENT_BITS)) as usize;
+    match with_recent(
+        handle,
+        #[inline(always)]
+        |buffer| Some(action(Some(buffer))),
+    ) {
+        Some(result) => result,
+        None => with_found(handle, action),
+    }
+}
+
+/// `None`, with nothing done, for any other buffer.
+#[inline(always)]
+pub(super) fn with_recent<T>(
+    handle: vk::CommandBuffer,
+    action: impl FnOnce(&CommandBuffer) -> Option<T>,
+) -> Option<T> {
     let result = RECENT.try_with(
         #[inline(always)]
         |recent| {
             let recent = recent.try_borrow().ok()?;
-            let buffer = recent[index].as_deref().filter(|it| it.is(handle))?;
-            Some(action(Some(buffer)))
+            action(
+                recent[index_of(handle)]
+                    .as_deref()
+                    .filter(|it| it.is(handle))?,
+            )
         },
     );
-    match result {
-        Ok(Some(result)) => result,
-        _ => with_found(handle, index, action),
-    }
+    result.ok().flatten()
+}
+
+#[inline(always)]
+fn index_of(handle: vk::CommandBuffer) -> usize {
+    (handle.as_raw().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize
 }
 
 #[cold]
 fn with_found<T>(
     handle: vk::CommandBuffer,
-    index: usize,
     mut action: impl FnMut(Option<&CommandBuffer>) -> T,
 ) -> T {
     let buffer = find(handle);
     // The cache is in use if this call is within another's action.
     let _evicted = RECENT.try_with(|recent| {
         let mut recent = recent.try_borrow_mut().ok()?;
-        std::mem::replace(&mut recent[index], buffer.clone())
+        std::mem::replace(&mut recent[index_of(handle)], buffer.clone())
     });
     action(buffer.as_deref())
 }

@@ -25,7 +25,7 @@ use crate::{
     current::owner,
     id::ScopeId,
     journal::{Event, Step},
-    level,
+    level::{self, level},
 };
 
 /// What a command does.
@@ -108,6 +108,24 @@ impl<'a> Drafting<'a> {
         self.buffer.leave_start();
         self.follow_owner(false);
         let is_named = level() == Level::All && self.name_work(work, command);
+        self.count(work);
+        is_named
+    }
+
+    /// As `work`, where nothing has changed since the last. False, with nothing done, elsewhere.
+    #[inline(always)]
+    pub(super) fn count_if_steady(&mut self, work: Work) -> bool {
+        let is_steady = self.draft.owner == Some(owner::id())
+            && self.buffer.has_left_start()
+            && !level::may_be_all();
+        if is_steady {
+            self.count(work);
+        }
+        is_steady
+    }
+
+    #[inline(always)]
+    fn count(&mut self, work: Work) {
         self.note_work();
         let counts = &mut self.draft.script.tail;
         match work {
@@ -121,7 +139,6 @@ impl<'a> Drafting<'a> {
             Work::Barrier => counts.barriers += 1,
             Work::Other => counts.other_work += 1,
         }
-        is_named
     }
 
     #[inline(always)]

@@ -6,16 +6,29 @@ use ash::vk;
 
 use super::{name_of, with_buffer};
 use crate::backend::vulkan::tracker::{
-    command_buffer::CommandBuffer, device::TrackedDevice, draft::Work, objects::Objects,
-    structs::slice,
+    command_buffer::CommandBuffer, command_pool, device::TrackedDevice, draft::Work,
+    objects::Objects, structs::slice,
 };
 
+/// Counts a command that needs nothing else, as nearly all do. Returns `next` of the buffer's device then.
 #[inline(always)]
+fn count<F>(
+    handle: vk::CommandBuffer,
+    work: Work,
+    next: impl FnOnce(&TrackedDevice) -> F,
+) -> Option<F> {
+    command_pool::with_recent(handle, |buffer| {
+        let is_counted = buffer.draft(|drafting| drafting.count_if_steady(work))?;
+        is_counted.then(|| next(&buffer.device))
+    })
+}
+
+#[inline(never)]
 unsafe fn record(
     handle: vk::CommandBuffer,
     name: &'static str,
-    work: impl Fn(&Objects) -> Work,
-    call: impl Fn(&TrackedDevice),
+    work: &dyn Fn(&Objects) -> Work,
+    call: &dyn Fn(&TrackedDevice),
 ) {
     let record = |device: &TrackedDevice, buffer: Option<&CommandBuffer>| {
         let work = work(&device.objects);
@@ -31,18 +44,31 @@ unsafe fn record(
 /// Defines hooks, given the parameters after the command buffer, and what each command does.
 macro_rules! work {
     ($($name:ident($($argument:ident: $type:ty),*) => |$objects:pat_param| $work:expr;)*) => {$(
+        #[inline(never)]
         pub(super) unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($argument: $type),*) {
             unsafe {
                 let call = |device: &TrackedDevice| device.next.$name.get()(handle, $($argument),*);
-                record(handle, name_of::$name, |$objects| $work, call);
+                record(handle, name_of::$name, &|$objects| $work, &call);
             }
         }
     )*};
 }
 
+/// Either way the hook ends in a jump, which leaves the arguments where they are.
 macro_rules! plain_work {
-    ($($name:ident $parameters:tt => $work:ident;)*) => {
-        work! { $($name $parameters => |_| Work::$work;)* }
+    ($($name:ident($($argument:ident: $type:ty),*) => $work:ident;)*) => {
+        mod in_full {
+            use super::*;
+
+            work! { $($name($($argument: $type),*) => |_| Work::$work;)* }
+        }
+
+        $(pub(super) unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($argument: $type),*) {
+            unsafe {
+                let next = count(handle, Work::$work, |device| device.next.$name.get());
+                next.unwrap_or(in_full::$name)(handle, $($argument),*);
+            }
+        })*
     };
 }
 
