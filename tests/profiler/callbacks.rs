@@ -265,20 +265,21 @@ fn a_program_that_only_waits_for_stats_gets_them() {
 
 #[test]
 fn work_behind_a_callback_that_panics_is_not_said_to_be_unsubmitted() {
-    let gpu = Gpu::new(Tier::Hooked);
-    let trace = gpu.trace(|| {
-        scope!("frame");
-        let first = gpu.encoder();
-        first.on_submitted_work_done(|| std::panic::resume_unwind(Box::new(())));
-        let commands = [first.finish(), recorded(&gpu, "behind")];
-        let run = || {
-            gpu.queue.submit(commands);
-            gpu.device.poll(wgpu::PollType::wait_indefinitely())
-        };
-        assert!(catch_unwind(AssertUnwindSafe(run)).is_err());
-    });
-    assert_eq!(
-        tree::timings(&trace),
-        "frame: unreadable\n  behind: unreadable\n"
-    );
+    let run = |gpu: Gpu| {
+        gpu.trace(|| {
+            scope!("frame");
+            let first = gpu.encoder();
+            first.on_submitted_work_done(|| std::panic::resume_unwind(Box::new(())));
+            let commands = [first.finish(), recorded(&gpu, "behind")];
+            let run = || {
+                gpu.queue.submit(commands);
+                gpu.device.poll(wgpu::PollType::wait_indefinitely())
+            };
+            assert!(catch_unwind(AssertUnwindSafe(run)).is_err());
+        })
+    };
+    let [hooked, plain] = Tier::READERS.map(|tier| tree::timings(&run(Gpu::new(tier))));
+    // A tracker needs no callback.
+    assert_eq!(hooked, "frame: derived\n  behind: measured\n");
+    assert_eq!(plain, "frame: unreadable\n  behind: unreadable\n");
 }

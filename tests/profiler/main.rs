@@ -19,6 +19,7 @@ mod sums;
 mod switches;
 mod threads;
 mod tiers;
+mod tracked;
 
 use gpu_scope::{Timing, Trace, scope, trace::Loss};
 use support::{

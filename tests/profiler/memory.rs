@@ -101,6 +101,41 @@ fn a_million_leaked_guards_take_capped_memory() {
 }
 
 #[test]
+fn memory_is_flat_over_many_frames_at_all() {
+    const FRAMES: usize = 20_000;
+    succeed(&mut child(|| {
+        gpu_scope::set_level(Level::All);
+        let gpu = Gpu::new(Tier::Hooked);
+        let _active = gpu.profiler.enter();
+        let frame = |index: usize| {
+            let is_annotated = index % 200 < 100;
+            let _group = is_annotated.then(|| Scope::new("frame").begin_group());
+            gpu.submit(|encoder| {
+                encoder.push_debug_group("label");
+                if is_annotated {
+                    scope!(encoder, "scope");
+                }
+                encoder.pop_debug_group();
+            });
+        };
+        let in_use_after = |frames: usize| {
+            for index in 0..frames {
+                frame(index);
+                if index % 20 == 19 {
+                    let trace = gpu.profiler.flush().unwrap();
+                    assert!(trace.len() >= 20 && trace.losses().count() == 0);
+                }
+            }
+            BYTES_IN_USE.load(Relaxed)
+        };
+        let before = in_use_after(FRAMES / 5);
+        let grown = in_use_after(FRAMES - FRAMES / 5).saturating_sub(before);
+        // Less than a word for each frame with annotations, or for each without.
+        assert!(grown < 2 * FRAMES, "{grown}");
+    }));
+}
+
+#[test]
 fn nothing_is_allocated_while_recording_is_off() {
     succeed(&mut child(|| {
         let gpu = small_profiler();

@@ -7,7 +7,9 @@ use std::{
     time::Duration,
 };
 
-use gpu_scope::{Config, Level, Profiler, Scope, TimedPasses, Timing, Trace, scope, set_level};
+use gpu_scope::{
+    Config, Level, Profiler, Scope, TimedPasses, Timing, Trace, report::Diff, scope, set_level,
+};
 use support::{
     gpu::{Gpu, Tier},
     process::child,
@@ -94,17 +96,53 @@ fn it_is_read_only_after_both_ends_and_holds_the_gaps() {
             wait(&gpu);
             thread::sleep(GAP);
         });
-        let expected = ["group: derived", "  outer: measured", "    inner: measured"];
+        let expected = [
+            "group: incomplete",
+            "  outer: measured",
+            "    inner: measured",
+        ];
         assert_eq!(tree::timings(&trace), lines(&expected));
-        let [group, outer, inner] = ["group", "outer", "inner"].map(|name| time(&trace, name));
+        let [outer, inner] = ["outer", "inner"].map(|name| time(&trace, name));
         let least = GAP.mul_f64(0.99);
         assert!(
             inner >= least && outer >= inner + least,
             "{inner:?} {outer:?}"
         );
-        assert_eq!(group, outer);
         let open = tree::scope(&trace, "outer").cpu_span().unwrap();
         assert!(open.end - open.start >= 2 * GAP);
+    }
+}
+
+#[test]
+fn its_idle_time_is_stated_and_is_in_no_other_figure() {
+    for gpu in PLAIN.map(Gpu::new) {
+        let recorded = gpu.trace(|| {
+            scope!("outer");
+            scope!("group");
+            scope!(gpu.queue, "job");
+            gpu.queue.submit([recorded(&gpu, "child")]);
+            wait(&gpu);
+            thread::sleep(Duration::from_millis(20));
+        });
+        let file = tempfile::NamedTempFile::new().unwrap();
+        recorded.save(file.path()).unwrap();
+        for trace in [Trace::load(file.path()).unwrap(), recorded] {
+            let [outer, group, job, child] =
+                ["outer", "group", "job", "child"].map(|name| time(&trace, name));
+            assert!(job > child && [outer, group] == [child; 2]);
+            let summary = trace.summary();
+            assert_eq!(summary.gpu_busy(), Some(child));
+            let rows: Vec<_> = summary.rows().collect();
+            assert!(rows[0].is_lower_bound() && rows[1].is_lower_bound());
+            assert!(rows[2].includes_idle() && rows[2].share().is_none());
+            let self_times: Vec<_> = rows.iter().map(|row| row.self_time()).collect();
+            let zero = Some(Duration::ZERO);
+            assert_eq!(self_times, [zero, zero, None, Some(child)]);
+            let diff = Diff::new(&trace, &trace, Default::default()).unwrap();
+            for text in [summary.to_string(), diff.to_string()] {
+                assert!(text.contains("includes idle time"), "{text}");
+            }
+        }
     }
 }
 

@@ -32,7 +32,11 @@ fn a_group_is_the_sum_of_its_submissions_however_many_scopes_they_hold() {
             std::thread::sleep(Duration::from_millis(300));
         }
     });
-    assert_eq!(time_of(&trace, "job"), time_of(&trace, "submission"));
+    // The rest is wgpu's own barriers, and no part of the pauses.
+    let summary = trace.summary();
+    let own = summary.get(&["job"]).unwrap().self_time().unwrap();
+    assert_eq!(time_of(&trace, "job"), time_of(&trace, "submission") + own);
+    assert!(own < Duration::from_millis(300), "{summary}");
     assert_eq!(time_of(&trace, "items"), time_of(&trace, "item"));
 }
 

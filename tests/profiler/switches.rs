@@ -24,7 +24,7 @@ fn the_variable_sets_how_much_is_recorded() {
         (
             "yes",
             "[work: measured]",
-            &["must be off, labels or timers"],
+            &["must be off, labels, timers or all"],
         ),
     ] {
         let printed = succeed(command.env("GPU_SCOPE", value));

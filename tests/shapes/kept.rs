@@ -3,7 +3,10 @@
 use std::{cell::RefCell, sync::Mutex};
 
 use gpu_scope::{gpu_scope, marker, scope};
-use support::{gpu::Gpu, tree};
+use support::{
+    gpu::{Gpu, Tier},
+    tree,
+};
 use wgpu::{CommandEncoder, ComputePass};
 
 use crate::{Slot, Stash, check_plain_too, labelled, leaf, unseen_begin};
@@ -100,9 +103,15 @@ fn a_shared_pass_counts_for_the_ancestor_and_for_no_call() {
         "    shared",
         "  kernel: pass-kept-open",
     ];
-    let trace = check_plain_too(job, &tree);
-    let time = |name| tree::scope(&trace, name).gpu_time().unwrap();
-    assert_eq!(time("job"), time("shared"));
+    let hooked = check_plain_too(job, &tree);
+    let gpu = Gpu::new(Tier::InPasses);
+    let plain = gpu.trace(|| job(&gpu));
+    let time = |trace, name| tree::scope(trace, name).gpu_time().unwrap();
+    assert_eq!(time(&plain, "job"), time(&plain, "shared"));
+    // A tracker also sees the barriers that wgpu puts around the pass.
+    assert!(time(&hooked, "job") >= time(&hooked, "shared"));
+    let counts = tree::scope(&hooked, "job").commands().unwrap();
+    assert_eq!(counts.dispatches, 2);
 }
 
 #[test]

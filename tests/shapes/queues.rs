@@ -104,7 +104,7 @@ fn wrappers_and_expressions_take_a_scope() {
         let mut other = Wrapper::new(gpu);
         mutable(&mut other);
         generic(&other.queue);
-        let wrapper = Wrapper::new(gpu);
+        let mut wrapper = Wrapper::new(gpu);
         scope!(wrapper, "wrapper");
         wrapper.submit([]);
         scope!(gpu.queue, "field");
@@ -317,4 +317,61 @@ fn a_guard_stands_for_the_queue() {
         guard.end();
     };
     check(work, &["guard", "  leaf"]);
+}
+
+/// A recorder that also stands for its queue.
+struct Context {
+    encoder: wgpu::CommandEncoder,
+    queue: Queue,
+}
+
+impl Deref for Context {
+    type Target = Queue;
+
+    fn deref(&self) -> &Queue {
+        &self.queue
+    }
+}
+
+impl gpu_scope::Recorder for Context {
+    type Raw = wgpu::CommandEncoder;
+
+    fn raw_recorder(&mut self) -> &mut wgpu::CommandEncoder {
+        &mut self.encoder
+    }
+}
+
+struct Owner {
+    context: Context,
+    wrapper: Wrapper,
+}
+
+impl Owner {
+    #[gpu_scope(on = self.context)]
+    fn field(&mut self) {}
+
+    #[gpu_scope(on = &self.wrapper)]
+    fn shared_wrapper(&self) {}
+}
+
+#[test]
+fn a_recorder_that_dereferences_to_a_queue_stays_a_recorder() {
+    let work = |gpu: &Gpu| {
+        let (encoder, queue) = (gpu.encoder(), gpu.queue.clone());
+        let mut context = Context { encoder, queue };
+        {
+            scope!(context, "owned");
+        }
+        let wrapper = Wrapper::new(gpu);
+        let mut owner = Owner { context, wrapper };
+        owner.field();
+        owner.shared_wrapper();
+    };
+    // The encoder is dropped. A scope on the queue would have a time all the same.
+    let expected = [
+        "owned: not-submitted",
+        "field: not-submitted",
+        "shared_wrapper",
+    ];
+    check(work, &expected);
 }

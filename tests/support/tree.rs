@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gpu_scope::{Trace, trace::TracedScope};
+use gpu_scope::{
+    Trace,
+    trace::{Origin, TracedScope},
+};
 
 /// A line for each scope, indented two spaces a level, with siblings in the order of recording.
 pub fn names(trace: &Trace) -> String {
@@ -18,11 +21,26 @@ pub fn timings(trace: &Trace) -> String {
 
 /// As [`names`], with any text for each scope. A scope whose parent is missing is marked.
 pub fn outline(trace: &Trace, line: impl Fn(&TracedScope<'_>) -> String) -> String {
-    let ids: HashSet<u64> = trace.scopes().map(|scope| scope.id()).collect();
     let mut scopes: Vec<_> = trace.scopes().collect();
     scopes.sort_by_key(|scope| {
         std::cmp::Reverse((scope.cpu_span().map(|span| span.start), scope.id()))
     });
+    outline_of(scopes, line)
+}
+
+/// As [`names`], with siblings in the order of execution, and without wgpu's housekeeping.
+pub fn executed(trace: &Trace) -> String {
+    let is_shown = |scope: &TracedScope<'_>| scope.origin() != Origin::Housekeeping;
+    let mut scopes: Vec<_> = trace.scopes().filter(is_shown).collect();
+    scopes.sort_by_key(|scope| {
+        std::cmp::Reverse((scope.gpu_span().map(|span| span.start), scope.id()))
+    });
+    outline_of(scopes, |scope| scope.name().into())
+}
+
+/// Later siblings come first in `scopes`.
+fn outline_of(scopes: Vec<TracedScope<'_>>, line: impl Fn(&TracedScope<'_>) -> String) -> String {
+    let ids: HashSet<u64> = scopes.iter().map(|scope| scope.id()).collect();
     let mut children: HashMap<Option<u64>, Vec<_>> = HashMap::new();
     for scope in scopes {
         children

@@ -19,6 +19,8 @@ pub(super) struct Derivation {
     seen_done: u64,
     /// Why some work inside has no time.
     failure: Option<Timing>,
+    /// A scope inside has a time that includes idle time, so the amount of its work is not known.
+    has_unknown_work: bool,
     /// The rest comes from a tracker. The first two are as in `Record`.
     shared: u64,
     is_partial: bool,
@@ -32,7 +34,9 @@ impl Derivation {
     #[inline]
     pub fn add(&mut self, inner: &GpuTime, is_summed: bool) {
         self.note_done(inner.seen_done);
-        if let Some(span) = inner.span {
+        if inner.includes_idle {
+            self.has_unknown_work = true;
+        } else if let Some(span) = inner.span {
             self.extend(span, inner.queue);
             if inner.timing == Timing::Measured {
                 self.busy.add(span);
@@ -69,6 +73,7 @@ impl Derivation {
     pub fn add_with_inside(&mut self, inner: &GpuTime, inside: &Self, is_summed: bool) {
         self.add(inner, is_summed);
         self.busy.add_all(&inside.busy);
+        self.has_unknown_work |= inside.has_unknown_work;
         // Whatever became of a detached scope itself, there may be work in it on other recorders.
         if let Some(span) = inside.span {
             self.extend(span, inside.queue);
@@ -95,8 +100,9 @@ impl Derivation {
             return time;
         };
         time.commands = self.commands;
+        let is_partial = self.is_partial || self.has_unknown_work;
         let Some(span) = self.span else {
-            if self.is_partial && time.timing == Timing::NothingTimed {
+            if is_partial && time.timing == Timing::NothingTimed {
                 time.timing = Timing::Incomplete;
             }
             return time;
@@ -113,7 +119,7 @@ impl Derivation {
                 Timing::Derived
             },
             shared: self.shared,
-            is_partial: self.is_partial && !is_measured,
+            is_partial: is_partial && !is_measured,
             span: Some(span),
             busy: span.len().min(self.busy.total()),
             queue: self.queue,

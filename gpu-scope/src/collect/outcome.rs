@@ -28,6 +28,7 @@ pub(super) struct GpuTime {
     /// As in `Record`.
     pub shared: u64,
     pub is_partial: bool,
+    pub includes_idle: bool,
     pub commands: Option<CommandCounts>,
     pub queue: u32,
     pub seen_done: u64,
@@ -58,6 +59,7 @@ impl Outcome {
             busy: span.map_or(0, Interval::len),
             shared: 0,
             is_partial: false,
+            includes_idle: false,
             commands: self.commands,
             queue: self.queue,
             seen_done: self.seen_done,

@@ -236,6 +236,7 @@ impl Finished<'_> {
             .filter(|_| self.origin == Origin::Annotation),
             shared: time.shared,
             is_partial: time.is_partial,
+            includes_idle: time.includes_idle && time.span.is_some(),
             origin: self.origin,
             commands: time.commands,
             gpu: time.span,

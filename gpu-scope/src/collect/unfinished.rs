@@ -359,7 +359,8 @@ impl Unfinished {
             && let Some(mut scope) = self.scopes.remove(&id)
         {
             let own = scope.outcome.unwrap_or_default();
-            let time = scope.derivation.time(own, scope.logged.opening.plan);
+            let mut time = scope.derivation.time(own, scope.logged.opening.plan);
+            time.includes_idle = scope.logged.includes_idle && time.timing == Timing::Measured;
             results.add(&Finished {
                 opening: scope.logged.opening,
                 formatted_name: &scope.formatted_name,

@@ -156,6 +156,10 @@ impl Current {
                 thread: self.thread.get(),
                 statistics_slot,
                 is_detached: options.is_detached,
+                includes_idle: matches!(
+                    (around.at.place, plan),
+                    (Place::Queue(_), Plan::Measure { .. })
+                ),
             };
             hub.log(LogItem::Opened(logged), draft.formatted_name());
         }

@@ -280,6 +280,7 @@ impl Current {
                 thread: self.thread.get(),
                 statistics_slot,
                 is_detached: false,
+                includes_idle: false,
             };
             hub.log(LogItem::Opened(logged), name.as_str());
             // The pass closes at once. The scopes in it make its recording longer: see `Ties::pass`.

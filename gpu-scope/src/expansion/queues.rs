@@ -147,7 +147,8 @@ pub mod methods {
 
     tier!(OwnsNoQueue<T> for Probe<T> where [T: ?Sized] => binding: AsLent);
 
-    /// Method syntax tries `&` before `&mut`, so a queue need not be mutable.
+    /// Method syntax tries `&` before `&mut`, so a queue need not be mutable. That is not for the
+    /// program's own types, which may be recorders too and then have to get their `&mut`.
     pub trait ShareQueue<Via> {
         #[inline]
         fn __gpu_scope_recorder(&self) -> &Self {
@@ -155,5 +156,8 @@ pub mod methods {
         }
     }
 
-    impl<T: ReachesQueue<Via> + ?Sized, Via> ShareQueue<Via> for T {}
+    impl<Q: Queue> ShareQueue<Here> for Q {}
+    impl<T: ReachesQueue<Via> + ?Sized, Via> ShareQueue<Behind<Via>> for &T {}
+    impl<T: ReachesQueue<Via>, Via> ShareQueue<Behind<Via>> for Arc<T> {}
+    impl<T: ReachesQueue<Via>, Via> ShareQueue<Behind<Via>> for Rc<T> {}
 }

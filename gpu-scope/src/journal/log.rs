@@ -40,6 +40,8 @@ pub(crate) struct Logged {
     pub statistics_slot: Option<u32>,
     /// See `Options::is_detached`.
     pub is_detached: bool,
+    /// Its timestamps are in submissions of their own, between which the GPU may be idle.
+    pub includes_idle: bool,
 }
 
 /// A stretch of tape, with what all the scopes that will be written on it share.

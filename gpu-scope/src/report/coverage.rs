@@ -6,7 +6,8 @@
 //! A span is *solid* if it was busy throughout. A derived span with gaps says only how much of it was
 //! busy. What its scopes do not explain of that is *unplaced* work, such as unlabelled passes:
 //! its amount is known, but not its place. A span that also holds the work of scopes outside its
-//! subtree is not solid either, and that work is no part of its self time.
+//! subtree is not solid either, and that work is no part of its self time. One that includes
+//! idle time says nothing of how much was busy, so only the scopes inside it count.
 
 use crate::trace::{Forest, Interval, Record, Side, enclosed_work};
 
@@ -52,6 +53,7 @@ impl Coverage {
         for at in forest.parents_first().rev().filter(|&at| counts(at)) {
             if let Some(span) = side.span(&records[at])
                 && side.solid_span(&records[at]).is_none()
+                && !records[at].includes_idle
             {
                 coverage.take_off_unplaced_work(&tree, at, span, &counts);
             }

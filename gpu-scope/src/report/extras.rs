@@ -17,6 +17,8 @@ pub(super) struct Extras {
     pub derived_span: ByRow<u64>,
     /// The rows whose GPU time is a lower bound.
     pub lower_bound: ByRow<()>,
+    /// The rows whose GPU time includes idle time.
+    pub with_idle: ByRow<()>,
     /// The part of the total that is the work of scopes outside the row's own.
     pub shared: ByRow<u64>,
     pub commands: ByRow<CommandCounts>,
@@ -90,6 +92,8 @@ impl Extras {
             sums.add_tracked(paths, at);
         }
         self.lower_bound.add(row, sums.is_lower_bound.then_some(()));
+        let includes_idle = records.clone().any(|record| record.includes_idle);
+        self.with_idle.add(row, includes_idle.then_some(()));
         self.shared
             .add(row, (sums.shared > 0).then_some(sums.shared));
         self.commands.add(row, sums.commands);

@@ -251,8 +251,21 @@ impl Summary {
         has_any.then(|| format!("≥ marks a derived time that is a lower bound: it lacks {lack}"))
     }
 
+    fn times_with_idle(&self) -> Option<String> {
+        let mut rows = self.rows().filter(Row::includes_idle);
+        let mut names = text::path(&rows.next()?.path());
+        if let more @ 1.. = rows.count() {
+            names += &format!(" and {}", text::counted(more as u64, "more row"));
+        }
+        Some(format!(
+            "The time of {names} includes idle time, being measured on the queue from end to end; \
+             GPU busy and the rows above count only the scopes inside"
+        ))
+    }
+
     fn lacks(&self) -> Vec<String> {
         let mut lines = Vec::from_iter(self.lower_bounds());
+        lines.extend(self.times_with_idle());
         lines.extend(self.merged_places());
         for (why, count) in self.untimed().filter(|&(why, _)| is_a_lack(why)) {
             let scopes = text::counted(count, "scope");

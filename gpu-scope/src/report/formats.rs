@@ -146,6 +146,7 @@ impl Summary {
                 }
             }
             json.flag(r#","gpu_is_lower_bound":"#, row.is_lower_bound())
+                .flag(r#","gpu_includes_idle":"#, row.includes_idle())
                 .some_int(r#","shared_ns":"#, time(row.shared_time()));
             if let Some(commands) = row.commands() {
                 json.counts(r#","commands":"#, commands.by_key());

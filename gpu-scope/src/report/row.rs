@@ -205,7 +205,8 @@ impl<'a> Row<'a> {
     /// GPU time, unless the summary [has none at all](Summary::gpu_busy): then it is CPU time.
     pub fn self_time(&self) -> Option<Duration> {
         let nanos = self.data.self_times[self.summary.side as usize];
-        self.times().map(|_| Duration::from_nanos(nanos))
+        let times = self.times().filter(|_| !self.includes_idle());
+        times.map(|_| Duration::from_nanos(nanos))
     }
 
     /// The part of the [CPU time](Self::cpu) that no scope inside accounts for, on the same thread.
@@ -234,6 +235,12 @@ impl<'a> Row<'a> {
         self.summary.extras.lower_bound.get(self.at).is_some()
     }
 
+    /// Whether its GPU times include time in which the GPU was idle, as those of a scope on a queue
+    /// do where the device has no tracker. Such a row has no self time and no share.
+    pub fn includes_idle(&self) -> bool {
+        self.summary.extras.with_idle.get(self.at).is_some()
+    }
+
     /// The part of the total that is the work of scopes outside these, as in a scope on a queue.
     pub(super) fn shared_time(&self) -> Option<Duration> {
         let nanos = self.summary.extras.shared.get(self.at);
@@ -241,6 +248,9 @@ impl<'a> Row<'a> {
     }
 
     pub(super) fn own_total(&self) -> Option<Duration> {
+        if self.includes_idle() {
+            return None;
+        }
         let shared = self.shared_time().unwrap_or_default();
         Some(self.times()?.total().saturating_sub(shared))
     }

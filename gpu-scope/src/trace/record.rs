@@ -98,6 +98,8 @@ pub(crate) struct Record {
     pub shared: u64,
     /// A derived time that may lack some of the scope's work, though the device has a tracker.
     pub is_partial: bool,
+    /// Measured from end to end of a scope on a queue, so the GPU need not have been busy throughout.
+    pub includes_idle: bool,
     pub origin: Origin,
     pub commands: Option<CommandCounts>,
     pub wall: Option<NonZeroU64>,
@@ -129,6 +131,7 @@ impl Record {
             busy: 0,
             shared: 0,
             is_partial: false,
+            includes_idle: false,
             origin: Origin::Annotation,
             commands: None,
             wall: None,
@@ -269,7 +272,8 @@ impl<'a> TracedScope<'a> {
         self.record.gpu.map(Interval::to_range)
     }
 
-    /// How long it kept the GPU busy. A derived time leaves out the gaps in its span.
+    /// How long it kept the GPU busy. A derived time leaves out the gaps in its span. A measured
+    /// scope on a queue does not: it includes the GPU's idle time.
     pub fn gpu_time(&self) -> Option<Duration> {
         self.record
             .gpu

@@ -32,6 +32,9 @@ impl Side {
 
     /// The span, if the record's own work fills it.
     pub fn solid_span(self, record: &Record) -> Option<Interval> {
+        if self == Self::Gpu && record.includes_idle {
+            return None;
+        }
         self.span(record)
             .filter(|span| Some(span.len()) == self.own_time(record))
     }

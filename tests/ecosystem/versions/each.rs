@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use gpu_scope::{Color, Profiler, Timing, Trace, gpu_scope, scope};
+use gpu_scope::{Color, Level, Profiler, Timing, Trace, gpu_scope, scope};
 use support::{
     process::child,
     programs::succeed,
@@ -90,6 +90,15 @@ impl Gpu {
         self.device.create_command_encoder(&Default::default())
     }
 
+    fn foreign_pass(&self, encoder: &mut wgpu::CommandEncoder, label: Option<&str>) {
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label,
+            timestamp_writes: None,
+        });
+        pass.set_pipeline(&self.pipeline);
+        pass.dispatch_workgroups(1, 1, 1);
+    }
+
     #[gpu_scope]
     fn simulate(&self, encoder: &mut wgpu::CommandEncoder) {
         for step in 0..2 {
@@ -133,6 +142,44 @@ impl Gpu {
         self.submit_scene();
         self.profiler.flush().unwrap()
     }
+}
+
+#[test]
+fn work_with_no_annotation_is_in_the_sums_and_is_named_at_all() {
+    validation::succeed_silently(&mut child(|| {
+        let gpu = Gpu::hooked();
+        let _active = gpu.profiler.enter();
+        let buffer = gpu.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 256,
+            usage: wgpu::BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        });
+        let frame = || {
+            scope!("frame");
+            gpu.queue.write_buffer(&buffer, 0, &[1; 256]);
+            let mut encoder = gpu.encoder();
+            encoder.push_debug_group("engine");
+            gpu.foreign_pass(&mut encoder, Some("pass"));
+            encoder.pop_debug_group();
+            gpu.foreign_pass(&mut encoder, None);
+            gpu.queue.submit([encoder.finish()]);
+        };
+        let named = ["frame", "  engine", "    pass", "  main"];
+        for (level, expected) in [(Level::Timers, &named[..1]), (Level::All, &named)] {
+            gpu_scope::set_level(level);
+            gpu.profiler.flush().unwrap();
+            frame();
+            let trace = gpu.profiler.flush().unwrap();
+            assert_eq!(tree::executed(&trace), lines(expected));
+            assert!(trace.scopes().all(|scope| scope.timing().has_time()));
+            let frame = tree::scope(&trace, "frame");
+            let counts = frame.commands().unwrap();
+            assert_eq!((counts.dispatches, counts.copied_bytes), (2, 256));
+            let summary = trace.summary();
+            assert_eq!(summary.gpu_busy(), frame.gpu_time(), "{summary}");
+        }
+    }));
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn present_frames(window: &Window, color: wgpu::Color) {
     assert!(profiler.capabilities().colors.is_available(), "not hooked");
 
     // The second round replaces the swapchain, as a resize does.
-    for _ in 0..2 {
+    for marks_its_own in [false, true] {
         let config = surface.get_default_config(&adapter, SIZE, SIZE).unwrap();
         surface.configure(&device, &config);
         for _ in 0..FRAMES {
@@ -57,8 +57,11 @@ fn present_frames(window: &Window, color: wgpu::Color) {
             let mut encoder = device.create_command_encoder(&Default::default());
             draw(&mut encoder, &frame.texture, color);
             queue.submit([encoder.finish()]);
+            if marks_its_own {
+                // Twice, so that the count tells them from presents.
+                (0..2).for_each(|_| profiler.mark_frame());
+            }
             present(&queue, frame);
-            profiler.mark_frame();
         }
         let frame = lines(&[
             "frame: derived",
@@ -68,6 +71,8 @@ fn present_frames(window: &Window, color: wgpu::Color) {
         ]);
         let trace = profiler.flush().unwrap();
         assert_eq!(tree::timings(&trace), frame.repeat(FRAMES));
+        let marks_per_frame = if marks_its_own { 2 } else { 1 };
+        assert_eq!(trace.frames().count(), marks_per_frame * FRAMES);
     }
 }
 

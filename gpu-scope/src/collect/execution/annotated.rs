@@ -283,6 +283,7 @@ impl Annotated {
                     thread: submission.thread.clone(),
                     statistics_slot: None,
                     is_detached: false,
+                    includes_idle: false,
                 };
                 unfinished.add_claimed(logged, name);
                 self.copied_groups.push(opening.id);

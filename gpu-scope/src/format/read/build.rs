@@ -132,6 +132,7 @@ impl Builder {
         record.busy = args.busy.whole().unwrap_or(u64::MAX).min(span.len());
         record.shared = args.shared.whole().unwrap_or(0).min(record.busy);
         record.is_partial = args.lower_bound.0 == b"true";
+        record.includes_idle = args.includes_idle.0 == b"true";
         record.outermost = args.outermost.0 == b"true";
         if !record.timing.has_time() {
             record.timing = Timing::Measured;

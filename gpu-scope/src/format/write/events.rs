@@ -312,6 +312,7 @@ fn execution_args(json: &mut Json, record: &Record) {
     json.some_int(r#","busy_ns":"#, derived.then_some(record.busy))
         .some_int(r#","shared_ns":"#, shared)
         .flag(r#","lower_bound":"#, record.is_partial)
+        .flag(r#","includes_idle":"#, record.includes_idle)
         .some_int(r#","bytes_per_second":"#, per_second(record.moved_bytes()))
         .some_int(r#","items_per_second":"#, per_second(record.items))
         .flag(r#","outermost":"#, record.outermost);

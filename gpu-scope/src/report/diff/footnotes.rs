@@ -31,6 +31,7 @@ impl Diff {
         lines.extend(self.undecided());
         lines.extend(self.too_minor());
         lines.extend(self.lower_bounds());
+        lines.extend(self.times_with_idle());
         lines.extend(self.changed_commands());
         lines.extend(self.conclusion());
         lines
@@ -70,6 +71,17 @@ impl Diff {
             format!(
                 "The GPU time of {paths} is a lower bound (≥): it lacks untimed work, which may \
                  have changed by any amount"
+            )
+        })
+    }
+
+    fn times_with_idle(&self) -> Option<String> {
+        let all = self.picked(DiffTime::Gpu);
+        let count = all.filter(|change| change.path.includes_idle).count() as u64;
+        let paths = text::counted(count, "path");
+        (count > 0).then(|| {
+            format!(
+                "The GPU time of {paths} on the queue includes idle time, so the CPU moves it too"
             )
         })
     }

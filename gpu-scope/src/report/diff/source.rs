@@ -163,6 +163,7 @@ impl<'a> Source<'a> {
             let row = &mut rows[self.row_of_path[own.at as usize] as usize];
             row.places = row.places.max(own.places().count());
             row.is_lower_bound[side] |= own.is_lower_bound();
+            row.includes_idle |= own.includes_idle();
         }
         for at in self.kept() {
             rows[self.row_of(at)].is_host_only &= self.trace.records[at].is_host_only();
