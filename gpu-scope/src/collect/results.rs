@@ -80,7 +80,7 @@ impl Results {
             && let Some(site) = self.sites.get(opening.site)
         {
             let (name, hash) = site.name_of(formatted_name);
-            self.rolling.add(opening, name, hash, None);
+            self.rolling.note(opening, name, hash);
         }
     }
 
@@ -170,7 +170,7 @@ impl Results {
     }
 
     pub fn stats(&self) -> Vec<PathStats> {
-        self.rolling.snapshot()
+        self.rolling.snapshot(self.is_tracked)
     }
 
     pub fn take_collected(&mut self) -> Trace {

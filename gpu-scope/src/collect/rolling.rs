@@ -42,6 +42,7 @@ struct Path {
     parent: Option<PathKey>,
     name: String,
     count: u64,
+    has_finished_scope: bool,
     /// The earliest and the latest start of a scope with this path.
     first: u64,
     latest: u64,
@@ -65,26 +66,36 @@ fn sample_at(index: usize, nth: usize) -> usize {
 }
 
 impl Rolling {
-    /// Notes the scope's path, and its GPU time if it has one.
+    /// Notes the scope's path, and returns its index unless the table is full.
     #[inline(always)]
-    pub fn add(&mut self, scope: &Opening, name: &str, name_hash: u64, nanos: Option<u64>) {
+    pub fn note(&mut self, scope: &Opening, name: &str, name_hash: u64) -> Option<usize> {
         let key = PathKey::new(scope.parent_path, name_hash);
         let known = self.indices.get(&key).copied();
         let new = || self.add_path(key, scope.parent_path, name, scope.start);
-        let Some(index) = known.or_else(new) else {
-            return;
-        };
-        let path = &mut self.paths[index as usize];
+        let index = known.or_else(new)? as usize;
+        let path = &mut self.paths[index];
         path.first = path.first.min(scope.start);
         path.latest = path.latest.max(scope.start);
+        Some(index)
+    }
+
+    /// For a finished scope, with its GPU time if it has one.
+    #[inline(always)]
+    pub fn add(&mut self, scope: &Opening, name: &str, name_hash: u64, nanos: Option<u64>) {
+        let Some(index) = self.note(scope, name, name_hash) else {
+            return;
+        };
+        let path = &mut self.paths[index];
+        path.has_finished_scope = true;
         if let Some(nanos) = nanos {
-            self.samples[sample_at(index as usize, path.count as usize % WINDOW)] = nanos;
+            self.samples[sample_at(index, path.count as usize % WINDOW)] = nanos;
             path.count += 1;
         }
     }
 
-    /// Depth first, with siblings in the order of their first appearance.
-    pub fn snapshot(&self) -> Vec<PathStats> {
+    /// Depth first, with siblings in the order of their first appearance. Where scopes `may_move` to
+    /// another parent before they finish, a path is left out until one has finished on or below it.
+    pub fn snapshot(&self, may_move: bool) -> Vec<PathStats> {
         let mut order: Vec<_> = self.indices.values().map(|&index| index as usize).collect();
         order.sort_unstable_by_key(|&index| (self.paths[index].first, index));
         let mut children = FxHashMap::<Option<PathKey>, Vec<usize>>::default();
@@ -93,14 +104,22 @@ impl Rolling {
             let known = parent.filter(|key| self.indices.contains_key(key));
             children.entry(known).or_default().push(index);
         }
-        let mut stats = Vec::with_capacity(self.indices.len());
+        let mut rows = Vec::with_capacity(self.indices.len());
         let roots = children.remove(&None).unwrap_or_default();
         let mut stack: Vec<_> = roots.into_iter().map(|index| (index, 0)).collect();
         while let Some((index, depth)) = stack.pop() {
-            stats.push(self.summarize(index, depth));
+            rows.push((index, depth));
             let below = children.remove(&Some(self.paths[index].key));
             stack.extend(below.into_iter().flatten().map(|child| (child, depth + 1)));
         }
+        let mut stats: Vec<PathStats> = Vec::with_capacity(rows.len());
+        for (index, depth) in rows.into_iter().rev() {
+            let has_child = stats.last().is_some_and(|next| next.depth > depth);
+            if !may_move || has_child || self.paths[index].has_finished_scope {
+                stats.push(self.summarize(index, depth));
+            }
+        }
+        stats.reverse();
         stats
     }
 
@@ -143,6 +162,7 @@ impl Rolling {
             parent,
             name: name.into(),
             count: 0,
+            has_finished_scope: false,
             first: now,
             latest: now,
         };

@@ -10,6 +10,7 @@ use std::{
 
 use super::{Current, stack::OpenScope, with_fast_path};
 use crate::{
+    Color,
     hub::{Claim, registry},
     id::ScopeId,
     journal::Owner,
@@ -41,6 +42,21 @@ pub(crate) fn refresh() {
             }
         });
     }
+}
+
+/// Gives the names and colours of the owner's ancestors, outermost first, and then its own.
+pub(crate) fn visit_labels(mut visit: impl FnMut(&str, Color)) {
+    let Some(id) = id() else {
+        return;
+    };
+    with_fast_path(|_, current| {
+        let stack = &current.stack;
+        let owner = stack.iter().rposition(|open| open.lineage.id == Some(id));
+        let ancestry: Vec<_> = stack.ancestry(owner).collect();
+        for open in ancestry.into_iter().rev().map(|index| &stack[index]) {
+            visit(stack.name_of(open), open.color);
+        }
+    });
 }
 
 /// The owner, which will wait for as long as the claim lasts.

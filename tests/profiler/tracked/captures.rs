@@ -21,6 +21,13 @@ fn every_label_of_a_capture_is_in_the_trace_with_its_path_its_colour_and_a_time(
             gpu.submit(|encoder| {
                 encoder.push_debug_group("overlay");
                 foreign_pass(&gpu, encoder, "text");
+                {
+                    scope!("widgets");
+                    for name in ["plot", "table"] {
+                        scope!(encoder, "{name}");
+                        gpu.work(encoder);
+                    }
+                }
                 encoder.pop_debug_group();
             });
         });
@@ -43,5 +50,5 @@ fn every_label_of_a_capture_is_in_the_trace_with_its_path_its_colour_and_a_time(
         assert_eq!(rgb(row.color()), rgb(marker.color), "{path:?}");
         paths.insert(path.clone());
     }
-    assert_eq!(paths.len(), 12, "{}", shown.outline());
+    assert_eq!(paths.len(), 15, "{}", shown.outline());
 }

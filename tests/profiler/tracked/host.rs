@@ -20,6 +20,7 @@ fn host_events(trace: &Trace) -> Vec<String> {
     let events = json.get("traceEvents").unwrap_or(&json).as_array().unwrap();
     let timed = |event: &Value| {
         let kind = event["args"]["host_event"].as_str()?;
+        eprintln!("DEBUG {event}");
         Some((event["ts"].as_f64()?, kind.to_owned()))
     };
     let mut found: Vec<_> = events.iter().filter_map(timed).collect();
@@ -38,14 +39,16 @@ fn submit_slow_work(gpu: &Gpu) {
 #[test]
 fn pipeline_creation_submissions_and_waits_are_events_and_not_scopes() {
     at(Level::Timers, |gpu| {
-        gpu.profiler.flush().unwrap();
         let trace = gpu.trace(|| {
             compute_pipeline(&gpu.device, "@compute @workgroup_size(1) fn other() {}");
             submit_slow_work(gpu);
             let until_idle = wgpu::PollType::wait_indefinitely();
             gpu.device.poll(until_idle).unwrap();
         });
-        assert_eq!(host_events(&trace), ["pipeline", "submit", "wait"]);
+        let mut events = host_events(&trace);
+        // wgpu may wait in more than one call.
+        events.dedup_by(|next, last| next == "wait" && last == "wait");
+        assert_eq!(events, ["pipeline", "submit", "wait"]);
         assert_eq!(tree::names(&trace), "slow\n");
 
         // The profiler's own wait is not the program's.

@@ -252,15 +252,16 @@ fn a_switch_between_finish_and_submit_leaves_no_label_open() {
 #[test]
 fn labels_keep_to_the_limits() {
     validated(|| {
-        set_level(Level::All);
         let with = |config| Gpu::with(Tier::Hooked, wgpu::Features::empty(), config);
-        let gpu = with(Config::default().max_timer_depth(1));
-        let trace = gpu.trace(|| unannotated_frame(&gpu));
+        let config = Config::default;
+        let [shallow, no_queries] =
+            [config().max_timer_depth(1), config().max_query_sets(0)].map(with);
+        set_level(Level::All);
+        let trace = shallow.trace(|| unannotated_frame(&shallow));
         let timings = ["engine", "shadows"].map(|name| tree::scope(&trace, name).timing());
         assert_eq!(timings, [Timing::Measured, Timing::BelowTimerDepth]);
 
-        let gpu = with(Config::default().max_query_sets(0));
-        let trace = gpu.trace(|| unannotated_frame(&gpu));
+        let trace = no_queries.trace(|| unannotated_frame(&no_queries));
         assert_eq!(tree::scope(&trace, "engine").timing(), Timing::OutOfQueries);
         assert_eq!(dispatches(&trace, "engine"), 2);
     });

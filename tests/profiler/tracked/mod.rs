@@ -23,7 +23,11 @@ use crate::{assert_warned, validated};
 fn at(level: Level, body: impl FnOnce(&Gpu)) {
     let warnings = validated(|| {
         set_level(level);
-        body(&Gpu::new(Tier::Hooked));
+        let gpu = Gpu::new(Tier::Hooked);
+        // A new device has a write of wgpu's own pending.
+        gpu.queue.submit([]);
+        gpu.profiler.flush().unwrap();
+        body(&gpu);
     });
     assert_warned(&warnings, &[]);
 }

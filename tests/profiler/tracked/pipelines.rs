@@ -215,7 +215,7 @@ fn a_multiview_pass_is_timed_and_what_is_inside_is_timed_or_says_why() {
             });
         });
         let timing = |name| tree::scope(&trace, name).timing();
-        assert_eq!(timing("frame"), Timing::Derived);
+        assert_eq!(timing("frame"), Timing::Derived, "{}", trace.summary());
         assert_eq!(["eyes", "main"].map(timing), [Timing::Measured; 2]);
         for inside in ["in eyes", "in unlabelled", "stereo"].map(timing) {
             assert!(matches!(inside, Timing::Measured | Timing::Multiview));

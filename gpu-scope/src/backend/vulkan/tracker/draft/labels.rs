@@ -1,13 +1,16 @@
 //! Labels in a command buffer: ours, and those of other code.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, CString, c_char};
 
 use ash::vk;
 
 use super::Drafting;
 use crate::{
     Color, Level, Timing,
-    backend::vulkan::{color_of_label, label_color, tracker::command_buffer::Position},
+    backend::vulkan::{
+        color_of_label, label_color,
+        tracker::{Caller, command_buffer::Position},
+    },
     current::owner,
     journal::{Adoption, Event, LabelKind},
     level,
@@ -24,9 +27,18 @@ pub(crate) struct Nesting {
     named_from: Option<u32>,
     /// The depth of the outermost one.
     first_depth: u32,
+    /// How many are the owner's and its ancestors', opened around the outermost adopted label.
+    of_owner: u32,
+    /// How many of those a scope inside has opened again, which is left out.
+    repeated: u32,
 }
 
 impl Nesting {
+    #[inline]
+    fn has_own_labels(&self) -> bool {
+        self.open > self.of_owner + self.foreign
+    }
+
     pub fn is_named(&self) -> bool {
         self.named_from.is_some()
     }
@@ -62,6 +74,10 @@ impl Drafting<'_> {
         let mut changed = None;
         if level() == Level::All {
             self.interrupt_unlabelled();
+            if self.repeats_owners_label(label) {
+                self.draft.nesting.repeated += 1;
+                return;
+            }
             changed = self.recolor(label.color);
         }
         self.emit_begin(&vk::DebugUtilsLabelEXT {
@@ -80,6 +96,11 @@ impl Drafting<'_> {
 
     #[inline(always)]
     pub fn end_own_label(&mut self) {
+        let nesting = &mut self.draft.nesting;
+        if nesting.repeated > 0 && !nesting.has_own_labels() {
+            nesting.repeated -= 1;
+            return;
+        }
         self.draft.script.open_labels -= 1;
         self.emit_end();
     }
@@ -113,6 +134,9 @@ impl Drafting<'_> {
         self.interrupt_unlabelled();
         let color = color_of_label(label.color).unwrap_or_else(|| self.next_color());
         self.draft.nesting.first_depth = self.depth() - self.draft.nesting.open;
+        if self.draft.nesting.open == 0 && matches!(self.buffer.device.caller, Caller::Library) {
+            self.begin_owners_labels();
+        }
         self.emit_begin(&label.color(label_color(color)));
         self.draft.nesting.adopted += 1;
         self.draft.nesting.note_named();
@@ -132,7 +156,38 @@ impl Drafting<'_> {
         let nesting = &mut self.draft.nesting;
         nesting.foreign = nesting.foreign.saturating_sub(1);
         nesting.adopted = nesting.adopted.min(nesting.foreign);
-        self.emit_end();
+        let around = match nesting.foreign {
+            0 => std::mem::take(&mut nesting.of_owner),
+            _ => 0,
+        };
+        (0..=around).for_each(|_| self.emit_end());
+    }
+
+    /// An adopted label is its owner's child in the trace, so a debugger has to show it there too.
+    fn begin_owners_labels(&mut self) {
+        owner::visit_labels(|name, color| {
+            let name = CString::new(name).unwrap_or_default();
+            let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
+            self.emit_begin(&label.color(label_color(color)));
+            let nesting = &mut self.draft.nesting;
+            nesting.of_owner += 1;
+            nesting.first_depth = nesting.first_depth.saturating_sub(1);
+        });
+    }
+
+    fn repeats_owners_label(&self, label: OwnLabel) -> bool {
+        let nesting = self.draft.nesting;
+        if label.names_work || nesting.repeated >= nesting.of_owner || nesting.has_own_labels() {
+            return false;
+        }
+        // SAFETY: the name ends with a NUL.
+        let own_name = unsafe { CStr::from_ptr(label.name) }.to_bytes();
+        let (mut depth, mut is_same) = (0, false);
+        owner::visit_labels(|name, _| {
+            is_same |= depth == nesting.repeated && name.as_bytes() == own_name;
+            depth += 1;
+        });
+        is_same
     }
 
     /// Begins a scope of the tracker's, and returns the index of its step.
