@@ -101,8 +101,18 @@ fn a_million_leaked_guards_take_capped_memory() {
 }
 
 #[test]
-fn memory_is_flat_over_many_frames_at_all() {
-    const FRAMES: usize = 20_000;
+fn memory_is_flat_over_20_000_frames_at_all() {
+    assert_flat_at_all(20_000);
+}
+
+#[test]
+#[ignore = "takes about a minute"]
+fn memory_is_flat_over_100_000_frames_at_all() {
+    assert_flat_at_all(100_000);
+}
+
+/// Half of the frames have annotations.
+fn assert_flat_at_all(frames: usize) {
     succeed(&mut child(|| {
         gpu_scope::set_level(Level::All);
         let gpu = Gpu::new(Tier::Hooked);
@@ -118,8 +128,8 @@ fn memory_is_flat_over_many_frames_at_all() {
                 encoder.pop_debug_group();
             });
         };
-        let in_use_after = |frames: usize| {
-            for index in 0..frames {
+        let in_use_after = |count: usize| {
+            for index in 0..count {
                 frame(index);
                 if index % 20 == 19 {
                     let trace = gpu.profiler.flush().unwrap();
@@ -128,10 +138,10 @@ fn memory_is_flat_over_many_frames_at_all() {
             }
             BYTES_IN_USE.load(Relaxed)
         };
-        let before = in_use_after(FRAMES / 5);
-        let grown = in_use_after(FRAMES - FRAMES / 5).saturating_sub(before);
-        // Less than a word for each frame with annotations, or for each without.
-        assert!(grown < 2 * FRAMES, "{grown}");
+        let before = in_use_after(frames / 5);
+        let grown = in_use_after(frames - frames / 5).saturating_sub(before);
+        // The clock's history grows to 192 KiB.
+        assert!(grown < 224 << 10, "{grown}");
     }));
 }
 

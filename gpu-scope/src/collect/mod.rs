@@ -31,7 +31,7 @@ pub use rolling::PathStats;
 use unfinished::Unfinished;
 
 use crate::{
-    Timing,
+    Color, Timing,
     gpu::{DeviceFacts, Fate, Read, Run, Values},
     id::{ProfilerId, ScopeId},
     journal::{Executed, Limits, Log, LogItem},
@@ -85,11 +85,17 @@ pub(crate) struct Collector {
 }
 
 impl Collector {
-    pub fn new(profiler: ProfilerId, facts: &DeviceFacts, limit: usize, limits: Limits) -> Self {
+    pub fn new(
+        profiler: ProfilerId,
+        facts: &DeviceFacts,
+        limit: usize,
+        limits: Limits,
+        palette: &[Color],
+    ) -> Self {
         Self {
             limit,
             unfinished: Unfinished::default(),
-            results: Results::new(limit, facts.is_tracked),
+            results: Results::new(limit, facts.is_tracked, palette),
             clock: Clock::new(facts.period),
             last_values: LastValues::default(),
             completed: Vec::new(),

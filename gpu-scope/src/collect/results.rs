@@ -8,7 +8,8 @@ use super::{
     trace_builder::TraceBuilder,
 };
 use crate::{
-    Timing, Trace,
+    Color, Timing, Trace,
+    color::scheme,
     journal::{Opening, PathKey, Shown, Sites, Thread},
     trace::{
         ClockInfo, HostKind, Interval, Invocations, LooseWork, Loss, MarkKind, Origin, Record, Text,
@@ -40,6 +41,7 @@ enum Frames {
 pub(crate) struct Results {
     limit: usize,
     is_tracked: bool,
+    palette: Vec<Color>,
     frames: Frames,
     notes: BTreeMap<String, String>,
     sites: Sites,
@@ -50,10 +52,11 @@ pub(crate) struct Results {
 }
 
 impl Results {
-    pub fn new(limit: usize, is_tracked: bool) -> Self {
+    pub fn new(limit: usize, is_tracked: bool, palette: &[Color]) -> Self {
         Self {
             limit,
             is_tracked,
+            palette: scheme::palette_or_default(palette).into(),
             frames: Frames::Unknown,
             notes: BTreeMap::new(),
             sites: Sites::default(),
@@ -65,6 +68,14 @@ impl Results {
 
     pub fn is_tracked(&self) -> bool {
         self.is_tracked
+    }
+
+    /// The colour of a scope that has turned out to be at this depth, if it had its colour by depth.
+    pub fn recolored(&self, color: Color, depth: u32) -> Color {
+        if !self.palette.contains(&color) {
+            return color;
+        }
+        self.palette[depth as usize % self.palette.len()]
     }
 
     /// The path that a scope gives to those inside it.

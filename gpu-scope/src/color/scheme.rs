@@ -35,6 +35,15 @@ pub(crate) fn by_depth(depth: u32) -> Color {
     depths()[depth as usize % DEPTHS.len()]
 }
 
+/// An empty palette stands for ours.
+pub(crate) fn palette_or_default(palette: &[Color]) -> &[Color] {
+    if palette.is_empty() {
+        depths()
+    } else {
+        palette
+    }
+}
+
 pub(crate) fn depths() -> &'static [Color] {
     static COLORS: LazyLock<[Color; DEPTHS.len()]> =
         LazyLock::new(|| DEPTHS.map(|(lightness, hue)| oklch(lightness, CHROMA, hue)));

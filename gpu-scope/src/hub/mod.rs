@@ -469,7 +469,13 @@ impl Hub {
 }
 
 fn new_collector(id: ProfilerId, facts: &DeviceFacts, config: &Config) -> Collector {
-    Collector::new(id, facts, config.max_pending, config.limits)
+    Collector::new(
+        id,
+        facts,
+        config.max_pending,
+        config.limits,
+        &config.palette,
+    )
 }
 
 /// When a chore is next due.

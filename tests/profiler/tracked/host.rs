@@ -12,7 +12,7 @@ use support::{
 use super::{at, buffer, labels::mixed_frame, loose};
 use crate::chosen_tier;
 
-/// The kind of each host event, in the order of time.
+/// The kind and the name of each host event, in the order of time.
 fn host_events(trace: &Trace) -> Vec<String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     trace.save(file.path()).unwrap();
@@ -20,12 +20,14 @@ fn host_events(trace: &Trace) -> Vec<String> {
     let events = json.get("traceEvents").unwrap_or(&json).as_array().unwrap();
     let timed = |event: &Value| {
         let kind = event["args"]["host_event"].as_str()?;
-        eprintln!("DEBUG {event}");
-        Some((event["ts"].as_f64()?, kind.to_owned()))
+        Some((
+            event["ts"].as_f64()?,
+            format!("{kind} {}", event["name"].as_str()?),
+        ))
     };
     let mut found: Vec<_> = events.iter().filter_map(timed).collect();
     found.sort_by(|a, b| a.0.total_cmp(&b.0));
-    found.into_iter().map(|(_, kind)| kind).collect()
+    found.into_iter().map(|(_, text)| text).collect()
 }
 
 /// Long enough for the CPU to get ahead of a software driver.
@@ -45,15 +47,18 @@ fn pipeline_creation_submissions_and_waits_are_events_and_not_scopes() {
             let until_idle = wgpu::PollType::wait_indefinitely();
             gpu.device.poll(until_idle).unwrap();
         });
-        let mut events = host_events(&trace);
-        // wgpu may wait in more than one call.
-        events.dedup_by(|next, last| next == "wait" && last == "wait");
-        assert_eq!(events, ["pipeline", "submit", "wait"]);
+        let expected = [
+            "pipeline vkCreateComputePipelines",
+            "submit vkQueueSubmit",
+            "wait vkWaitSemaphores",
+            "wait Profiler::flush",
+        ];
+        assert_eq!(host_events(&trace), expected);
         assert_eq!(tree::names(&trace), "slow\n");
 
-        // The profiler's own wait is not the program's.
+        // A flush is one wait, whatever calls it makes.
         let trace = gpu.trace(|| submit_slow_work(gpu));
-        assert_eq!(host_events(&trace), ["submit"]);
+        assert_eq!(host_events(&trace), [expected[1], expected[3]]);
     });
 }
 

@@ -44,6 +44,8 @@ pub(super) struct Placing {
     /// Only a grouping scope that was open within these times can move.
     pub since: u64,
     pub until: Option<u64>,
+    /// An adopted label is open, inside which a debugger gets colours by the new depth.
+    pub recolors: bool,
 }
 
 pub(super) enum Placed {
@@ -92,7 +94,11 @@ impl Placing {
         let mut above = self.target;
         for &id in ancestors.iter().rev() {
             if let Some(scope) = unfinished.get_mut(id) {
-                scope.logged.opening.parent_path = above.path;
+                let opening = &mut scope.logged.opening;
+                opening.parent_path = above.path;
+                if self.recolors {
+                    opening.color = results.recolored(opening.color, above.child_depth);
+                }
                 above = Target {
                     id: Some(id),
                     path: results.path_of(&scope.logged.opening, &scope.formatted_name),

@@ -468,6 +468,7 @@ impl<'a> Walk<'a> {
             pull: Pull::None,
             since: recording.and_then(|it| it.start).unwrap_or(0),
             until: Some(submission.time()),
+            recolors: self.is_in_adopted_label(),
         };
         // An unlabelled pass hands on the parent that it got, so the outermost match is the target.
         let mut scopes = self.queue.open.iter().filter(|open| open.is_scope());
@@ -526,6 +527,11 @@ impl<'a> Walk<'a> {
             .open
             .iter()
             .any(|open| matches!(open.what, What::Measured(_)))
+    }
+
+    fn is_in_adopted_label(&self) -> bool {
+        let is_one = |open: &Open| matches!(open.what, What::Label(LabelKind::InCommands, Some(_)));
+        self.queue.open.iter().any(is_one)
     }
 
     /// Whether a scope with timestamps of its own is open.

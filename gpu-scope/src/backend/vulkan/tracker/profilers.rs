@@ -42,10 +42,7 @@ impl Profilers {
         hubs.retain(|(_, hub)| hub.upgrade().is_some_and(|hub| !hub.has_ended()));
         hubs.push((hub.id(), Arc::downgrade(hub)));
         self.max_sets.store(hub.facts().max_sets, Relaxed);
-        *self.palette.write() = match &hub.config().palette[..] {
-            [] => scheme::depths().into(),
-            palette => palette.into(),
-        };
+        *self.palette.write() = scheme::palette_or_default(&hub.config().palette).into();
     }
 
     pub fn live(&self) -> Vec<Arc<Hub>> {
