@@ -1,11 +1,10 @@
-//! The life of a command buffer: ended early, reset, freed, executed by another, submitted again.
+//! The life of a command buffer: ended early, reset, freed, executed by another.
 
 use ash::vk::{self, CommandBufferUsageFlags as Usage};
 use gpu_scope::{Config, Parent, Scope, Timing, Trace, scope, trace::Loss};
 
 use crate::{
     commands::{allocate, assert_ran_in_order, assert_tree, count},
-    expect_warning,
     gpu::{Gpu, Setup, create_pool, on_each},
     script::script,
 };
@@ -14,10 +13,7 @@ cases!(
     scopes_end_with_their_buffer,
     unsubmitted_work_never_gets_an_earlier_time,
     a_reset_inside_a_scope_leaves_later_ones_alone,
-    a_buffer_that_runs_again_keeps_its_first_time,
-    simultaneous_use_gives_labels_only,
     secondaries_are_timed,
-    a_secondary_that_runs_again_keeps_its_first_time,
     interleaved_buffers_keep_their_own_parents,
     a_failed_submission_can_be_repeated,
     a_panic_ends_its_scopes,
@@ -120,60 +116,6 @@ fn a_reset_inside_a_scope_leaves_later_ones_alone() {
     });
 }
 
-fn a_buffer_that_runs_again_keeps_its_first_time() {
-    on_each(Setup::default(), |gpu| unsafe {
-        let reused = gpu.record(|commands| gpu.work(commands, "reused"));
-        let between = gpu.record(|commands| gpu.work(commands, "between"));
-        let fence = gpu.device.create_fence(&Default::default(), None).unwrap();
-        for commands in [reused, between, reused, reused] {
-            let batch = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&commands));
-            (gpu.device.queue_submit(gpu.queue(), &[batch], fence)).unwrap();
-            (gpu.device.wait_for_fences(&[fence], true, u64::MAX)).unwrap();
-            gpu.device.reset_fences(&[fence]).unwrap();
-        }
-        gpu.device.destroy_fence(fence, None);
-        let trace = gpu.flush();
-        assert_ran_in_order(&trace, &["reused", "between"]);
-        assert_eq!(losses(&trace), [(Loss::Resubmitted, 2)]);
-        assert!(trace.summary().to_string().contains("busy at least"));
-
-        gpu.record_into(reused, |commands| gpu.work(commands, "anew"));
-        gpu.submit(&[reused]);
-        assert_tree(&gpu.flush(), &["anew: measured"]);
-    });
-    expect_warning("submitted again");
-}
-
-fn simultaneous_use_gives_labels_only() {
-    on_each(Setup::default(), |gpu| {
-        let primary = gpu.primary();
-        gpu.begin(primary, Usage::SIMULTANEOUS_USE);
-        gpu.work(primary, "primary");
-        gpu.end(primary);
-        gpu.submit(&[primary, primary]);
-        gpu.submit(&[primary]);
-        // The validation layer does not apply a secondary's barrier to earlier submissions.
-        gpu.wait_idle();
-
-        let twice = gpu.secondary(Usage::SIMULTANEOUS_USE, &Default::default(), |commands| {
-            gpu.work(commands, "secondary");
-        });
-        gpu.run(|commands| {
-            scope!(commands, "both");
-            gpu.execute(commands, &[twice, twice]);
-        });
-        let trace = gpu.flush();
-        let expected = [
-            "primary: simultaneous-use",
-            "secondary: simultaneous-use",
-            "both: measured",
-        ];
-        assert_tree(&trace, &expected);
-        assert_eq!(losses(&trace), [(Loss::Resubmitted, 3)]);
-    });
-    expect_warning("submitted again");
-}
-
 fn secondary(gpu: &Gpu, name: &str) -> vk::CommandBuffer {
     gpu.secondary(Usage::empty(), &Default::default(), |it| gpu.work(it, name))
 }
@@ -190,9 +132,9 @@ fn secondaries_are_timed() {
         unsafe { (gpu.device).free_command_buffers(gpu.queues[0].pool, &[unused]) };
         let trace = gpu.flush();
         let expected = [
-            "early: measured",
             "unused: not-submitted",
             "primary: measured",
+            "  early: measured",
             "  first: measured",
             "  inner: measured",
             "  last: measured",
@@ -200,23 +142,6 @@ fn secondaries_are_timed() {
         assert_tree(&trace, &expected);
         assert_ran_in_order(&trace, &["first", "inner", "early", "last"]);
     });
-}
-
-fn a_secondary_that_runs_again_keeps_its_first_time() {
-    on_each(Setup::default(), |gpu| {
-        let reused = secondary(gpu, "reused");
-        for name in ["first", "second"] {
-            gpu.run(|commands| {
-                gpu.work(commands, name);
-                gpu.execute(commands, &[reused]);
-            });
-            gpu.wait_idle();
-        }
-        let trace = gpu.flush();
-        assert_ran_in_order(&trace, &["first", "reused", "second"]);
-        assert_eq!(losses(&trace), [(Loss::Resubmitted, 1)]);
-    });
-    expect_warning("submitted again");
 }
 
 fn interleaved_buffers_keep_their_own_parents() {

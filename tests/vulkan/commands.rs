@@ -1,6 +1,11 @@
 //! Recording and submitting, in few words.
 
-use ash::vk::{self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage};
+use std::ffi::CString;
+
+use ash::{
+    ext::debug_utils,
+    vk::{self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage},
+};
 use gpu_scope::{Timing, Trace, scope};
 
 use crate::gpu::Gpu;
@@ -44,6 +49,18 @@ impl Gpu {
         commands
     }
 
+    pub fn record_as(
+        &self,
+        usage: Usage,
+        record: impl FnOnce(vk::CommandBuffer),
+    ) -> vk::CommandBuffer {
+        let commands = self.primary();
+        self.begin(commands, usage);
+        record(commands);
+        self.end(commands);
+        commands
+    }
+
     pub fn secondary(
         &self,
         usage: Usage,
@@ -72,6 +89,10 @@ impl Gpu {
         self.submit(&[self.record(record)]);
     }
 
+    pub fn run_once(&self, record: impl FnOnce(vk::CommandBuffer)) {
+        self.submit(&[self.record_as(Usage::ONE_TIME_SUBMIT, record)]);
+    }
+
     /// Fills the buffer that belongs to the queue with this index.
     pub fn work_on(&self, queue: usize, commands: vk::CommandBuffer) {
         let (stage, write) = (
@@ -92,6 +113,36 @@ impl Gpu {
     pub fn work(&self, commands: vk::CommandBuffer, name: &str) {
         scope!(commands, "{name}");
         self.work_on(0, commands);
+    }
+}
+
+/// Labels as other code makes them, which knows nothing of scopes.
+impl Gpu {
+    pub fn labels(&self) -> debug_utils::Device {
+        debug_utils::Device::new(self.vulkan().instance(), &self.device)
+    }
+
+    pub fn push(&self, commands: vk::CommandBuffer, name: &str) {
+        self.push_colored(commands, name, [0.0; 4]);
+    }
+
+    pub fn push_colored(&self, commands: vk::CommandBuffer, name: &str, color: [f32; 4]) {
+        let name = CString::new(name).unwrap();
+        let label = vk::DebugUtilsLabelEXT::default()
+            .label_name(&name)
+            .color(color);
+        unsafe { self.labels().cmd_begin_debug_utils_label(commands, &label) }
+    }
+
+    pub fn pop(&self, commands: vk::CommandBuffer) {
+        unsafe { self.labels().cmd_end_debug_utils_label(commands) }
+    }
+
+    /// A label around a little work.
+    pub fn labelled(&self, commands: vk::CommandBuffer, name: &str) {
+        self.push(commands, name);
+        self.work_on(0, commands);
+        self.pop(commands);
     }
 }
 

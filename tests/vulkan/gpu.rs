@@ -5,9 +5,12 @@ use std::{
     sync::LazyLock,
 };
 
-use ash::{ext::debug_utils, khr, vk};
+use ash::{
+    ext::{self, debug_utils},
+    khr, vk,
+};
 use gpu_scope::{
-    Config, Profiler, Trace,
+    Config, Level, Profiler, Trace,
     vulkan::{self, Instrumented},
 };
 
@@ -24,6 +27,8 @@ pub struct Setup {
     /// What gpu-scope is told, though the device is made without them.
     pub queue_flags: vk::DeviceQueueCreateFlags,
     pub is_group: bool,
+    pub headless_swapchain: bool,
+    pub multi_draw: bool,
     pub config: Config,
 }
 
@@ -37,6 +42,8 @@ impl Default for Setup {
             scripted: false,
             queue_flags: vk::DeviceQueueCreateFlags::empty(),
             is_group: false,
+            headless_swapchain: false,
+            multi_draw: false,
             config: Config::default(),
         }
     }
@@ -72,6 +79,14 @@ pub fn on_each(setup: Setup, case: impl Fn(&Gpu)) {
     }
 }
 
+/// As [`on_each`], at [`Level::All`].
+pub fn on_each_at_all(setup: Setup, case: impl Fn(&Gpu)) {
+    on_each(setup, |gpu| {
+        gpu_scope::set_level(Level::All);
+        case(gpu);
+    });
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Queue {
     pub handle: vk::Queue,
@@ -88,6 +103,7 @@ pub struct Gpu {
     /// The one that the program is told not to use any more.
     pub original: ash::Device,
     pub instance: ash::Instance,
+    pub physical: vk::PhysicalDevice,
     /// The first can do graphics.
     pub queues: Vec<Queue>,
     /// For each family.
@@ -133,6 +149,8 @@ impl Gpu {
             if setup.version >= vk::API_VERSION_1_2 {
                 names.extend([khr::dynamic_rendering::NAME, khr::synchronization2::NAME]);
             }
+            names.extend(setup.headless_swapchain.then_some(khr::swapchain::NAME));
+            names.extend(setup.multi_draw.then_some(ext::multi_draw::NAME));
             let names: Vec<_> = names.into_iter().map(CStr::as_ptr).collect();
             let mut info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&requests)
@@ -143,7 +161,11 @@ impl Gpu {
                 vk::PhysicalDeviceTimelineSemaphoreFeatures::default().timeline_semaphore(true),
                 vk::PhysicalDeviceDynamicRenderingFeatures::default().dynamic_rendering(true),
                 vk::PhysicalDeviceSynchronization2Features::default().synchronization2(true),
+                vk::PhysicalDeviceMultiDrawFeaturesEXT::default().multi_draw(true),
             );
+            if setup.multi_draw {
+                info = info.push_next(&mut features.5);
+            }
             if setup.host_reset {
                 info = info.push_next(&mut features.0);
             }
@@ -177,6 +199,7 @@ impl Gpu {
                 device,
                 original,
                 instance,
+                physical,
                 queues,
                 messenger,
             }
@@ -228,6 +251,9 @@ fn create_instance(entry: &ash::Entry, setup: &Setup) -> ash::Instance {
     let available = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap();
     let mut names = vulkan::wanted_instance_extensions(&available);
     names.retain(|&name| setup.labels || name != debug_utils::NAME);
+    if setup.headless_swapchain {
+        names.extend([khr::surface::NAME, ext::headless_surface::NAME]);
+    }
     let names: Vec<_> = names.into_iter().map(CStr::as_ptr).collect();
     let application = vk::ApplicationInfo::default().api_version(setup.version);
     let info = vk::InstanceCreateInfo::default()
@@ -278,7 +304,7 @@ pub fn create_pool(device: &ash::Device, family: u32) -> vk::CommandPool {
 fn create_buffer(device: &ash::Device) -> (vk::Buffer, vk::DeviceMemory) {
     let info = vk::BufferCreateInfo::default()
         .size(1 << 16)
-        .usage(vk::BufferUsageFlags::TRANSFER_DST);
+        .usage(vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST);
     unsafe {
         let buffer = device.create_buffer(&info, None).unwrap();
         let needs = device.get_buffer_memory_requirements(buffer);

@@ -28,16 +28,26 @@ macro_rules! cases {
 mod buffers;
 mod bypass;
 mod commands;
+mod counts;
 mod devices;
 mod examples;
 mod gpu;
+mod host;
+mod labels;
+mod memory;
 mod passes;
+mod paths;
 mod queues;
 mod renderdoc;
+mod runs;
 mod script;
 mod sequences;
+mod shaders;
 mod shapes;
+mod sums;
+mod swapchain;
 mod timing;
+mod unlabelled;
 
 use std::{process::Command, sync::Mutex, thread, time::Duration};
 

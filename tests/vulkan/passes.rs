@@ -27,7 +27,7 @@ cases!(
     a_timestamp_ahead_of_an_unforeseen_resumption_is_reported,
 );
 
-const AREA: vk::Rect2D = vk::Rect2D {
+pub const AREA: vk::Rect2D = vk::Rect2D {
     offset: vk::Offset2D { x: 0, y: 0 },
     extent: vk::Extent2D {
         width: 8,
@@ -36,15 +36,15 @@ const AREA: vk::Rect2D = vk::Rect2D {
 };
 
 /// Three subpasses with no attachments, through either generation of Vulkan's functions.
-struct Pass<'a> {
+pub struct Pass<'a> {
     gpu: &'a Gpu,
-    pass: vk::RenderPass,
+    pub pass: vk::RenderPass,
     framebuffer: vk::Framebuffer,
     is_second_generation: bool,
 }
 
 impl<'a> Pass<'a> {
-    fn new(gpu: &'a Gpu, view_mask: u32, is_second_generation: bool) -> Self {
+    pub fn new(gpu: &'a Gpu, view_mask: u32, is_second_generation: bool) -> Self {
         let (device, masks) = (&gpu.device, [view_mask; 3]);
         let pass = if is_second_generation {
             let subpasses = masks.map(|mask| vk::SubpassDescription2::default().view_mask(mask));
@@ -67,7 +67,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn begin(&self, commands: vk::CommandBuffer, contents: Contents) {
+    pub fn begin(&self, commands: vk::CommandBuffer, contents: Contents) {
         let info = vk::RenderPassBeginInfo::default()
             .render_pass(self.pass)
             .framebuffer(self.framebuffer)
@@ -80,7 +80,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn next(&self, commands: vk::CommandBuffer, contents: Contents) {
+    pub fn next(&self, commands: vk::CommandBuffer, contents: Contents) {
         let subpass = vk::SubpassBeginInfo::default().contents(contents);
         if self.is_second_generation {
             unsafe { (self.gpu.device).cmd_next_subpass2(commands, &subpass, &Default::default()) }
@@ -89,7 +89,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn end(&self, commands: vk::CommandBuffer) {
+    pub fn end(&self, commands: vk::CommandBuffer) {
         if self.is_second_generation {
             unsafe { (self.gpu.device).cmd_end_render_pass2(commands, &Default::default()) }
         } else {
@@ -121,7 +121,7 @@ fn empty(commands: vk::CommandBuffer, name: &str) {
     scope!(commands, "{name}");
 }
 
-fn rendering(flags: Flags) -> vk::RenderingInfo<'static> {
+pub fn rendering(flags: Flags) -> vk::RenderingInfo<'static> {
     let info = vk::RenderingInfo::default().flags(flags);
     info.render_area(AREA).layer_count(1)
 }
@@ -342,9 +342,9 @@ fn a_secondary_can_suspend_and_resume() {
             gpu.execute(commands, &[b]);
         });
         let expected = [
-            "a: measured",
-            "b: measured",
             "whole: measured",
+            "  a: measured",
+            "  b: measured",
             "  between: suspended-rendering",
         ];
         assert_tree(&gpu.flush(), &expected);

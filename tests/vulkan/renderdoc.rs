@@ -1,12 +1,14 @@
 //! What a real RenderDoc capture shows.
 
 use ash::vk::CommandBufferUsageFlags as Usage;
-use gpu_scope::{Color, marker, scope};
+use gpu_scope::{Color, Level, marker, scope};
 use support::{renderdoc::capture, tree::lines};
 
 use crate::{
     child,
     gpu::{Gpu, Setup},
+    labels::{OWN_COLOR, PALETTE, record_colors, with_palette},
+    runs::record_command_buffer,
 };
 
 fn three_submissions(gpu: &Gpu) {
@@ -83,4 +85,40 @@ fn a_capture_lasts_until_its_work_is_submitted() {
     ]);
     let outline = capture(&program, "frame").outline();
     assert_eq!(outline, String::from_iter(parts) + &last);
+}
+
+#[test]
+fn other_codes_labels_are_colored_by_depth() {
+    let program = child(|| {
+        gpu_scope::set_level(Level::All);
+        let gpu = Gpu::new(with_palette());
+        let _active = gpu.profiler().enter();
+        gpu.run_once(|commands| record_colors(&gpu, commands));
+        assert!(gpu.flush().scopes().all(|scope| scope.timing().has_time()));
+    });
+    let whole = capture(&program, "outer");
+    assert_eq!(
+        whole.outline(),
+        lines(&["outer", "  plain", "    own", "      inner"])
+    );
+    let colors: Vec<_> = whole
+        .descendants()
+        .iter()
+        .map(|it| it.1.color.unwrap())
+        .collect();
+    assert_eq!(colors, [PALETTE[0], PALETTE[1], OWN_COLOR, PALETTE[3]]);
+}
+
+#[test]
+fn a_function_that_begins_its_own_buffer_has_one_label() {
+    let program = child(|| {
+        let gpu = Gpu::new(Setup::default());
+        let _active = gpu.profiler().enter();
+        let commands = gpu.primary();
+        record_command_buffer(&gpu, commands, Usage::empty());
+        gpu.submit(&[commands]);
+        gpu.flush();
+    });
+    let outline = capture(&program, "record_command_buffer").outline();
+    assert_eq!(outline, lines(&["record_command_buffer", "  draw"]));
 }

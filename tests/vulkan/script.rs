@@ -31,6 +31,8 @@ pub struct Script {
     pub is_out_of_query_pools: bool,
     pub host_resets: usize,
     pub command_resets: usize,
+    pub timestamps: usize,
+    pub submitted_buffers: u32,
     real_queue: vk::Queue,
     family_of: BTreeMap<u64, usize>,
     bits_of: BTreeMap<(vk::QueryPool, u32), u32>,
@@ -173,6 +175,7 @@ replacements! { |real|
 
     fn vkQueueSubmit(queue: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'_>, fence: vk::Fence) -> vk::Result {
         let mut script = script();
+        script.submitted_buffers += (0..count as usize).map(|index| (*batches.add(index)).command_buffer_count).sum::<u32>();
         let failure = script.next_submit.take_if(|_| count > 0);
         failure.unwrap_or_else(|| real(script.real(queue), count, batches, fence))
     }
@@ -242,6 +245,7 @@ replacements! { |real|
         let mut script = script();
         let bits = script.family(commands).map_or(64, |(_, bits)| bits);
         assert_ne!(bits, 0, "a timestamp on a family that has none");
+        script.timestamps += 1;
         script.bits_of.insert((pool, query), bits);
         real(commands, stage, pool, query)
     }

@@ -1,13 +1,10 @@
 //! Random sequences of all that a program may do with its command buffers.
 
-use std::collections::BTreeMap;
-
 use ash::vk::{self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage};
-use gpu_scope::{Config, Timing, Trace, scope, trace::Loss};
+use gpu_scope::{Config, Timing, Trace, scope};
 
 use crate::{
     commands::allocate,
-    expect_warning,
     gpu::{Gpu, Setup, on_each},
 };
 
@@ -26,9 +23,8 @@ struct Pair {
 #[derive(Default)]
 struct Model {
     recorded: u32,
-    /// In the order of their first runs.
+    /// In the order in which they run.
     submitted: Vec<u32>,
-    repeats: u64,
 }
 
 impl Pair {
@@ -67,12 +63,7 @@ impl Pair {
 
     fn submit(&mut self, gpu: &Gpu, model: &mut Model) {
         gpu.submit(&self.buffers[..1]);
-        for scopes in &self.scopes {
-            match scopes.first() {
-                Some(first) if model.submitted.contains(first) => model.repeats += 1,
-                _ => model.submitted.extend(scopes),
-            }
-        }
+        model.submitted.extend(self.scopes.iter().flatten());
         (self.is_pending, self.can_run) = (true, !self.is_one_time);
     }
 }
@@ -108,25 +99,26 @@ fn run(gpu: &Gpu, seed: u64) {
     unsafe { device.reset_command_pool(pool, Default::default()) }.unwrap();
     trace.append(gpu.flush());
 
-    let by_number: BTreeMap<u32, _> = (trace.scopes())
-        .map(|scope| (scope.name().parse().unwrap(), scope))
+    let numbers = |timing| {
+        let mut scopes: Vec<_> = trace.scopes().filter(|it| it.timing() == timing).collect();
+        scopes.sort_by_key(|it| (it.gpu_span().map(|span| span.start), it.id()));
+        scopes
+            .iter()
+            .map(|it| it.name().parse().unwrap())
+            .collect::<Vec<u32>>()
+    };
+    // A time from an earlier use of the query, or from another run, would be out of order.
+    assert_eq!(numbers(Timing::Measured), model.submitted, "seed {seed}");
+    let dropped: Vec<_> = (0..model.recorded)
+        .filter(|it| !model.submitted.contains(it))
         .collect();
-    assert_eq!([trace.len(), by_number.len()], [model.recorded as usize; 2]);
-    for (number, scope) in &by_number {
-        let expected = match model.submitted.contains(number) {
-            true => Timing::Measured,
-            false => Timing::NotSubmitted,
-        };
-        assert_eq!(scope.timing(), expected, "scope {number}, seed {seed}");
-    }
-    // A time from an earlier use of the query, or from a later run, would be out of order.
-    let start = |number| by_number[number].gpu_span().unwrap().start;
-    assert!(
-        model.submitted.iter().is_sorted_by_key(start),
+    assert_eq!(numbers(Timing::NotSubmitted), dropped, "seed {seed}");
+    assert_eq!(
+        trace.len(),
+        model.submitted.len() + dropped.len(),
         "seed {seed}"
     );
-    let losses: Vec<_> = trace.losses().collect();
-    assert_eq!(losses, [(Loss::Resubmitted, model.repeats)], "seed {seed}");
+    assert_eq!(trace.losses().count(), 0, "seed {seed}");
 }
 
 fn every_scope_gets_its_own_time_or_none() {
@@ -138,5 +130,4 @@ fn every_scope_gets_its_own_time_or_none() {
         let seed = 2 * u64::from(gpu.setup.scripted) + u64::from(gpu.setup.host_reset);
         run(gpu, seed);
     });
-    expect_warning("submitted again");
 }

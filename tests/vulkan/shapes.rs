@@ -53,7 +53,7 @@ fn a_handle_is_found_in_any_parameter() {
         Wrapper::records_all(gpu, commands);
         gpu.submit(&[commands]);
         let expected = [
-            "records_all: derived",
+            "records_all: measured",
             "  by_reference: measured",
             "    by_alias: measured",
             "      in_wrapper: measured",

@@ -62,7 +62,7 @@ pub fn assert_every_form_is_timed(gpu: &Gpu) -> Trace {
     gpu.submit(&[commands]);
     let trace = gpu.flush();
     let expected = [
-        "render: derived",
+        "render: measured",
         "  draw: measured",
         "    upload: measured",
         "      part 0: measured",
