@@ -122,16 +122,19 @@ fn labels_in_a_secondary_go_under_what_executes_it() {
             gpu.work(commands, "ours");
             gpu.pop(commands);
         });
+        let record = |commands| gpu.labelled(commands, "theirs");
+        let theirs = gpu.secondary(Usage::empty(), &Default::default(), record);
         let loose = gpu.secondary(Usage::empty(), &Default::default(), |it| gpu.work_on(0, it));
         for name in ["depth", "color"] {
             gpu.run(|commands| {
                 gpu.push(commands, name);
-                gpu.execute(commands, &[secondary, loose]);
+                gpu.execute(commands, &[secondary, theirs, loose]);
                 gpu.pop(commands);
             });
             gpu.wait_idle();
             let expected = [
-                format!("{name}: measured 2"),
+                format!("{name}: measured 3"),
+                format!("{name}/theirs: measured 1"),
                 format!("{name}/chunk: measured 1"),
                 format!("{name}/chunk/ours: measured 1"),
             ];

@@ -48,6 +48,8 @@ pub(super) struct Draft {
     /// The latest timestamp, if no work has come since.
     fresh_slot: Option<u32>,
     has_work: bool,
+    /// A secondary's first steps wait for a timestamp, which may come once no pass can be resumed.
+    owes_timestamp: bool,
     slots: Option<OwnSlots>,
     pub nesting: Nesting,
     pub is_prelude: bool,
@@ -69,6 +71,7 @@ impl Draft {
         self.unlabelled.clear();
         self.groups.clear();
         (self.owner, self.fresh_slot, self.has_work) = (None, None, false);
+        self.owes_timestamp = false;
         (self.slots, self.nesting) = (None, Nesting::default());
     }
 }
@@ -105,7 +108,7 @@ impl<'a> Drafting<'a> {
     #[inline(always)]
     pub(super) fn work(&mut self, work: Work, command: &str) -> bool {
         // No render pass can be resumed after work.
-        self.buffer.leave_start();
+        self.leave_start();
         self.follow_owner(false);
         let is_named = level() == Level::All && self.name_work(work, command);
         self.note_work();
@@ -193,6 +196,27 @@ impl<'a> Drafting<'a> {
     }
 
     #[inline(always)]
+    fn leave_start(&mut self) {
+        self.buffer.leave_start();
+        if self.draft.owes_timestamp && !self.draft.has_work {
+            self.mark(Event::Tick);
+        }
+    }
+
+    /// Gives a timestamp to the steps that wait for one, unless work has come since.
+    #[cold]
+    fn settle_first_steps(&mut self, slot: u32) {
+        self.draft.owes_timestamp = false;
+        if self.is_before_all_work() {
+            for step in &mut self.draft.script.steps {
+                if step.slot == Err(Timing::Suspended) {
+                    step.slot = Ok(slot);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
     fn note_work(&mut self) {
         self.draft.script.ends_with_work = true;
         (self.draft.fresh_slot, self.draft.has_work) = (None, true);
@@ -232,10 +256,12 @@ impl<'a> Drafting<'a> {
     fn mark(&mut self, event: Event) {
         let slot = self.write_timestamp();
         if slot.is_err() && self.is_before_all_work() {
-            self.draft
-                .script
-                .at_start
-                .push(self.draft.script.steps.len());
+            let script = &mut self.draft.script;
+            if self.buffer.is_secondary {
+                self.draft.owes_timestamp = slot == Err(Timing::Suspended);
+            } else {
+                script.at_start.push(script.steps.len());
+            }
         }
         self.push(event, slot);
     }
@@ -278,11 +304,14 @@ impl<'a> Drafting<'a> {
 
     /// Whether a timestamp just before the buffer is as good as one here.
     fn is_before_all_work(&self) -> bool {
-        !self.draft.has_work && !self.has_unknown_commands() && !self.buffer.is_secondary
+        !self.draft.has_work && !self.has_unknown_commands()
     }
 
     #[inline(always)]
     fn push(&mut self, event: Event, slot: Result<u32, Timing>) {
+        if let (Ok(slot), true) = (slot, self.draft.owes_timestamp) {
+            self.settle_first_steps(slot);
+        }
         let may_have_missed_work = self.has_unknown_commands();
         let script = &mut self.draft.script;
         script.steps.push(Step {

@@ -63,7 +63,7 @@ impl Drafting<'_> {
     /// `is_whole` unless it resumes or suspends, next to which there can be no timestamp.
     pub(crate) fn before_render_pass(&mut self, is_whole: bool) {
         if is_whole {
-            self.buffer.leave_start();
+            self.leave_start();
             self.follow_owner(false);
             if level() == Level::All && self.lacks_name() {
                 self.begin_unlabelled(RENDER_PASS, None);
