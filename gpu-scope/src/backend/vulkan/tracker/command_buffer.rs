@@ -214,8 +214,11 @@ impl CommandBuffer {
         self.is_secondary && self.has_flag(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
     }
 
-    pub(super) fn takes_only_secondaries(&self) -> bool {
-        self.position() == Position::SecondariesOnly
+    /// Whether only secondaries can come here, and those can have timestamps.
+    pub(super) fn takes_timed_secondaries(&self) -> bool {
+        let in_them =
+            Position::in_subpass(&self.device, self.in_multiview_pass.load(Relaxed), false);
+        self.position() == Position::SecondariesOnly && in_them == Position::Free
     }
 
     #[inline]
@@ -449,6 +452,7 @@ impl CommandBuffer {
             self.device.suspensions.fetch_add(change, Relaxed);
         }
         self.will_suspend.store(suspends, Relaxed);
+        self.in_multiview_pass.store(view_mask != 0, Relaxed);
         let secondaries_only = flags
             .contains(vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS)
             && !flags.contains(vk::RenderingFlags::CONTENTS_INLINE_EXT);

@@ -207,7 +207,7 @@ impl Drafting<'_> {
     fn interrupt(&mut self, open: Open) {
         let can_divide = self.buffer.position().obstacle().is_none();
         match open.pipeline {
-            None if can_divide || self.buffer.takes_only_secondaries() => {
+            None if can_divide || self.buffer.takes_timed_secondaries() => {
                 self.draft.script.steps[open.step].event = Event::Tick;
                 self.draft.unlabelled.open = None;
             }
