@@ -165,10 +165,14 @@ impl Takers {
 
     /// Says that their times lack some work for this reason; with none, that they may.
     pub fn note_lack(&self, set: TakerSet, reason: Option<Timing>, unfinished: &mut Unfinished) {
-        self.for_each(set, unfinished, |derivation, _| {
-            derivation.note_partial();
-            reason.inspect(|&reason| derivation.note_failure(reason));
-        });
+        for taker in self.of(set) {
+            if let Some(scope) = unfinished.get_mut(taker.id) {
+                scope.derivation.note_partial();
+                reason.inspect(|&reason| scope.derivation.note_failure(reason));
+                // An ancestor that lacks the work too is in the set. Any other has got it.
+                scope.logged.opening.is_summed = true;
+            }
+        }
     }
 
     fn for_each(

@@ -41,7 +41,6 @@ pub(super) struct Clocking {
     piece_start: Moment,
     /// The takers of the piece's work so far. `None` until it has any.
     piece_takers: Option<TakerSet>,
-    piece_has_known_work: bool,
     /// Neighbouring pieces that have yet to be handed to their takers.
     stretch: Option<(TakerSet, Interval)>,
     /// The total when commands were last handed over.
@@ -58,7 +57,6 @@ impl Clocking {
             timed_scopes: 0,
             piece_start: Err(Timing::Incomplete),
             piece_takers: None,
-            piece_has_known_work: false,
             stretch: None,
             handed_over: totals.commands,
             loose: Vec::new(),
@@ -187,7 +185,6 @@ impl Walk<'_> {
     #[inline]
     fn note_work(&mut self, commands: &CommandCounts) {
         let clocking = &mut self.clocking;
-        clocking.piece_has_known_work |= commands.has_work();
         if commands.draws | commands.dispatches | commands.copies != 0 {
             clocking.follows_loose_work = true;
             let neighbours = std::mem::take(&mut clocking.neighbours);
@@ -199,14 +196,11 @@ impl Walk<'_> {
         }
     }
 
-    /// The piece has work for two sets of takers, and no timestamp in between.
+    /// The piece has work for two sets of takers, and no timestamp in between. Those in both get
+    /// it, and the others' times are lower bounds.
     #[cold]
     fn split_piece(&mut self, earlier: TakerSet) {
-        let reason = self
-            .clocking
-            .piece_has_known_work
-            .then_some(Timing::Incomplete);
-        let reason = self.executed.submission.untimed.or(reason);
+        let reason = self.executed.submission.untimed;
         for (set, other) in [(earlier, self.current), (self.current, earlier)] {
             let lacking = self.takers.filter(set, other, false);
             self.takers.note_lack(lacking, reason, self.unfinished);
@@ -220,7 +214,6 @@ impl Walk<'_> {
         let start = std::mem::replace(&mut clocking.piece_start, end);
         let is_in_timed_scope = clocking.timed_scopes > 0;
         let of_work = clocking.piece_takers.take();
-        clocking.piece_has_known_work = false;
         let Some(takers) = of_work.or((is_in_timed_scope && end.is_ok()).then_some(self.current))
         else {
             return;
