@@ -8,7 +8,8 @@ use super::{
     trace_builder::TraceBuilder,
 };
 use crate::{
-    Timing, Trace,
+    Color, Timing, Trace,
+    color::scheme,
     journal::{Opening, PathKey, Shown, Sites, Thread},
     trace::{
         ClockInfo, HostKind, Interval, Invocations, LooseWork, Loss, MarkKind, Origin, Record, Text,
@@ -40,6 +41,7 @@ enum Frames {
 pub(crate) struct Results {
     limit: usize,
     is_tracked: bool,
+    palette: Vec<Color>,
     frames: Frames,
     notes: BTreeMap<String, String>,
     sites: Sites,
@@ -50,10 +52,11 @@ pub(crate) struct Results {
 }
 
 impl Results {
-    pub fn new(limit: usize, is_tracked: bool) -> Self {
+    pub fn new(limit: usize, is_tracked: bool, palette: &[Color]) -> Self {
         Self {
             limit,
             is_tracked,
+            palette: scheme::palette_or_default(palette).into(),
             frames: Frames::Unknown,
             notes: BTreeMap::new(),
             sites: Sites::default(),
@@ -65,6 +68,14 @@ impl Results {
 
     pub fn is_tracked(&self) -> bool {
         self.is_tracked
+    }
+
+    /// The colour of a scope that has turned out to be at this depth, if it had its colour by depth.
+    pub fn recolored(&self, color: Color, depth: u32) -> Color {
+        if !self.palette.contains(&color) {
+            return color;
+        }
+        self.palette[depth as usize % self.palette.len()]
     }
 
     /// The path that a scope gives to those inside it.
@@ -80,7 +91,7 @@ impl Results {
             && let Some(site) = self.sites.get(opening.site)
         {
             let (name, hash) = site.name_of(formatted_name);
-            self.rolling.add(opening, name, hash, None);
+            self.rolling.note(opening, name, hash);
         }
     }
 
@@ -170,7 +181,7 @@ impl Results {
     }
 
     pub fn stats(&self) -> Vec<PathStats> {
-        self.rolling.snapshot()
+        self.rolling.snapshot(self.is_tracked)
     }
 
     pub fn take_collected(&mut self) -> Trace {
@@ -236,6 +247,7 @@ impl Finished<'_> {
             .filter(|_| self.origin == Origin::Annotation),
             shared: time.shared,
             is_partial: time.is_partial,
+            includes_idle: time.includes_idle && time.span.is_some(),
             origin: self.origin,
             commands: time.commands,
             gpu: time.span,
