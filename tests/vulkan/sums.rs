@@ -6,7 +6,7 @@ use ash::{
     ext::multi_draw,
     vk::{self, CommandBufferUsageFlags as Usage},
 };
-use gpu_scope::{Level, Timing, scope};
+use gpu_scope::{Level, scope};
 use support::tree;
 
 use crate::{
@@ -100,17 +100,18 @@ fn gaps_with_no_commands_are_in_no_sum() {
 fn waits_between_batches_are_in_no_sum() {
     const WAIT: Duration = Duration::from_millis(20);
     on_each(Setup::default(), |gpu| {
-        {
+        let mut trace = {
             scope!("frame");
             gpu.run_once(|commands| gpu.work_on(0, commands));
             gpu.wait_idle();
             // Under the script, reading that batch later would wait for the gate.
-            assert!(gpu.profiler().collect().is_empty());
+            let early = gpu.profiler().collect();
             let gate = Gate::new(gpu);
             gate.submit(gpu.record(|commands| gpu.work_on(0, commands)));
             thread::sleep(2 * WAIT);
-        }
-        let trace = gpu.flush();
+            early
+        };
+        trace.append(gpu.flush());
         assert_whole(&trace, &["frame: derived 2"]);
         let frame = span(&trace, "frame");
         assert!(time(&trace, "frame") + WAIT < frame.end - frame.start);
@@ -252,15 +253,10 @@ fn an_unknown_command_makes_no_time_wrong() {
         let summary = trace.summary();
         let [frame, a, b] = ["frame", "a", "b"].map(|name| span(&trace, name));
         assert_eq!(time(&trace, "frame"), frame.end - frame.start);
-        assert!(time(&trace, "pair") >= b.end - a.start, "{summary}");
         // Nothing tells where its last draw ends, and where the next group's begins.
-        let pair = summary.get(&["frame", "pair"]).unwrap();
-        assert!(
-            pair.is_lower_bound() || span(&trace, "pair").end > b.end,
-            "{summary}"
-        );
-        let unseen = tree::scope(&trace, "unseen").timing();
-        assert_ne!(unseen, Timing::NothingTimed, "{summary}");
+        assert_eq!(time(&trace, "pair"), b.end - a.start, "{summary}");
+        assert!(summary.get(&["frame", "pair"]).unwrap().is_lower_bound());
+        assert!(!tree::scope(&trace, "unseen").timing().has_time());
     });
 }
 

@@ -92,6 +92,10 @@ impl<'a> Drafting<'a> {
     /// Completes the script.
     pub(super) fn end(&mut self) {
         self.end_unlabelled();
+        // Unknown commands may have come under any owner since the last known one.
+        if self.has_unknown_commands() {
+            self.follow_owner(true);
+        }
         while let Some(&(id, _)) = self.draft.groups.last() {
             self.leave_group(id);
         }
