@@ -17,6 +17,7 @@ cases!(
     the_first_run_stays_under_the_scope_that_recorded_it,
     later_runs_have_the_groups_of_the_recording,
     a_one_time_buffer_keeps_its_tree,
+    a_root_from_another_thread_is_under_the_submitter_too,
     a_secondary_counts_once_under_what_executes_it,
     a_secondary_is_timed_in_each_primary,
     a_function_that_begins_its_own_buffer_is_measured,
@@ -117,6 +118,28 @@ fn later_runs_have_the_groups_of_the_recording() {
                 "frame/lights/sun/cascades: derived 1",
                 "frame/lights/sun/cascades/near: measured 1",
                 "frame/only loose: derived 1",
+            ];
+            assert_whole(&gpu.flush(), &expected);
+        }
+    });
+}
+
+fn a_root_from_another_thread_is_under_the_submitter_too() {
+    on_each(Setup::default(), |gpu| {
+        let scene = gpu.record(|commands| {
+            scope!(commands, "outer");
+            let elsewhere = || {
+                let _active = gpu.profiler().enter();
+                gpu.work(commands, "root");
+            };
+            std::thread::scope(|threads| drop(threads.spawn(elsewhere)));
+        });
+        for _ in 0..2 {
+            frame(gpu, &[scene]);
+            let expected = [
+                "frame: derived 1",
+                "frame/outer: measured 1",
+                "frame/outer/root: measured 1",
             ];
             assert_whole(&gpu.flush(), &expected);
         }

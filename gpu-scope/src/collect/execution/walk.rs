@@ -486,7 +486,9 @@ impl<'a> Walk<'a> {
             }
         } else if recording.is_some_and(|it| it.is_secondary) {
             placing.pull = Pull::All;
-        } else if open.is_none() && self.takes_roots() {
+        } else if self.takes_roots()
+            && (submission.adopts_roots || owner.is_some() || open.is_none())
+        {
             placing.pull = Pull::Roots;
             if recording.is_none_or(|it| it.start.is_none()) {
                 placing.since = owner.map_or(0, |it| it.start);
