@@ -20,6 +20,7 @@ cases!(
     a_root_from_another_thread_is_under_the_submitter_too,
     a_secondary_counts_once_under_what_executes_it,
     a_secondary_is_timed_in_each_primary,
+    a_secondary_keeps_a_parent_that_is_under_what_executes_it,
     a_function_that_begins_its_own_buffer_is_measured,
     simultaneous_use_is_timed_in_flight_and_twice_in_a_batch,
     a_simultaneous_secondary_says_so,
@@ -175,6 +176,25 @@ fn a_secondary_counts_once_under_what_executes_it() {
         ];
         assert_whole(&trace, &expected);
         assert_eq!(time(&trace, "frame"), time(&trace, "gbuffer"));
+    });
+}
+
+fn a_secondary_keeps_a_parent_that_is_under_what_executes_it() {
+    on_each(Setup::default(), |gpu| {
+        {
+            scope!("frame");
+            gpu.run_once(|commands| {
+                scope!(commands, "draw");
+                let upload = secondary(gpu, |it| gpu.work(it, "upload"));
+                gpu.run_once(|commands| gpu.execute(commands, &[upload]));
+            });
+        }
+        let expected = [
+            "frame: derived 1",
+            "frame/draw: measured 0",
+            "frame/draw/upload: measured 1",
+        ];
+        assert_whole(&gpu.flush(), &expected);
     });
 }
 

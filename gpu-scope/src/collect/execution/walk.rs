@@ -289,7 +289,12 @@ impl<'a> Walk<'a> {
         let (mut above, mut is_moved) = (target, false);
         let parent = self.annotated.scopes[index].opening.parent;
         if parent != target.id {
-            let placing = self.placing(target, self.owning.owner);
+            let mut placing = self.placing(target, self.owning.owner);
+            // It lies beneath the owner already, by way of a scope on another buffer.
+            let derives_into = self.annotated.scopes[index].derives_into;
+            if derives_into == target.id && self.innermost().is_none() {
+                placing.pull = Pull::None;
+            }
             match self.place(&placing, parent) {
                 Placed::Moved => is_moved = true,
                 Placed::Beneath(its_parent) => above = its_parent,
