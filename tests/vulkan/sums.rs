@@ -21,6 +21,7 @@ use crate::{
 cases!(
     groups_that_change_within_a_buffer_divide_its_time,
     groups_that_change_between_buffers_divide_a_batch,
+    a_group_in_a_scope_has_the_work_after_its_children,
     gaps_with_no_commands_are_in_no_sum,
     waits_between_batches_are_in_no_sum,
     work_outside_every_scope_is_in_gpu_busy,
@@ -74,6 +75,27 @@ fn groups_that_change_between_buffers_divide_a_batch() {
         let [a, b, c] = ["a", "b", "c"].map(|name| span(&trace, name));
         assert_eq!((a.end, b.end), (b.start, c.start));
         assert_eq!(trace.summary().gpu_busy(), Some(c.end - a.start));
+    });
+}
+
+fn a_group_in_a_scope_has_the_work_after_its_children() {
+    on_each(Setup::default(), |gpu| {
+        gpu.run_once(|commands| {
+            scope!(commands, "outer");
+            scope!("group");
+            {
+                scope!(commands, "child");
+                group(gpu, commands, "inner");
+            }
+            gpu.work_on(0, commands);
+        });
+        let expected = [
+            "outer: measured 2",
+            "outer/group: derived 2",
+            "outer/group/child: measured 1",
+            "outer/group/child/inner: derived 1",
+        ];
+        assert_whole(&gpu.flush(), &expected);
     });
 }
 

@@ -78,6 +78,8 @@ struct Owning {
     takers: TakerSet,
     /// The open scope that the owner lies directly beneath, if any.
     inside: Option<ScopeId>,
+    /// How many things were open when that was found.
+    open: usize,
 }
 
 pub(super) struct Walk<'a> {
@@ -219,8 +221,15 @@ impl<'a> Walk<'a> {
         };
         let submitter = self.executed.submission.submitter.filter(is_ours);
         let owner = recorded.filter(is_ours).and_then(translate).or(submitter);
+        self.place_owner(owner);
+    }
+
+    fn place_owner(&mut self, owner: Option<Owner>) {
+        let submitter = self.executed.submission.submitter;
+        let submitter = submitter.filter(|it| it.profiler == self.profiler);
         let mut owning = Owning {
             owner,
+            open: self.queue.open.len(),
             as_parent: owner.map(Target::from).unwrap_or_default(),
             ..Owning::default()
         };
@@ -429,6 +438,10 @@ impl<'a> Walk<'a> {
                 self.adopter.recycle(adopted);
             }
             What::Label(_, None) => {}
+        }
+        // An owner that came back within this may lie beneath what is around it.
+        if position < self.owning.open && self.owning.inside.is_none() {
+            self.place_owner(self.owning.owner);
         }
     }
 
