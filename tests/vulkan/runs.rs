@@ -16,6 +16,7 @@ cases!(
     a_scene_that_is_recorded_once_is_in_every_frame,
     the_first_run_stays_under_the_scope_that_recorded_it,
     later_runs_have_the_groups_of_the_recording,
+    a_copy_whose_parent_is_on_another_buffer_stays_in_its_group,
     a_one_time_buffer_keeps_its_tree,
     a_root_from_another_thread_is_under_the_submitter_too,
     a_secondary_counts_once_under_what_executes_it,
@@ -144,6 +145,30 @@ fn a_root_from_another_thread_is_under_the_submitter_too() {
             ];
             assert_whole(&gpu.flush(), &expected);
         }
+    });
+}
+
+fn a_copy_whose_parent_is_on_another_buffer_stays_in_its_group() {
+    on_each(Setup::default(), |gpu| {
+        let scene = gpu.record(|commands| {
+            scope!("outer");
+            gpu.run_once(|other| {
+                scope!(other, "other");
+                scope!("inner");
+                gpu.work_on(0, commands);
+            });
+            gpu.work(commands, "draw");
+        });
+        frame(gpu, &[scene]);
+        gpu.flush();
+        frame(gpu, &[scene]);
+        let expected = [
+            "frame: derived 2",
+            "frame/outer: derived 2",
+            "frame/outer/inner: derived 1",
+            "frame/outer/draw: measured 1",
+        ];
+        assert_whole(&gpu.flush(), &expected);
     });
 }
 

@@ -261,8 +261,9 @@ impl Annotated {
         self.threads.push(submission.thread.clone());
         for original in template {
             let copy_of = |id: Option<ScopeId>| copies.get(&id?).copied();
-            let parent = copy_of(original.opening.parent);
             let derives_into = copy_of(original.derives_into);
+            // A parent on another buffer has no copy here.
+            let parent = copy_of(original.opening.parent).or(derives_into);
             let opening = Opening {
                 id: self.ids.next(),
                 parent,
