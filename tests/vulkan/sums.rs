@@ -22,6 +22,7 @@ cases!(
     groups_that_change_within_a_buffer_divide_its_time,
     groups_that_change_between_buffers_divide_a_batch,
     a_group_in_a_scope_has_the_work_after_its_children,
+    a_group_shares_its_work_with_a_scope_of_another_thread,
     gaps_with_no_commands_are_in_no_sum,
     waits_between_batches_are_in_no_sum,
     work_outside_every_scope_is_in_gpu_busy,
@@ -96,6 +97,21 @@ fn a_group_in_a_scope_has_the_work_after_its_children() {
             "outer/group/child/inner: derived 1",
         ];
         assert_whole(&gpu.flush(), &expected);
+    });
+}
+
+fn a_group_shares_its_work_with_a_scope_of_another_thread() {
+    on_each(Setup::default(), |gpu| {
+        gpu.run_once(|commands| {
+            scope!(commands, "scope");
+            let elsewhere = || {
+                let _active = gpu.profiler().enter();
+                group(gpu, commands, "job");
+            };
+            thread::scope(|threads| drop(threads.spawn(elsewhere)));
+            gpu.work_on(0, commands);
+        });
+        assert_whole(&gpu.flush(), &["scope: measured 2", "job: derived 1"]);
     });
 }
 

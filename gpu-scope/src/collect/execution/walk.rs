@@ -80,6 +80,8 @@ struct Owning {
     inside: Option<ScopeId>,
     /// How many things were open when that was found.
     open: usize,
+    /// It was open as the commands were recorded. On wgpu that is not known.
+    is_recorder: bool,
 }
 
 pub(super) struct Walk<'a> {
@@ -220,16 +222,21 @@ impl<'a> Walk<'a> {
             None => Some(owner),
         };
         let submitter = self.executed.submission.submitter.filter(is_ours);
-        let owner = recorded.filter(is_ours).and_then(translate).or(submitter);
-        self.place_owner(owner);
+        let owner = recorded.filter(is_ours).and_then(translate);
+        let is_followed = self
+            .playing
+            .first()
+            .is_some_and(|it| it.recording.start.is_some());
+        self.place_owner(owner.or(submitter), owner.is_some() && is_followed);
     }
 
-    fn place_owner(&mut self, owner: Option<Owner>) {
+    fn place_owner(&mut self, owner: Option<Owner>, is_recorder: bool) {
         let submitter = self.executed.submission.submitter;
         let submitter = submitter.filter(|it| it.profiler == self.profiler);
         let mut owning = Owning {
             owner,
             open: self.queue.open.len(),
+            is_recorder,
             as_parent: owner.map(Target::from).unwrap_or_default(),
             ..Owning::default()
         };
@@ -441,7 +448,7 @@ impl<'a> Walk<'a> {
         }
         // An owner that came back within this may lie beneath what is around it.
         if position < self.owning.open && self.owning.inside.is_none() {
-            self.place_owner(self.owning.owner);
+            self.place_owner(self.owning.owner, self.owning.is_recorder);
         }
     }
 
@@ -453,6 +460,10 @@ impl<'a> Walk<'a> {
             // Loose work in a measured scope is also that of a grouping scope inside that one.
             Some(takers) if self.owning.inside.is_some() || !self.is_in_measured() => {
                 self.takers.union(takers, self.owning.takers, false)
+            }
+            // One that is elsewhere in the tree shares it.
+            Some(takers) if self.owning.is_recorder => {
+                self.takers.union(takers, self.owning.takers, true)
             }
             Some(takers) => takers,
         };
