@@ -93,8 +93,9 @@ impl<'a> Host<'a> {
         }
     }
 
-    pub fn finish(self) -> Trace {
-        let mut trace = self.trace.into_inner().unwrap();
+    /// All since the last call.
+    pub fn finish(&self) -> Trace {
+        let mut trace = std::mem::take(&mut *self.trace.lock().unwrap());
         trace.extend(self.profiler.map(|profiler| profiler.flush().unwrap()));
         trace
     }

@@ -1,9 +1,11 @@
 //! Random valid programs, each run with scopes and without, under the validation layer.
 //!
 //! `SEEDS=7` runs one program on each target, and `SEEDS=0..1000` many. A failure prints its seed,
-//! and the program with every step taken out that the failure can do without.
+//! and the program with every step taken out that the failure can do without. With a tracker,
+//! odd seeds run at `Level::All`.
 
 mod checks;
+mod execution;
 mod generate;
 mod host;
 mod model;
@@ -14,7 +16,7 @@ mod program;
 use std::{env, ops::Range, sync::mpsc, thread, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use gpu_scope::{Level, Timing, Trace};
+use gpu_scope::{Level, Timing, Trace, trace::Origin};
 use support::{gpu::Tier, process, validation};
 
 use program::{Outcome, Program, Target};
@@ -66,11 +68,13 @@ fn run_seeds(target: Target) {
         // For a crash, which leaves nothing else.
         eprintln!("seed {seed}");
         let (program, _) = generate::generate(target, seed);
-        match rig.check(&program) {
+        let adopts = target.is_tracked() && seed % 2 == 1;
+        let level = if adopts { Level::All } else { Level::Timers };
+        match rig.check(&program, level) {
             Ok(trace) => all.append(trace),
             Err(error) => {
-                let (program, error) = rig.shrink(program, error);
-                panic!("SEEDS={seed} fails on {target:?}: {error:#}\n{program}");
+                let (program, error) = rig.shrink(program, level, error);
+                panic!("SEEDS={seed} fails on {target:?} at {level:?}: {error:#}\n{program}");
             }
         }
     }
@@ -85,6 +89,8 @@ fn run_seeds(target: Target) {
             _ => 3,
         };
         assert!(measured > total / share && derived > total / 40);
+        let labels = all.scopes().filter(|it| it.origin() == Origin::Label);
+        assert_eq!(labels.count() > 20, target.is_tracked());
     }
 }
 
@@ -129,22 +135,27 @@ impl Rig {
         }
     }
 
-    fn check(&self, program: &Program) -> Result<Trace> {
+    fn check(&self, program: &Program, level: Level) -> Result<Trace> {
         let bare = run(&self.bare, Level::Off, program).context("without scopes")?;
-        let scoped = run(&self.scoped, Level::Timers, program).context("with scopes")?;
+        let scoped = run(&self.scoped, level, program).context("with scopes")?;
         checks::is_unharmed(&bare, &scoped)?;
-        checks::trace_is_true(&model::predict(self.target, program), &scoped)?;
+        checks::trace_is_true(&model::predict(self.target, program), level, &scoped)?;
         Ok(scoped.trace)
     }
 
-    fn shrink(&self, mut program: Program, mut error: anyhow::Error) -> (Program, anyhow::Error) {
+    fn shrink(
+        &self,
+        mut program: Program,
+        level: Level,
+        mut error: anyhow::Error,
+    ) -> (Program, anyhow::Error) {
         eprintln!("before shrinking: {error:#}");
         let ids: Vec<_> = program.steps().map(|(_, step)| step.id).collect();
         for keeps_body in [false, true] {
             for &id in &ids {
                 let smaller = program.without(id, keeps_body);
                 if smaller != program
-                    && let Err(again) = self.check(&smaller)
+                    && let Err(again) = self.check(&smaller, level)
                 {
                     (program, error) = (smaller, again);
                 }

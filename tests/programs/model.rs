@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use gpu_scope::Timing;
 use support::gpu::Tier;
 
-use crate::program::{Fate, Form, Id, Op, Pass, Program, Step, Target};
+use crate::{
+    execution::Execution,
+    program::{Fate, Form, Id, Op, Pass, Program, Step, Target},
+};
 
 /// A scope, or a pass of wgpu's.
 #[derive(Default)]
@@ -20,16 +23,23 @@ pub struct Node {
     pub may_derive: bool,
     /// The last node that begins while it is open.
     pub last_inside: Id,
-    recording: Option<Id>,
+    pub recording: Option<Id>,
 }
 
-pub fn predict(target: Target, program: &Program) -> BTreeMap<Id, Node> {
+pub struct Prediction {
+    pub target: Target,
+    pub nodes: BTreeMap<Id, Node>,
+    pub execution: Execution,
+}
+
+pub fn predict(target: Target, program: &Program) -> Prediction {
     let mut model = Model {
         target,
         nodes: BTreeMap::new(),
         recordings: BTreeMap::new(),
         dropped: BTreeSet::new(),
         failed: BTreeSet::new(),
+        execution: Execution::new(program),
     };
     model.walk(&program.0, &Position::default(), &mut None);
     for node in model.nodes.values_mut() {
@@ -44,7 +54,12 @@ pub fn predict(target: Target, program: &Program) -> BTreeMap<Id, Node> {
             node.timings.extend([Timing::Invalid, Timing::Stale]);
         }
     }
-    model.nodes
+    model.execution.forget(&model.dropped | &model.failed);
+    Prediction {
+        target,
+        nodes: model.nodes,
+        execution: model.execution,
+    }
 }
 
 /// An encoder goes by the step that made it, and a recording by that or by the one that replaced it.
@@ -55,6 +70,7 @@ struct Model {
     recordings: BTreeMap<Id, Id>,
     dropped: BTreeSet<Id>,
     failed: BTreeSet<Id>,
+    execution: Execution,
 }
 
 #[derive(Clone, Default)]
@@ -66,6 +82,9 @@ struct Position {
     pass: Option<(Id, Pass)>,
     /// The pass came from another thread, with no `Parent`.
     is_pass_foreign: bool,
+    /// The pass or the secondary that ends the debug groups here, unless the recording does.
+    part: Option<Id>,
+    secondary: Option<Id>,
 }
 
 impl Model {
@@ -78,15 +97,18 @@ impl Model {
                     continue;
                 }
                 Op::Kept(pass) => {
-                    inside.pass = Some(*kept.get_or_insert_with(|| self.pass(step.id, pass, at)));
-                    self.walk(&step.body, &inside, &mut None);
+                    let (id, _) = *inside
+                        .pass
+                        .insert(*kept.get_or_insert_with(|| self.pass(step.id, pass, at)));
+                    self.part(id, step, inside);
                     continue;
                 }
                 Op::Crowd => {
                     for pass in &step.body {
-                        inside.encoder = Some(pass.id);
+                        (inside.encoder, inside.part) = (Some(pass.id), None);
                         self.record(pass.id, pass.id, Fate::Submitted);
                         self.walk(std::slice::from_ref(pass), &inside, &mut None);
+                        self.execution.finish(pass.id, pass.id);
                     }
                     *kept = None;
                     continue;
@@ -103,22 +125,60 @@ impl Model {
                 Op::Record(fate) => {
                     self.record(step.id, step.id, fate);
                     (inside.encoder, inside.other_encoder) = (Some(step.id), at.encoder);
-                    inside.pass = None;
+                    (inside.pass, inside.part, inside.secondary) = (None, None, None);
                 }
                 Op::Switch => {
                     (inside.encoder, inside.other_encoder) = (at.other_encoder, at.encoder)
                 }
-                Op::Replace(fate) => self.record(at.encoder.unwrap(), step.id, fate),
+                Op::Replace(fate) => {
+                    self.execution.finish(self.recording(at).unwrap(), step.id);
+                    self.record(at.encoder.unwrap(), step.id, fate);
+                }
                 Op::Pass(pass) if matches!(self.target, Target::Wgpu(_)) => {
                     inside.pass = Some(self.pass(step.id, pass, at));
                     inside.is_pass_foreign = false;
                 }
                 Op::Fail => self.failed.extend(self.recording(at)),
-                _ => {}
+                Op::Secondary => inside.secondary = Some(step.id),
+                _ => self.execute(step, at),
             }
             *kept = None;
-            self.walk(&step.body, &inside, &mut None);
+            match step.op {
+                Op::Pass(_) | Op::Secondary => self.part(step.id, step, inside),
+                _ => self.walk(&step.body, &inside, &mut None),
+            }
+            if let Op::Record(_) = step.op {
+                self.execution.finish(self.recordings[&step.id], step.id);
+            }
         }
+    }
+
+    /// Tells the execution of a step that is only a command, or a submission.
+    fn execute(&mut self, step: &Step, at: &Position) {
+        let groups = at.open.iter().filter(|open| open.1.is_none());
+        let groups: Vec<_> = groups.map(|open| open.0).collect();
+        match (step.op, self.recording(at)) {
+            (Op::Submit, _) => self.execution.submit(step.id, groups.last().copied()),
+            // On ash a render pass has nothing to draw.
+            (Op::Work, Some(recording)) if !self.execution.is_in_ash_pass(self.target, at.part) => {
+                let is_outside = |&id: &Id| at.secondary.is_none_or(|secondary| id < secondary);
+                let owners = groups.into_iter().filter(is_outside).collect();
+                self.execution.work(recording, step.id, owners);
+            }
+            (Op::Push, Some(recording)) => self.execution.push(recording, at.part, step.id),
+            (Op::Pop, Some(recording)) => self.execution.pop(recording, at.part),
+            _ => {}
+        }
+    }
+
+    /// Walks the body of a pass or a secondary.
+    fn part(&mut self, id: Id, step: &Step, mut inside: Position) {
+        let recording = self.recording(&inside).unwrap();
+        inside.part = Some(id);
+        self.execution.open(recording, id);
+        self.walk(&step.body, &inside, &mut None);
+        self.execution.end_labels(recording, inside.part);
+        self.execution.close(recording, id);
     }
 
     fn scope(&mut self, step: &Step, form: Form, mut at: Position, kept: &mut Option<(Id, Pass)>) {
@@ -147,6 +207,7 @@ impl Model {
         }
 
         at.open.push((step.id, recording));
+        recording.inspect(|&it| self.execution.open(it, step.id));
         if form.sees_kept_pass() {
             let was_locked = kept.is_some();
             self.walk(&step.body, &at, kept);
@@ -157,6 +218,7 @@ impl Model {
             *kept = None;
             self.walk(&step.body, &at, &mut None);
         }
+        recording.inspect(|&it| self.execution.close(it, step.id));
         if recording.is_some() && recording != self.recording(&at) {
             node.timings.retain(|&timing| timing != Timing::Measured);
             node.timings

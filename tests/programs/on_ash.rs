@@ -6,7 +6,7 @@
 
 use std::{
     collections::BTreeMap,
-    ffi::CStr,
+    ffi::{CStr, CString},
     mem, slice,
     sync::{LazyLock, Mutex},
 };
@@ -15,11 +15,14 @@ use ash::{
     ext::debug_utils,
     vk::{self, CommandBufferLevel as Level},
 };
-use gpu_scope::{Config, vulkan};
+use gpu_scope::{Config, scope, vulkan};
 
 use crate::{
     host::{Host, on_threads, scoped},
-    program::{Fate, Id, MAX_STEPS, Op, Outcome, Program, Query, Stamp, Step},
+    program::{
+        AGAIN, Fate, Id, MAX_STEPS, Op, Outcome, Program, Query, Stamp, Step, is_one_time,
+        label_name,
+    },
 };
 
 /// A word for each step, and one for the latest that ran.
@@ -121,45 +124,33 @@ impl Device {
             statistics: queries(vk::QueryType::PIPELINE_STATISTICS),
             pools: Mutex::default(),
             finished: Mutex::default(),
+            reusable: Mutex::default(),
+            secondaries: Mutex::default(),
         };
-        let queries = [run.stamps, run.occlusion, run.statistics];
-        run.at_once(|commands| unsafe {
-            for pool in queries {
-                raw.cmd_reset_query_pool(commands, pool, 0, Stamp::COUNT);
-            }
-            raw.cmd_fill_buffer(commands, self.buffer, 0, SIZE, 0);
-        });
+        run.clear();
         run.steps(&program.0);
         run.submit();
+        let mut outcome = run.outcome();
+        run.clear();
+        run.submit_again();
+        outcome.again = Some(Box::new(run.outcome()));
         unsafe {
-            raw.queue_wait_idle(self.queue).unwrap();
-            let [stamps, occlusion, statistics] = queries.map(|pool| self.read_and_destroy(pool));
-            let mapped = raw
-                .map_memory(self.memory, 0, SIZE, Default::default())
-                .unwrap();
-            let mut results = slice::from_raw_parts(mapped.cast::<u8>(), SIZE as usize).to_vec();
-            raw.unmap_memory(self.memory);
-            results.extend(bytemuck::cast_slice(&[occlusion, statistics].concat()));
+            for pool in run.query_pools() {
+                raw.destroy_query_pool(pool, None);
+            }
             for pool in run.pools.into_inner().unwrap() {
                 raw.destroy_command_pool(pool, None);
             }
-            Outcome {
-                results,
-                ticks: stamps.iter().map(|&[tick, _]| tick).collect(),
-                nanos_per_tick: self.nanos_per_tick,
-                trace: run.host.finish(),
-                ..Outcome::default()
-            }
         }
+        outcome
     }
 
     /// Each query's value, and whether it has one.
-    fn read_and_destroy(&self, pool: vk::QueryPool) -> Vec<[u64; 2]> {
+    fn read(&self, pool: vk::QueryPool) -> Vec<[u64; 2]> {
         let mut values = vec![[0; 2]; Stamp::COUNT as usize];
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
         let result = unsafe { self.raw.get_query_pool_results(pool, 0, &mut values, flags) };
         assert_eq!(result, Err(vk::Result::NOT_READY), "some are never used");
-        unsafe { self.raw.destroy_query_pool(pool, None) };
         values
     }
 }
@@ -172,6 +163,10 @@ struct Run<'a> {
     statistics: vk::QueryPool,
     pools: Mutex<Vec<vk::CommandPool>>,
     finished: Mutex<BTreeMap<Id, vk::CommandBuffer>>,
+    /// By the primary that executes them, while that is recording.
+    secondaries: Mutex<BTreeMap<vk::CommandBuffer, Vec<vk::CommandBuffer>>>,
+    /// Those that have run, and can again.
+    reusable: Mutex<BTreeMap<Id, vk::CommandBuffer>>,
 }
 
 /// A command buffer, or a render pass in one, with what has to end before it does.
@@ -195,16 +190,28 @@ impl Run<'_> {
     }
 
     fn primary(&self, step: &Step, fate: Fate, other: Option<&mut Recording>) {
-        let (raw, (pool, commands)) = (&self.device.raw, self.begin(Level::PRIMARY));
+        let (raw, (pool, commands)) = (
+            &self.device.raw,
+            self.begin(Level::PRIMARY, is_one_time(step.id)),
+        );
         self.balanced(commands, false, other, &step.body);
+        let secondaries = self.secondaries.lock().unwrap().remove(&commands);
+        let reset = |it| unsafe { raw.reset_command_buffer(it, Default::default()) }.unwrap();
         if fate == Fate::DroppedOpen {
-            return unsafe { raw.free_command_buffers(pool, &[commands]) };
+            unsafe { raw.free_command_buffers(pool, &[commands]) };
+        } else {
+            unsafe { raw.end_command_buffer(commands) }.unwrap();
         }
-        unsafe { raw.end_command_buffer(commands) }.unwrap();
-        if fate == Fate::DroppedFinished {
-            return unsafe { raw.reset_command_buffer(commands, Default::default()) }.unwrap();
+        match fate {
+            Fate::Submitted => {
+                self.finished.lock().unwrap().insert(step.id, commands);
+                return;
+            }
+            Fate::DroppedFinished => reset(commands),
+            Fate::DroppedOpen => {}
         }
-        self.finished.lock().unwrap().insert(step.id, commands);
+        // Until then, another primary could still execute them.
+        secondaries.into_iter().flatten().for_each(reset);
     }
 
     fn balanced(
@@ -249,10 +256,16 @@ impl Run<'_> {
                 Op::Record(fate) => self.primary(step, fate, Some(own)),
                 Op::Switch => self.record(other.unwrap(), Some(own), body),
                 Op::Secondary => unsafe {
-                    let (_, secondary) = self.begin(Level::SECONDARY);
+                    let (_, secondary) = self.begin(Level::SECONDARY, false);
                     self.balanced(secondary, false, None, body);
                     raw.end_command_buffer(secondary).unwrap();
                     raw.cmd_execute_commands(commands, &[secondary]);
+                    self.secondaries
+                        .lock()
+                        .unwrap()
+                        .entry(commands)
+                        .or_default()
+                        .push(secondary);
                 },
                 Op::Pass(_) => unsafe {
                     let area = vk::Extent2D::default().width(1).height(1);
@@ -264,7 +277,8 @@ impl Run<'_> {
                 Op::Work if own.is_rendering => {}
                 Op::Work => self.work(commands, id),
                 Op::Push => {
-                    let label = vk::DebugUtilsLabelEXT::default().label_name(c"own");
+                    let name = CString::new(label_name(id)).unwrap();
+                    let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
                     unsafe { labels.cmd_begin_debug_utils_label(commands, &label) };
                     own.groups += 1;
                 }
@@ -321,7 +335,7 @@ impl Run<'_> {
     }
 
     /// Each buffer has a pool of its own, so that any thread may record it.
-    fn begin(&self, level: Level) -> (vk::CommandPool, vk::CommandBuffer) {
+    fn begin(&self, level: Level, is_one_time: bool) -> (vk::CommandPool, vk::CommandBuffer) {
         let (raw, flags) = (
             &self.device.raw,
             vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER,
@@ -333,24 +347,73 @@ impl Run<'_> {
         let info = info.level(level).command_buffer_count(1);
         let commands = unsafe { raw.allocate_command_buffers(&info) }.unwrap()[0];
         let inherited = Default::default();
-        let info = vk::CommandBufferBeginInfo::default().inheritance_info(&inherited);
+        let mut info = vk::CommandBufferBeginInfo::default().inheritance_info(&inherited);
+        if is_one_time {
+            info.flags = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
+        }
         unsafe { raw.begin_command_buffer(commands, &info) }.unwrap();
         (pool, commands)
     }
 
-    fn at_once(&self, record: impl FnOnce(vk::CommandBuffer)) {
-        let (_, commands) = self.begin(Level::PRIMARY);
-        record(commands);
+    fn query_pools(&self) -> [vk::QueryPool; 3] {
+        [self.stamps, self.occlusion, self.statistics]
+    }
+
+    /// Resets the queries and the results.
+    fn clear(&self) {
+        let (raw, (_, commands)) = (&self.device.raw, self.begin(Level::PRIMARY, true));
+        for pool in self.query_pools() {
+            unsafe { raw.cmd_reset_query_pool(commands, pool, 0, Stamp::COUNT) };
+        }
+        unsafe { raw.cmd_fill_buffer(commands, self.device.buffer, 0, SIZE, 0) };
         self.barrier(commands);
-        unsafe { self.device.raw.end_command_buffer(commands) }.unwrap();
-        self.finished.lock().unwrap().insert(0, commands);
-        self.submit();
+        unsafe { raw.end_command_buffer(commands) }.unwrap();
+        self.submit_batch(&[commands]);
+        unsafe { raw.queue_wait_idle(self.device.queue) }.unwrap();
+    }
+
+    fn outcome(&self) -> Outcome {
+        let Device {
+            raw, queue, memory, ..
+        } = self.device;
+        unsafe {
+            raw.queue_wait_idle(*queue).unwrap();
+            let [stamps, occlusion, statistics] = self.query_pools().map(|it| self.device.read(it));
+            let mapped = raw
+                .map_memory(*memory, 0, SIZE, Default::default())
+                .unwrap();
+            let mut results = slice::from_raw_parts(mapped.cast::<u8>(), SIZE as usize).to_vec();
+            raw.unmap_memory(*memory);
+            results.extend(bytemuck::cast_slice(&[occlusion, statistics].concat()));
+            Outcome {
+                results,
+                ticks: stamps
+                    .iter()
+                    .map(|&[tick, has_it]| tick * has_it.min(1))
+                    .collect(),
+                nanos_per_tick: self.device.nanos_per_tick,
+                trace: self.host.finish(),
+                ..Outcome::default()
+            }
+        }
     }
 
     fn submit(&self) {
         let finished = mem::take(&mut *self.finished.lock().unwrap());
-        let commands: Vec<_> = finished.into_values().rev().collect();
-        let batch = vk::SubmitInfo::default().command_buffers(&commands);
+        let reusable = finished.iter().filter(|it| !is_one_time(*it.0));
+        self.reusable.lock().unwrap().extend(reusable);
+        self.submit_batch(&Vec::from_iter(finished.into_values().rev()));
+    }
+
+    /// In another order, and in other batches.
+    fn submit_again(&self) {
+        scope!("{AGAIN}");
+        let all = Vec::from_iter(self.reusable.lock().unwrap().values().copied());
+        all.chunks(3).for_each(|batch| self.submit_batch(batch));
+    }
+
+    fn submit_batch(&self, commands: &[vk::CommandBuffer]) {
+        let batch = vk::SubmitInfo::default().command_buffers(commands);
         let Device { raw, queue, .. } = self.device;
         unsafe { raw.queue_submit(*queue, &[batch], vk::Fence::null()) }.unwrap();
     }

@@ -1,6 +1,6 @@
 //! Programs as data. A program stays valid when any of its steps is taken out.
 
-use std::fmt;
+use std::{fmt, ops::RangeInclusive};
 
 use support::gpu::Tier;
 
@@ -10,10 +10,32 @@ pub type Id = u32;
 /// No program has this many steps.
 pub const MAX_STEPS: u32 = 256;
 
+pub const AGAIN: &str = "again";
+
+/// Of the debug group that this step opens.
+pub fn label_name(id: Id) -> String {
+    format!("label {id}")
+}
+
+/// On ash, of the primary that this step records.
+pub fn is_one_time(id: Id) -> bool {
+    id.is_multiple_of(3)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
     Wgpu(Tier),
     Ash { host_reset: bool },
+}
+
+impl Target {
+    pub fn is_ash(self) -> bool {
+        matches!(self, Self::Ash { .. })
+    }
+
+    pub fn is_tracked(self) -> bool {
+        self.is_ash() || self == Self::Wgpu(Tier::Hooked)
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -21,6 +43,13 @@ pub struct Step {
     pub id: Id,
     pub op: Op,
     pub body: Vec<Step>,
+}
+
+impl Step {
+    /// Its own number, and those of all the steps inside it.
+    pub fn ids(&self) -> RangeInclusive<Id> {
+        self.id..=self.body.last().map_or(self.id, |last| *last.ids().end())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -191,4 +220,6 @@ pub struct Outcome {
     pub ticks: Vec<u64>,
     pub nanos_per_tick: f64,
     pub trace: gpu_scope::Trace,
+    /// On ash: what came of submitting again, within the scope [`AGAIN`], all that can be.
+    pub again: Option<Box<Outcome>>,
 }

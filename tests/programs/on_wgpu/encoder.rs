@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     host::{on_threads, scoped},
-    program::{Fate, Form, Id, Op, Stamp, Step},
+    program::{Fate, Form, Id, Op, Stamp, Step, label_name},
 };
 
 /// What the program knows of an encoder.
@@ -140,7 +140,7 @@ impl Run<'_> {
             }
             Op::Fail => encoder.copy_buffer_to_buffer(&self.hash, 0, &self.results, 1, 4),
             Op::Push => {
-                encoder.push_debug_group("own");
+                encoder.push_debug_group(&label_name(id));
                 notes.own.groups += 1;
             }
             Op::Pop if notes.own.groups == 0 => {}

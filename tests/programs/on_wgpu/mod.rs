@@ -42,6 +42,9 @@ impl Device {
         if is_profiled {
             gpu.profiler.install();
         }
+        // The first submission has a copy of wgpu's own.
+        gpu.submit(|_| ());
+        gpu.profiler.flush().unwrap();
         let uncaptured = Arc::<Mutex<Vec<_>>>::default();
         let errors = Arc::clone(&uncaptured);
         let note = move |error: wgpu::Error| errors.lock().unwrap().push(error.to_string());
@@ -97,6 +100,7 @@ impl Device {
             uncaptured: mem::take(&mut self.uncaptured.lock().unwrap()),
             ticks: ticks.chunks(8).map(bytemuck::pod_read_unaligned).collect(),
             nanos_per_tick: self.gpu.queue.get_timestamp_period().into(),
+            again: None,
         }
     }
 

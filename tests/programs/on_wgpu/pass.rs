@@ -8,7 +8,7 @@ use wgpu::{CommandEncoder, ComputePass, RenderPass};
 use super::{Run, encoder::Recording};
 use crate::{
     host::{on_threads, scoped},
-    program::{Fate, Id, Op, Pass, Query, Stamp, Step},
+    program::{Fate, Id, Op, Pass, Query, Stamp, Step, label_name},
 };
 
 /// What a pass has to end before it ends itself.
@@ -125,7 +125,7 @@ impl Run<'_> {
                 Op::Work => pass.work(self, id),
                 Op::Fail => pass.fail(),
                 Op::Push => {
-                    pass.push();
+                    pass.push(&label_name(id));
                     open.groups += 1;
                 }
                 Op::Pop if open.groups == 0 => {}
@@ -150,7 +150,7 @@ impl Run<'_> {
 }
 
 pub trait AnyPass: Recorder + Send {
-    fn push(&mut self);
+    fn push(&mut self, name: &str);
     fn pop(&mut self);
     fn stamp(&mut self, set: &wgpu::QuerySet, index: u32);
     fn work(&mut self, run: &Run<'_>, id: Id);
@@ -161,8 +161,8 @@ pub trait AnyPass: Recorder + Send {
 
 macro_rules! common_commands {
     () => {
-        fn push(&mut self) {
-            self.push_debug_group("own");
+        fn push(&mut self, name: &str) {
+            self.push_debug_group(name);
         }
 
         fn pop(&mut self) {

@@ -1,13 +1,19 @@
 //! Holds a run with scopes against the run without, the model, and the program's own timestamps.
 
+mod tracked;
+
 use std::{collections::BTreeMap, ops::Range};
 
 use anyhow::{Context, Result, ensure};
-use gpu_scope::{Timing, trace::TracedScope};
+use gpu_scope::{
+    Level, Timing, Trace,
+    trace::{Origin, TracedScope},
+};
 
 use crate::{
-    model::Node,
-    program::{Id, Outcome, Stamp},
+    execution::Execution,
+    model::{Node, Prediction},
+    program::{AGAIN, Id, Outcome, Stamp, Target},
 };
 
 /// Correcting the drift between the clocks changes a duration by at most this share.
@@ -26,18 +32,15 @@ pub fn is_unharmed(bare: &Outcome, scoped: &Outcome) -> Result<()> {
     let mut ticks = bare.ticks.iter().zip(&scoped.ticks);
     let are_alike = ticks.all(|(&bare, &scoped)| (bare == 0) == (scoped == 0));
     ensure!(are_alike, "other timestamps of its own were written");
-    Ok(())
+    match (&bare.again, &scoped.again) {
+        (Some(bare), Some(scoped)) => is_unharmed(bare, scoped).context("in the second run"),
+        _ => Ok(()),
+    }
 }
 
-pub fn trace_is_true(nodes: &BTreeMap<Id, Node>, outcome: &Outcome) -> Result<()> {
-    let trace = &outcome.trace;
-    let mut scopes = BTreeMap::new();
-    for scope in trace.scopes() {
-        let is_scope = |id: &Id| nodes.get(id).is_some_and(|node| node.is_scope);
-        let id = scope.name().parse().ok().filter(is_scope);
-        let id = id.with_context(|| format!("{:?} was never opened", scope.name()))?;
-        ensure!(scopes.insert(id, scope).is_none(), "{id} is there twice");
-    }
+pub fn trace_is_true(prediction: &Prediction, level: Level, outcome: &Outcome) -> Result<()> {
+    let checker = Checker::new(prediction, level, outcome)?;
+    let (nodes, scopes, trace) = (checker.nodes, &checker.scopes, &outcome.trace);
     let opened = nodes.iter().filter(|(_, node)| node.is_scope);
     let mut missing: Vec<_> = opened.map(|(id, _)| id).collect();
     missing.retain(|id| !scopes.contains_key(id));
@@ -47,17 +50,25 @@ pub fn trace_is_true(nodes: &BTreeMap<Id, Node>, outcome: &Outcome) -> Result<()
         "{missing:?} are missing, and {lost} counted"
     );
 
-    let checker = Checker {
-        nodes,
-        outcome,
-        scopes,
-    };
     for (&id, scope) in &checker.scopes {
         (checker.parent(id).and_then(|()| checker.timing(id)))
             .and_then(|()| checker.time(id))
             .with_context(|| format!("scope {id} ({})", scope.timing()))?;
     }
 
+    if prediction.target.is_tracked() {
+        checker.first_run_is_true()?;
+    } else {
+        busy_is_within_scopes(trace)?;
+    }
+    let Some(again) = &outcome.again else {
+        return Ok(());
+    };
+    let checker = Checker::new(prediction, level, again);
+    (checker.and_then(|it| it.second_run_is_true())).context("in the second run")
+}
+
+fn busy_is_within_scopes(trace: &Trace) -> Result<()> {
     let spans = trace.scopes().filter_map(|scope| scope.gpu_span());
     let hull = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
     let span = hull.map(|hull| hull.end - hull.start);
@@ -68,12 +79,66 @@ pub fn trace_is_true(nodes: &BTreeMap<Id, Node>, outcome: &Outcome) -> Result<()
 
 struct Checker<'a> {
     nodes: &'a BTreeMap<Id, Node>,
+    execution: &'a Execution,
+    target: Target,
+    level: Level,
     outcome: &'a Outcome,
     scopes: BTreeMap<Id, TracedScope<'a>>,
+    /// The program's debug groups.
+    labels: BTreeMap<Id, TracedScope<'a>>,
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    fn new(prediction: &'a Prediction, level: Level, outcome: &'a Outcome) -> Result<Self> {
+        let Prediction {
+            target,
+            nodes,
+            execution,
+        } = prediction;
+        let (mut scopes, mut labels) = (BTreeMap::new(), BTreeMap::new());
+        let is_again = outcome.trace.scopes().any(|it| it.name() == AGAIN);
+        for scope in outcome.trace.scopes().filter(|it| it.name() != AGAIN) {
+            let name = scope.name();
+            if scope.origin() == Origin::Annotation {
+                let is_scope = |id: &Id| nodes.get(id).is_some_and(|node| node.is_scope);
+                let id = name.parse().ok().filter(is_scope);
+                let id = id.with_context(|| format!("{name:?} was never opened"))?;
+                // In a second run, each buffer that a group has work in has a copy of it.
+                let is_copy = is_again && nodes[&id].recording.is_none();
+                ensure!(
+                    scopes.insert(id, scope).is_none() || is_copy,
+                    "{id} is there twice"
+                );
+                continue;
+            }
+            ensure!(level == Level::All, "{name:?} was adopted");
+            if let Some(id) = name.strip_prefix("label ") {
+                ensure!(
+                    labels.insert(id.parse()?, scope).is_none(),
+                    "{name} is there twice"
+                );
+            } else {
+                ensure!(
+                    scope.origin() != Origin::Label || name.starts_with("(wgpu internal)"),
+                    "{name:?} is nobody's label"
+                );
+            }
+        }
+        Ok(Self {
+            nodes,
+            execution,
+            target: *target,
+            level,
+            outcome,
+            scopes,
+            labels,
+        })
+    }
+
     fn parent(&self, id: Id) -> Result<()> {
+        if self.target.is_tracked() && self.is_placed_by_execution(id)? {
+            return Ok(());
+        }
         let (found, expected) = (self.parent_of(id), &self.nodes[&id].parents);
         // A parent that was counted as lost cannot be named.
         let is_lost = |it: &Option<Id>| it.is_some_and(|id| !self.scopes.contains_key(&id));
@@ -128,6 +193,7 @@ impl Checker<'_> {
         let time = time.as_nanos() as u64;
 
         let (mut inner, mut outer) = (vec![id], vec![id]);
+        let mut has_limit = true;
         if scope.timing() == Timing::Derived {
             let is_measured = |id: &Id| {
                 self.scopes
@@ -146,6 +212,7 @@ impl Checker<'_> {
             inner = self.descendants(id).filter(is_work).collect();
             let inside = self.nodes.range(id..=self.nodes[&id].last_inside).skip(1);
             outer = inside.map(|(&id, _)| id).filter(is_work).collect();
+            has_limit = !self.target.is_tracked() || self.has_only_measured_work(id);
         } else if self.by_hand(&outer, Stamp::Before, Stamp::After) == 0.0 {
             // A kept pass was in the way of the program's own timestamps.
             return Ok(());
@@ -154,7 +221,7 @@ impl Checker<'_> {
         let slack = (self.outcome.nanos_per_tick + 1.0) * outer.len() as f64;
         let least = self.by_hand(&inner, Stamp::First, Stamp::Last) * (1.0 - SLEW) - slack;
         let most = self.by_hand(&outer, Stamp::Before, Stamp::After) * (1.0 + SLEW) + slack;
-        let is_within = (least..=most).contains(&(time as f64));
+        let is_within = least <= time as f64 && (time as f64 <= most || !has_limit);
         ensure!(
             is_within,
             "{time} ns is outside {least:.0}..={most:.0}, as timed by hand"
@@ -171,17 +238,30 @@ impl Checker<'_> {
 
     /// By the trace, or by the model for what is not in it.
     fn parent_of(&self, id: Id) -> Option<Id> {
-        let Some(scope) = self.scopes.get(&id) else {
+        let Some(scope) = self.traced(id) else {
             return self.nodes[&id].parents[0];
         };
-        let mut all = self.scopes.iter();
+        let mut all = self.scopes.iter().chain(&self.labels);
         all.find_map(|(&id, it)| (Some(it.id()) == scope.parent()).then_some(id))
     }
 
+    fn traced(&self, id: Id) -> Option<TracedScope<'a>> {
+        self.scopes.get(&id).or(self.labels.get(&id)).copied()
+    }
+
+    fn ancestors(&self, id: Id) -> impl Iterator<Item = Id> {
+        std::iter::successors(self.parent_of(id), |&it| self.parent_of(it))
+    }
+
+    /// A scope that has moved under its submitter brings no work from other submissions along.
     fn descendants(&self, id: Id) -> impl Iterator<Item = Id> {
-        let ancestors = |id| std::iter::successors(self.parent_of(id), |&it| self.parent_of(it));
-        let inside = self.nodes.range(id..=self.nodes[&id].last_inside);
-        (inside.map(|(&id, _)| id)).filter(move |&inner| ancestors(inner).any(|it| it == id))
+        let is_its = move |inner: &Id| {
+            let region = self.execution.regions.get(inner);
+            self.execution.steps[&id].1.contains(inner)
+                || region.is_none_or(|it| self.hands_over(id, it.recording))
+        };
+        let is_under = move |&inner: &Id| self.ancestors(inner).any(|it| it == id);
+        self.nodes.keys().copied().filter(is_under).filter(is_its)
     }
 }
 
