@@ -153,8 +153,8 @@ impl Clock {
         valid_bits: u32,
         cpu: Interval,
     ) -> Result<Measurement, Timing> {
-        let mask = u64::MAX >> (64 - valid_bits.clamp(1, 64));
-        let is_marker = |tick: u64| tick & mask == 0 || tick == u64::MAX;
+        let mask = mask_of(valid_bits);
+        let is_marker = |tick| is_marker(tick, mask);
         let elapsed = ticks.1.wrapping_sub(ticks.0) & mask;
         let (earliest, latest) = (cpu.start as i64 as f64, cpu.end as i64 as f64);
         let duration = elapsed as i64 as f64 * self.period;
@@ -364,6 +364,17 @@ impl Clock {
         self.knots.push_back(knot);
         self.placed_until = f64::MIN;
     }
+}
+
+#[inline]
+pub(super) fn mask_of(valid_bits: u32) -> u64 {
+    u64::MAX >> (64 - valid_bits.clamp(1, 64))
+}
+
+/// Whether this is what drivers give for a timestamp that they have not taken.
+#[inline]
+pub(super) fn is_marker(tick: u64, mask: u64) -> bool {
+    tick & mask == 0 || tick == u64::MAX
 }
 
 /// Quicker than `f64::max`, which has to allow for NaN.

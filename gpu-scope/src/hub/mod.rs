@@ -156,7 +156,7 @@ impl Hub {
 
     /// No pump here: submissions land under the tracker's locks.
     pub fn note_executed(&self, executed: Arc<Executed>) {
-        let weight = RUN_WEIGHT + executed.submission.steps.len();
+        let weight = RUN_WEIGHT + executed.submission.steps.list.len();
         self.backlog.fetch_add(weight, Relaxed);
         self.log.push(LogItem::Executed(executed), "");
     }

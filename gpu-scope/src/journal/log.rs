@@ -77,7 +77,7 @@ impl Log {
     pub fn push(&self, item: LogItem, name: &str) -> bool {
         let mut shard = self.0[own_shard()].lock();
         shard.weight += match &item {
-            LogItem::Executed(executed) => 16 + executed.submission.steps.len() / 2,
+            LogItem::Executed(executed) => 16 + executed.submission.steps.list.len() / 2,
             LogItem::Reserved(..) => 16,
             LogItem::Closed(..) => 0,
             _ => 1,

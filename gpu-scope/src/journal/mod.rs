@@ -6,6 +6,7 @@ mod log;
 pub(crate) mod notices;
 mod opening;
 mod site;
+mod steps;
 mod submission;
 mod tape;
 
@@ -13,8 +14,6 @@ pub(crate) use limits::Limits;
 pub(crate) use log::{Closing, Log, LogItem, Logged, Reservation};
 pub(crate) use opening::{Opening, PathKey, Plan, Shown, Thread, Ties, hash_name};
 pub(crate) use site::{Site, SiteId, Sites};
-pub(crate) use submission::{
-    Adoption, Event, Executed, LabelKind, Owner, Recording, Step, Submission, Template,
-    TemplateScope,
-};
+pub(crate) use steps::{Adoption, Event, Index, LabelKind, Owner, Step, Steps};
+pub(crate) use submission::{Executed, Recording, Submission, Template, TemplateScope};
 pub(crate) use tape::{Cursor, NameBuffer, Stretch, TapeSpot, TapeWriter, words_needed};

@@ -28,10 +28,6 @@ pub struct CommandCounts {
 impl CommandCounts {
     /// Whether any of the commands takes GPU time.
     #[inline]
-    pub(crate) fn has_work(&self) -> bool {
-        self.draws | self.dispatches | self.copies | self.barriers | self.other_work != 0
-    }
-
     /// The public counts, as files name them.
     pub(crate) const KEYS: [&str; 6] = [
         "draws",

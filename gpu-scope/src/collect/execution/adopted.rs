@@ -11,8 +11,8 @@ use crate::{
     },
     id::ScopeIds,
     journal::{
-        Adoption, LabelKind, Limits, Opening, PathKey, Plan, Shown, Site, SiteId, Submission,
-        Thread, hash_name,
+        Adoption, Index, LabelKind, Limits, Opening, PathKey, Plan, Shown, Site, SiteId,
+        Submission, Thread, hash_name,
     },
     trace::{Loss, Origin},
     warn::warn_once,
@@ -30,7 +30,8 @@ pub(super) struct Adopter {
     limits: Limits,
     site: SiteId,
     ids: ScopeIds,
-    spare_names: Vec<String>,
+    #[expect(clippy::vec_box, reason = "the boxes move to the open scopes")]
+    spares: Vec<Box<Adopted>>,
 }
 
 impl Adopter {
@@ -39,7 +40,7 @@ impl Adopter {
             limits,
             site: Site::new(None, None, None).register(),
             ids: ScopeIds::default(),
-            spare_names: Vec::new(),
+            spares: Vec::new(),
         }
     }
 
@@ -47,10 +48,10 @@ impl Adopter {
     pub fn open(
         &mut self,
         submission: &Submission,
-        (kind, adoption): (LabelKind, Adoption),
+        (kind, adoption): (LabelKind, Index<Adoption>),
         parent: Target,
         results: &mut Results,
-    ) -> Option<(Adopted, Target)> {
+    ) -> Option<(Box<Adopted>, Target)> {
         let limits = self.limits;
         if parent.child_depth >= limits.max_depth {
             let limit = limits.max_depth;
@@ -60,8 +61,13 @@ impl Adopter {
             results.count(Loss::TooDeep, 1);
             return None;
         }
-        let mut name = self.spare_names.pop().unwrap_or_default();
-        submission.name(adoption).clone_into(&mut name);
+        let mut spare = self.spares.pop();
+        let mut name = spare
+            .as_mut()
+            .map(|it| std::mem::take(&mut it.name))
+            .unwrap_or_default();
+        let (whole_name, color) = submission.steps.adoption(adoption);
+        whole_name.clone_into(&mut name);
         if name.len() > limits.max_name_len {
             results.count(Loss::NameCut, 1);
             let end = (0..=limits.max_name_len).rfind(|&at| name.is_char_boundary(at));
@@ -72,7 +78,7 @@ impl Adopter {
             parent: parent.id,
             parent_path: parent.path,
             site: self.site,
-            color: adoption.color,
+            color,
             plan: Plan::Derive(Timing::NothingTimed),
             shown: if parent.child_depth < limits.max_timer_depth {
                 Shown::Whole
@@ -100,11 +106,18 @@ impl Adopter {
             name,
             thread: submission.thread.clone(),
         };
-        Some((adopted, as_parent))
+        let boxed = match spare {
+            Some(mut spare) => {
+                *spare = adopted;
+                spare
+            }
+            None => Box::new(adopted),
+        };
+        Some((boxed, as_parent))
     }
 
-    pub fn recycle(&mut self, adopted: Adopted) {
-        self.spare_names.push(adopted.name);
+    pub fn recycle(&mut self, adopted: Box<Adopted>) {
+        self.spares.push(adopted);
     }
 
     pub fn finish(&self, adopted: &Adopted, time: GpuTime, results: &mut Results) {

@@ -9,19 +9,17 @@ mod adopted;
 mod annotated;
 mod placing;
 mod takers;
+mod timeline;
 mod walk;
 
 use adopted::Adopter;
 use annotated::Annotated;
 use rustc_hash::FxHashMap;
 use takers::Takers;
+use timeline::Timeline;
 use walk::{QueueState, Walk};
 
-use super::{
-    clock::{Clock, Measurement},
-    results::Results,
-    unfinished::Unfinished,
-};
+use super::{clock::Clock, results::Results, unfinished::Unfinished};
 use crate::{
     Timing,
     id::ProfilerId,
@@ -39,7 +37,6 @@ pub(super) struct Executions {
     /// The rest is kept only for its capacity.
     annotated: Annotated,
     takers: Takers,
-    measurements: Vec<Result<Measurement, Timing>>,
 }
 
 impl Executions {
@@ -50,7 +47,6 @@ impl Executions {
             adopter: Adopter::new(limits),
             annotated: Annotated::default(),
             takers: Takers::default(),
-            measurements: Vec::new(),
         }
     }
 
@@ -61,7 +57,7 @@ impl Executions {
         unfinished: &mut Unfinished,
         results: &mut Results,
     ) {
-        self.measure(executed, clock);
+        let timeline = Timeline::of(executed, clock);
         let queue = executed.submission.execution.queue;
         let mut walk = Walk::new(
             executed,
@@ -71,9 +67,8 @@ impl Executions {
             unfinished,
             results,
         );
-        for (step, measurement) in executed.submission.steps.iter().zip(&self.measurements) {
-            let moment = measurement.and_then(|it| Ok(clock.place(&it)?.start));
-            walk.take(step, moment);
+        for (index, step) in executed.submission.steps.list.iter().enumerate() {
+            walk.take(step, timeline.moment(index));
         }
         walk.finish();
         results.note_clock(clock.take_info());
@@ -83,29 +78,6 @@ impl Executions {
         for queue in self.queues.values_mut() {
             queue.fail_open_labels(&self.adopter, results);
         }
-    }
-
-    /// Checks each step's timestamp, and teaches the clock.
-    fn measure(&mut self, executed: &Executed, clock: &mut Clock) {
-        let submission = &executed.submission;
-        self.measurements.clear();
-        let ticks = match &executed.ticks {
-            Ok(ticks) => ticks,
-            Err(reason) => {
-                return self
-                    .measurements
-                    .resize(submission.steps.len(), Err(*reason));
-            }
-        };
-        let cpu = Interval {
-            start: submission.time().min(executed.seen),
-            end: executed.seen,
-        };
-        let bits = submission.execution.valid_bits;
-        let mut measure = |tick| clock.measure((tick, tick), bits, cpu);
-        self.measurements
-            .extend(ticks.iter().map(|tick| tick.and_then(&mut measure)));
-        clock.observe(self.measurements.iter().flatten());
     }
 }
 

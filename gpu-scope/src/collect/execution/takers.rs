@@ -17,11 +17,15 @@ struct Taker {
 /// Some takers, nearest first. It is valid within one walk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct TakerSet {
-    start: usize,
-    end: usize,
+    start: u32,
+    end: u32,
 }
 
 impl TakerSet {
+    fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }
@@ -98,8 +102,8 @@ impl Takers {
 
     fn merge(&mut self, set: TakerSet, more: TakerSet, as_shared: bool) -> TakerSet {
         let start = self.members.len();
-        self.members.extend_from_within(set.start..set.end);
-        for index in more.start..more.end {
+        self.members.extend_from_within(set.range());
+        for index in more.range() {
             let mut new = self.members[index];
             new.is_shared |= as_shared;
             match self.members[start..].iter_mut().find(|it| it.id == new.id) {
@@ -118,7 +122,7 @@ impl Takers {
     /// The takers of `set` that `other` has too, or else those that it lacks.
     pub fn filter(&mut self, set: TakerSet, other: TakerSet, are_in_other: bool) -> TakerSet {
         let start = self.members.len();
-        for index in set.start..set.end {
+        for index in set.range() {
             let taker = self.members[index];
             if self.contains(other, taker.id) == are_in_other {
                 self.members.push(taker);
@@ -164,7 +168,11 @@ impl Takers {
     }
 
     /// Says that their times lack some work for this reason; with none, that they may.
+    #[inline]
     pub fn note_lack(&self, set: TakerSet, reason: Option<Timing>, unfinished: &mut Unfinished) {
+        if set.is_empty() {
+            return;
+        }
         for taker in self.of(set) {
             if let Some(scope) = unfinished.get_mut(taker.id) {
                 scope.derivation.note_partial();
@@ -189,7 +197,7 @@ impl Takers {
     }
 
     fn of(&self, set: TakerSet) -> &[Taker] {
-        &self.members[set.start..set.end]
+        &self.members[set.range()]
     }
 
     fn set_from(&self, start: usize) -> TakerSet {
@@ -197,6 +205,9 @@ impl Takers {
         if start == end {
             return TakerSet::default();
         }
-        TakerSet { start, end }
+        TakerSet {
+            start: start as u32,
+            end: end as u32,
+        }
     }
 }

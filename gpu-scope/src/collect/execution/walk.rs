@@ -16,7 +16,7 @@ use crate::{
     Color, Timing,
     collect::{outcome::Outcome, results::Results, unfinished::Unfinished},
     id::{ProfilerId, ScopeId},
-    journal::{Adoption, Event, Executed, LabelKind, Owner, Plan, Shown, Step},
+    journal::{Adoption, Event, Executed, Index, LabelKind, Owner, Plan, Shown, Step},
 };
 
 /// Labels that are not adopted count for no limit, and a program may never end them.
@@ -49,7 +49,7 @@ enum What {
     Untimed(usize),
     /// A grouping scope within which the command buffer began.
     Group(ScopeId),
-    Label(LabelKind, Option<Adopted>),
+    Label(LabelKind, Option<Box<Adopted>>),
 }
 
 impl Open {
@@ -130,10 +130,10 @@ impl<'a> Walk<'a> {
     }
 
     #[inline]
-    pub fn take(&mut self, step: &Step, moment: Moment) {
-        let mut now = self.advance(step, moment);
+    pub fn take(&mut self, step: &Step, mut now: Moment) {
+        self.advance(step, now);
         if let Event::End(LabelKind::OnQueue) = step.event {
-            now.moment = Ok(self.queue.totals.last_end);
+            now = Ok(self.queue.totals.last_end);
         }
         match step.event {
             Event::Tick => return,
@@ -154,9 +154,11 @@ impl<'a> Walk<'a> {
                 |what| matches!(what, What::Label(it, _) if *it == kind),
                 now,
             ),
-            Event::Owner(owner) => self.set_owner(owner),
+            Event::Owner(owner) => {
+                self.set_owner(owner.map(|it| self.executed.submission.steps.owner(it)))
+            }
             Event::Play(index) => self.play(index),
-            Event::Stop => self.stop(now),
+            Event::Stop => self.stop(),
             Event::Pause => self.pause(step),
         }
         self.update_takers();
@@ -176,11 +178,10 @@ impl<'a> Walk<'a> {
         self.find_holders();
     }
 
-    fn stop(&mut self, mut now: Reading) {
+    fn stop(&mut self) {
         let Some(playing) = self.playing.pop() else {
             return;
         };
-        now.moment = Err(Timing::Unclosed);
         let is_primary = self.playing.is_empty();
         let is_its = |what: &What| match *what {
             What::Measured(index) | What::Untimed(index) => playing.scopes.contains(&index),
@@ -188,7 +189,7 @@ impl<'a> Walk<'a> {
             What::Label(..) => false,
         };
         while self.queue.open.iter().any(|open| is_its(&open.what)) {
-            self.close(is_its, now);
+            self.close(is_its, Err(Timing::Unclosed));
         }
         self.annotated
             .stop(playing, &self.executed.submission, self.unfinished);
@@ -242,7 +243,7 @@ impl<'a> Walk<'a> {
         self.update_takers();
     }
 
-    fn enter(&mut self, recorded: ScopeId, now: Reading) {
+    fn enter(&mut self, recorded: ScopeId, now: Moment) {
         let Some(id) = self.playing.last().and_then(|it| it.translate(recorded)) else {
             return;
         };
@@ -269,7 +270,7 @@ impl<'a> Walk<'a> {
         self.push(What::Group(id), as_parent, Some(takers), now);
     }
 
-    fn leave(&mut self, recorded: ScopeId, now: Reading) {
+    fn leave(&mut self, recorded: ScopeId, now: Moment) {
         let id = self.playing.last().and_then(|it| it.translate(recorded));
         let index = id.and_then(|id| self.annotated.untimed(id));
         let is_it = |what: &What| match *what {
@@ -281,7 +282,7 @@ impl<'a> Walk<'a> {
     }
 
     #[inline]
-    fn open_annotated(&mut self, what: What, color: Option<Color>, now: Reading) {
+    fn open_annotated(&mut self, what: What, color: Option<Color>, now: Moment) {
         let (What::Measured(index) | What::Untimed(index)) = what else {
             return;
         };
@@ -329,7 +330,7 @@ impl<'a> Walk<'a> {
         self.push(what, as_parent, Some(takers), now);
     }
 
-    fn begin_label(&mut self, kind: LabelKind, adoption: Option<Adoption>, now: Reading) {
+    fn begin_label(&mut self, kind: LabelKind, adoption: Option<Index<Adoption>>, now: Moment) {
         if self.queue.open.len() >= MAX_OPEN {
             let is_idle = |open: &Open| !open.is_scope();
             self.queue
@@ -358,7 +359,7 @@ impl<'a> Walk<'a> {
     }
 
     #[inline]
-    fn push(&mut self, what: What, as_parent: Target, takers: Option<TakerSet>, start: Reading) {
+    fn push(&mut self, what: What, as_parent: Target, takers: Option<TakerSet>, now: Moment) {
         let mut own_takers = TakerSet::default();
         if let Some(takers) = takers {
             if takers != self.current {
@@ -373,7 +374,7 @@ impl<'a> Walk<'a> {
         let open = Open {
             deriver,
             what,
-            start,
+            start: self.queue.totals.reading(now),
             as_parent,
             takers,
             own_takers,
@@ -384,11 +385,17 @@ impl<'a> Walk<'a> {
 
     /// Closes the innermost such thing, if one is open.
     #[inline]
-    fn close(&mut self, is_it: impl Fn(&What) -> bool, now: Reading) {
+    fn close(&mut self, is_it: impl Fn(&What) -> bool, now: Moment) {
         let Some(position) = self.queue.open.iter().rposition(|open| is_it(&open.what)) else {
             return;
         };
-        let open = self.queue.open.remove(position);
+        if position + 1 < self.queue.open.len() {
+            self.queue.open[position..].rotate_left(1);
+        }
+        let Some(open) = self.queue.open.pop() else {
+            return;
+        };
+        let now = self.queue.totals.reading(now);
         if open.start.batch == now.batch {
             self.clocking.timed_scopes -= u32::from(is_timed(&open));
         }

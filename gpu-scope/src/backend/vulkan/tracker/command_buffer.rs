@@ -12,7 +12,7 @@ use ash::vk;
 use super::{
     command_pool::PoolFacts,
     device::{Caller, TrackedDevice},
-    draft::{Draft, Drafting},
+    draft::{Draft, Drafting, Housekeeping},
     exclusive::Exclusive,
     queries::OwnSlots,
     script::Script,
@@ -98,10 +98,12 @@ pub(crate) struct CommandBuffer {
     pub is_secondary: bool,
     pub(super) pool: Arc<PoolFacts>,
     pub(super) recorded: Lock<Recorded>,
-    draft: Exclusive<Draft>,
+    /// `Some` while it is recording.
+    draft: Exclusive<Option<Box<Draft>>>,
+    housekeeping: Exclusive<Option<&'static Housekeeping>>,
     /// New for each recording.
     key: AtomicU64,
-    /// It has begun since it was last reset.
+    /// It has begun, and has been neither reset nor submitted for the last time.
     is_used: AtomicBool,
     flags: AtomicU32,
     position: AtomicU8,
@@ -126,6 +128,7 @@ impl CommandBuffer {
             pool,
             recorded: Lock::default(),
             draft: Exclusive::default(),
+            housekeeping: Exclusive::default(),
             key: AtomicU64::new(NOT_RECORDING),
             is_used: AtomicBool::new(false),
             flags: AtomicU32::new(0),
@@ -140,23 +143,21 @@ impl CommandBuffer {
     /// `None`, with nothing done, if the buffer is not known to be recording.
     #[inline(always)]
     pub fn draft<T>(&self, action: impl FnOnce(&mut Drafting<'_>) -> T) -> Option<T> {
-        if !self.is_recording() {
-            return None;
-        }
-        self.draft.with(|draft| {
-            action(&mut Drafting {
-                buffer: self,
-                draft,
-            })
-        })
+        self.draft.with(
+            #[inline(always)]
+            |draft| {
+                let draft = draft.as_deref_mut()?;
+                Some(action(&mut Drafting {
+                    buffer: self,
+                    draft,
+                }))
+            },
+        )?
     }
 
-    /// Names the buffer's next recordings as the caller's own. See `Script::is_prelude`.
-    pub fn set_housekeeping(&self, name: &str, is_prelude: bool) {
-        self.draft.with(|draft| {
-            draft.set_housekeeping(name);
-            draft.is_prelude = is_prelude;
-        });
+    /// For the buffer's next recordings.
+    pub fn set_housekeeping(&self, kind: Option<&'static Housekeeping>) {
+        self.housekeeping.with(|housekeeping| *housekeeping = kind);
     }
 
     #[inline]
@@ -230,7 +231,7 @@ impl CommandBuffer {
     pub(super) fn begin(&self, flags: vk::CommandBufferUsageFlags, inherited: Option<Position>) {
         static NEXT_KEY: AtomicU64 = AtomicU64::new(1);
         self.flags.store(flags.as_raw(), Relaxed);
-        self.is_used.store(true, Relaxed);
+        self.set_used(true);
         let outside = if self.pool.is_graphics {
             Position::Start
         } else {
@@ -240,12 +241,13 @@ impl CommandBuffer {
         // The top bit keeps the key apart from the numbers that stand in for wgpu's passes.
         let key = NEXT_KEY.fetch_add(1, Relaxed) | 1 << 63;
         self.key.store(key, Relaxed);
+        self.draft.with(|draft| *draft = Some(Draft::take_spare()));
         self.draft(|drafting| {
             match self.device.caller {
-                Caller::Program => drafting.draft.script.start = time::now(),
+                Caller::Program => drafting.draft.outline.start = time::now(),
                 Caller::Library => _ = self.pool.nesting.with(|it| drafting.draft.nesting = *it),
             }
-            drafting.begin();
+            drafting.begin(self.housekeeping.with(|it| *it).flatten());
         });
         #[cfg(has_ash)]
         if self.device.caller == Caller::Program {
@@ -268,14 +270,14 @@ impl CommandBuffer {
             drafting.end();
             match self.device.caller {
                 Caller::Program => {
-                    while drafting.draft.script.open_labels > 0 {
+                    while drafting.draft.outline.open_labels > 0 {
                         drafting.end_own_label();
                     }
                 }
                 Caller::Library => _ = self.pool.nesting.with(|it| *it = drafting.draft.nesting),
             }
             let mut recorded = self.recorded.lock();
-            std::mem::swap(&mut recorded.script, &mut drafting.draft.script);
+            drafting.draft.seal(&mut recorded.script);
             recorded.is_ended = true;
             if !self.has_flag(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT) {
                 recorded.template = Some(Arc::default());
@@ -295,7 +297,7 @@ impl CommandBuffer {
         if !self.is_used.load(Relaxed) {
             return;
         }
-        self.is_used.store(false, Relaxed);
+        self.set_used(false);
         // Dropping each scope closes it without its recorder.
         while self.innermost_scope().is_some() {}
         if self.device.caller == Caller::Program {
@@ -303,7 +305,6 @@ impl CommandBuffer {
         }
         self.stop_recording();
         self.owed_ends.store(0, Relaxed);
-        self.draft.with(Draft::clear);
         let mut recorded = self.recorded.lock();
         recorded.withdraw_suspensions(&self.device);
         (recorded.is_ended, recorded.has_run, recorded.template) = (false, false, None);
@@ -315,7 +316,18 @@ impl CommandBuffer {
         drop(tokens);
     }
 
+    fn set_used(&self, is_used: bool) {
+        if self.is_used.swap(is_used, Relaxed) != is_used {
+            self.pool
+                .used
+                .fetch_add(if is_used { 1 } else { -1 }, Relaxed);
+        }
+    }
+
     fn stop_recording(&self) {
+        if let Some(draft) = self.draft.with(Option::take).flatten() {
+            draft.recycle();
+        }
         if self.device.caller == Caller::Program {
             current::end_recording(self.place());
         }
@@ -359,7 +371,7 @@ impl CommandBuffer {
             for token in recorded.tokens.drain(..) {
                 token.fail(Timing::Bypassed);
             }
-            recorded.script.claims.clear();
+            recorded.script.take_claims().for_each(drop);
             drop(recorded);
             warn_once!(
                 "a command buffer was not submitted through gpu_scope::vulkan::Instrumented::device \
@@ -388,29 +400,45 @@ pub(super) struct Taken {
 
 impl Taken {
     pub fn put_back(self) {
+        self.buffer.set_used(true);
         let mut recorded = self.buffer.recorded.lock();
         recorded.tokens.extend(self.tokens);
-        recorded.script.claims.extend(self.claims);
         recorded.runs.extend(self.runs);
-        recorded.script.slots = self.slots.or(recorded.script.slots.take());
-        recorded.has_run = self.had_run;
+        (recorded.is_ended, recorded.has_run) = (true, self.had_run);
+        let mut claims = self.claims.into_iter();
+        recorded.script.outline.first_claim = claims.next();
+        if let Some(details) = recorded.script.details_mut() {
+            details.claims.extend(claims);
+            details.slots = self.slots.or(details.slots.take());
+        }
     }
 }
 
 impl Recorded {
     /// Comes before the driver's call. Once that has been made, another thread may see the work complete
-    /// and record the buffer anew.
-    pub fn take_for_submission(&mut self, buffer: &Arc<CommandBuffer>) -> Taken {
+    /// and record the buffer anew. A library never submits again after a failure, and gets `None`.
+    pub fn take_for_submission(&mut self, buffer: &Arc<CommandBuffer>) -> Option<Taken> {
         self.withdraw_suspensions(&buffer.device);
         let is_last_run = self.template.is_none();
-        Taken {
+        let had_run = std::mem::replace(&mut self.has_run, !is_last_run);
+        let mut slots = None;
+        if is_last_run {
+            self.is_ended = false;
+            buffer.set_used(false);
+            slots = self.script.details_mut().and_then(|it| it.slots.take());
+        }
+        if buffer.device.caller == Caller::Library {
+            self.script.take_claims().for_each(drop);
+            return None;
+        }
+        Some(Taken {
             buffer: buffer.clone(),
             tokens: std::mem::take(&mut self.tokens),
-            claims: self.script.claims.drain(..).collect(),
+            claims: self.script.take_claims().collect(),
             runs: self.runs.extract_if(.., |_| is_last_run).collect(),
-            slots: self.script.slots.take_if(|_| is_last_run),
-            had_run: std::mem::replace(&mut self.has_run, true),
-        }
+            slots,
+            had_run,
+        })
     }
 
     fn withdraw_suspensions(&mut self, device: &TrackedDevice) {

@@ -2,7 +2,10 @@
 
 use std::{
     cell::RefCell,
-    sync::{Arc, LazyLock},
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicI32, Ordering::Relaxed},
+    },
 };
 
 use ash::vk::{self, Handle};
@@ -31,6 +34,14 @@ thread_local! {
 pub(crate) fn find(handle: vk::CommandBuffer) -> Option<Arc<CommandBuffer>> {
     let all = ALL.read();
     all.get(&handle).cloned()
+}
+
+/// As `find` for each, under one lock.
+pub(super) fn find_all(
+    handles: impl Iterator<Item = vk::CommandBuffer>,
+) -> Vec<Option<Arc<CommandBuffer>>> {
+    let all = ALL.read();
+    handles.map(|handle| all.get(&handle).cloned()).collect()
 }
 
 /// As `find`, with no lock and no reference count for a buffer that this thread has used lately.
@@ -100,6 +111,8 @@ pub(super) struct PoolFacts {
     pub is_graphics: bool,
     /// Its buffers all run on one queue, which can copy and reset queries between them.
     pub orders_runs: bool,
+    /// How many of its buffers a reset has anything to do for.
+    pub used: AtomicI32,
     /// At the end of its latest buffer, where the next one carries on the same encoder.
     pub nesting: Exclusive<Nesting>,
 }
@@ -118,6 +131,7 @@ impl CommandPool {
             },
             is_graphics: family.is_some_and(|it| it.flags.contains(vk::QueueFlags::GRAPHICS)),
             orders_runs: family.is_some_and(|it| it.queues == 1 && it.resets_queries()),
+            used: AtomicI32::new(0),
             nesting: Exclusive::default(),
         };
         Arc::new(Self {
@@ -143,8 +157,8 @@ impl CommandPool {
         self.facts
             .nesting
             .with(|nesting| *nesting = Nesting::default());
-        for buffer in &self.buffers() {
-            buffer.reset();
+        if self.facts.used.load(Relaxed) > 0 {
+            self.buffers().iter().for_each(|buffer| buffer.reset());
         }
     }
 

@@ -18,7 +18,7 @@ use crate::{
     Timing,
     gpu::{Progress, Queries, QueryKind, Run, Values},
     hub::{Claim, Hub},
-    journal::{Executed, Submission, Template},
+    journal::{Executed, Step, Submission, Template},
     time,
     trace::Invocations,
 };
@@ -114,18 +114,16 @@ impl Flight {
         submission: &Submission,
         statistics: &mut Vec<(u32, Invocations)>,
     ) -> Result<Vec<Result<u64, Timing>>, Timing> {
-        let steps = &submission.steps;
-        let mut ticks: Vec<_> = steps
-            .iter()
-            .map(|step| step.slot.and(Err(Timing::Unreadable)))
-            .collect();
+        let steps = &submission.steps.list;
+        let unread = |step: &Step| step.slot.and(Err(Timing::Unreadable));
+        let mut ticks: Vec<_> = steps.iter().map(unread).collect();
         for section in &mut self.sections {
             section.read(device);
             let values = section.values.take().unwrap_or(Err(Timing::Unreadable))?;
+            let mut place = 0;
             for index in section.steps.clone() {
-                if let Ok(slot) = steps[index].slot
-                    && let Ok(place) = section.timestamps.binary_search(&slot)
-                {
+                if let Ok(slot) = steps[index].slot {
+                    place = place_of(slot, &section.timestamps, place);
                     ticks[index] = values[place];
                 }
             }
@@ -146,6 +144,16 @@ impl Flight {
         statistics.sort_unstable_by_key(|&(slot, _)| slot);
         Ok(ticks)
     }
+}
+
+/// The place of a slot among sorted ones. Most are neighbours, so one near the last is a good guess.
+#[inline]
+fn place_of(slot: u32, slots: &[u32], last: usize) -> usize {
+    let guess = last.wrapping_add_signed(slot as isize - slots[last] as isize);
+    if slots.get(guess) == Some(&slot) {
+        return guess;
+    }
+    slots.partition_point(|&it| it < slot)
 }
 
 impl TrackedDevice {

@@ -33,6 +33,6 @@ use super::structs;
 pub(crate) use command_buffer::CommandBuffer;
 pub(crate) use commands::QueueLabels;
 pub(crate) use device::{Caller, Setup, TrackedDevice};
-pub(crate) use draft::{Drafting, OwnLabel};
+pub(crate) use draft::{Drafting, Housekeeping, OwnLabel};
 #[cfg(has_ash)]
 pub(crate) use driver::TrackerDriver;

@@ -28,16 +28,35 @@ use super::tag;
 use crate::{
     backend::vulkan::{
         dispatch_table,
-        tracker::{Caller, Setup, TrackedDevice, command_pool},
+        tracker::{Caller, Housekeeping, Setup, TrackedDevice, command_pool},
         with_device_functions,
     },
     lock::Lock,
 };
 
-/// How wgpu's names for its own command buffers begin.
-const HOUSEKEEPING: &str = "(wgpu internal)";
-/// This one has the barriers, and the first clears, for the encoder that comes after it.
-const PRELUDE: &str = "(wgpu internal) Transit";
+/// wgpu's own command buffers. "Transit" has the barriers and the first clears for the encoder after it.
+static HOUSEKEEPING: [Housekeeping; 5] = [
+    Housekeeping {
+        name: "(wgpu internal) Pre Pass",
+        is_prelude: false,
+    },
+    Housekeeping {
+        name: "(wgpu internal) Transit",
+        is_prelude: true,
+    },
+    Housekeeping {
+        name: "(wgpu internal) PendingWrites",
+        is_prelude: false,
+    },
+    Housekeeping {
+        name: "(wgpu internal) PendingWrites Transit",
+        is_prelude: false,
+    },
+    Housekeeping {
+        name: "(wgpu internal) Present",
+        is_prelude: false,
+    },
+];
 
 /// The real instances behind the views. One that is gone stays until another takes its address.
 static INSTANCES: Lock<Vec<Instance>> = Lock::new(Vec::new());
@@ -174,11 +193,7 @@ unsafe extern "system" fn set_name(
         let Some(buffer) = buffer else {
             return vk::Result::SUCCESS;
         };
-        let own_name = name
-            .starts_with(HOUSEKEEPING.as_bytes())
-            .then(|| str::from_utf8(name));
-        let own_name = own_name.and_then(Result::ok).unwrap_or_default();
-        buffer.set_housekeeping(own_name, own_name == PRELUDE);
+        buffer.set_housekeeping(HOUSEKEEPING.iter().find(|it| it.name.as_bytes() == name));
         unsafe { pass_name_on(&buffer.device, info, name) }
     })
 }

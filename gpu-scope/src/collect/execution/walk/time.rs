@@ -25,6 +25,19 @@ pub(super) struct Totals {
     pub last_end: u64,
 }
 
+impl Totals {
+    #[inline]
+    pub fn reading(&self, moment: Moment) -> Reading {
+        Reading {
+            moment,
+            commands: self.commands,
+            batch: self.batches,
+            busy: self.busy,
+            untimed_pieces: self.untimed_pieces,
+        }
+    }
+}
+
 /// The totals at one step.
 #[derive(Clone, Copy)]
 pub(super) struct Reading {
@@ -79,21 +92,18 @@ impl Clocking {
 impl Walk<'_> {
     /// Moves on to a step, over the commands before it.
     #[inline]
-    pub(super) fn advance(&mut self, step: &Step, moment: Moment) -> Reading {
-        self.queue.totals.commands += &step.before;
+    pub(super) fn advance(&mut self, step: &Step, moment: Moment) {
+        let commands = step
+            .commands
+            .map(|it| self.executed.submission.steps.commands(it));
+        if let Some(commands) = commands {
+            self.queue.totals.commands += commands;
+        }
         if step.follows_work {
-            self.note_work(&step.before);
+            self.note_work(commands);
         }
         if step.slot.is_ok() {
             self.end_piece(moment);
-        }
-        let totals = &self.queue.totals;
-        Reading {
-            moment,
-            commands: totals.commands,
-            batch: totals.batches,
-            busy: totals.busy,
-            untimed_pieces: totals.untimed_pieces,
         }
     }
 
@@ -183,9 +193,9 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn note_work(&mut self, commands: &CommandCounts) {
+    fn note_work(&mut self, commands: Option<&CommandCounts>) {
         let clocking = &mut self.clocking;
-        if commands.draws | commands.dispatches | commands.copies != 0 {
+        if commands.is_some_and(|it| it.draws | it.dispatches | it.copies != 0) {
             clocking.follows_loose_work = true;
             let neighbours = std::mem::take(&mut clocking.neighbours);
             self.takers.note_lack(neighbours, None, self.unfinished);

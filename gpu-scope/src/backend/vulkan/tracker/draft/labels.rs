@@ -12,7 +12,7 @@ use crate::{
         tracker::{Caller, command_buffer::Position},
     },
     current::owner,
-    journal::{Adoption, Event, LabelKind},
+    journal::{Event, LabelKind},
     level,
 };
 
@@ -37,6 +37,10 @@ impl Nesting {
     #[inline]
     fn has_own_labels(&self) -> bool {
         self.open > self.of_owner + self.foreign
+    }
+
+    pub fn foreign(&self) -> u32 {
+        self.foreign
     }
 
     pub fn is_named(&self) -> bool {
@@ -85,7 +89,7 @@ impl Drafting<'_> {
             color: label_color(changed.unwrap_or(label.color)),
             ..Default::default()
         });
-        self.draft.script.open_labels += 1;
+        self.draft.outline.open_labels += 1;
         if label.names_work {
             self.draft.nesting.note_named();
         }
@@ -101,7 +105,7 @@ impl Drafting<'_> {
             nesting.repeated -= 1;
             return;
         }
-        self.draft.script.open_labels -= 1;
+        self.draft.outline.open_labels -= 1;
         self.emit_end();
     }
 
@@ -110,7 +114,7 @@ impl Drafting<'_> {
     pub(crate) fn end_label_where_allowed(&mut self) {
         if self.buffer.position() == Position::SecondariesOnly {
             self.buffer.owe_label_end();
-        } else if self.draft.script.open_labels > 0 {
+        } else if self.draft.outline.open_labels > 0 {
             self.end_own_label();
         }
     }
@@ -130,7 +134,7 @@ impl Drafting<'_> {
             );
         }
         self.follow_owner(true);
-        self.begin_housekeeping();
+        self.end_housekeeping();
         self.interrupt_unlabelled();
         let color = color_of_label(label.color).unwrap_or_else(|| self.next_color());
         self.draft.nesting.first_depth = self.depth() - self.draft.nesting.open;
@@ -192,17 +196,9 @@ impl Drafting<'_> {
 
     /// Begins a scope of the tracker's, and returns the index of its step.
     pub(super) fn adopt(&mut self, kind: LabelKind, name: &str, color: Color) -> usize {
-        let adoption = self.name(name, color);
+        let adoption = self.draft.details.steps.add_adoption(name, color);
         self.mark(Event::Begin(kind, Some(adoption)));
-        self.draft.script.steps.len() - 1
-    }
-
-    pub(super) fn name(&mut self, name: &str, color: Color) -> Adoption {
-        let names = &mut self.draft.script.names;
-        let start = names.len() as u32;
-        names.push_str(name);
-        let name = (start, names.len() as u32);
-        Adoption { name, color }
+        self.draft.details.steps.list.len() - 1
     }
 
     pub(super) fn next_color(&self) -> Color {

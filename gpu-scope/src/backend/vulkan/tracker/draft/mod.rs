@@ -7,18 +7,22 @@
 mod labels;
 mod unlabelled;
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::{
+    cell::Cell,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use ash::vk;
 pub(super) use labels::Nesting;
 pub(crate) use labels::OwnLabel;
+pub(crate) use unlabelled::Housekeeping;
 use unlabelled::Unlabelled;
 
 use super::{
     command_buffer::{CommandBuffer, Position},
     device::TrackedDevice,
     queries::OwnSlots,
-    script::Script,
+    script::{Details, Outline, Script},
 };
 use crate::{
     Level, Timing,
@@ -26,7 +30,10 @@ use crate::{
     id::ScopeId,
     journal::{Event, Step},
     level::{self, level},
+    trace::CommandCounts,
 };
+
+thread_local!(static SPARE: Cell<Option<Box<Draft>>> = const { Cell::new(None) });
 
 /// What a command does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +49,10 @@ pub(super) enum Work {
 
 #[derive(Default)]
 pub(super) struct Draft {
-    pub script: Script,
+    pub outline: Outline,
+    details: Details,
+    /// `outline.tail` is not all zeros.
+    has_commands: bool,
     /// The thread's owner at the latest command. The outer `None` is for before the first.
     owner: Option<Option<ScopeId>>,
     /// The latest timestamp, if no work has come since.
@@ -52,7 +62,6 @@ pub(super) struct Draft {
     owes_timestamp: bool,
     slots: Option<OwnSlots>,
     pub nesting: Nesting,
-    pub is_prelude: bool,
     unlabelled: Unlabelled,
     /// The grouping scopes within which the buffer began, each with its number of labels.
     groups: Vec<(ScopeId, u32)>,
@@ -65,14 +74,36 @@ pub(crate) struct Drafting<'a> {
 }
 
 impl Draft {
-    /// Forgets all but what the buffer's name tells, since that is given before it begins.
-    pub fn clear(&mut self) {
-        self.script.clear();
-        self.unlabelled.clear();
+    /// One that this thread has used lately, and so has in its cache.
+    pub fn take_spare() -> Box<Self> {
+        SPARE
+            .try_with(Cell::take)
+            .ok()
+            .flatten()
+            .unwrap_or_default()
+    }
+
+    pub fn recycle(mut self: Box<Self>) {
+        self.details.clear();
         self.groups.clear();
-        (self.owner, self.fresh_slot, self.has_work) = (None, None, false);
-        self.owes_timestamp = false;
-        (self.slots, self.nesting) = (None, Nesting::default());
+        *self = Self {
+            details: std::mem::take(&mut self.details),
+            groups: std::mem::take(&mut self.groups),
+            ..Self::default()
+        };
+        let _ = SPARE.try_with(|spare| spare.set(Some(self)));
+    }
+
+    /// Hands its contents to a buffer's script, once `Drafting::end` has completed them.
+    pub fn seal(&mut self, script: &mut Script) {
+        script.outline = std::mem::take(&mut self.outline);
+        script.outline.has_details = !self.details.is_empty();
+        if script.outline.has_details {
+            std::mem::swap(
+                &mut **script.details.get_or_insert_default(),
+                &mut self.details,
+            );
+        }
     }
 }
 
@@ -82,7 +113,9 @@ impl<'a> Drafting<'a> {
         &self.buffer.device
     }
 
-    pub(super) fn begin(&mut self) {
+    pub(super) fn begin(&mut self, housekeeping: Option<&'static Housekeeping>) {
+        self.draft.unlabelled.housekeeping = housekeeping;
+        self.draft.unlabelled.labels_around = self.draft.nesting.foreign();
         owner::refresh();
         if self.has_unknown_commands() {
             self.follow_owner(false);
@@ -96,11 +129,15 @@ impl<'a> Drafting<'a> {
             self.leave_group(id);
         }
         self.end_housekeeping();
-        self.draft.script.is_prelude = self.draft.is_prelude;
-        self.draft.script.ends_with_work |= self.has_unknown_commands();
+        self.draft.outline.is_prelude = self
+            .draft
+            .unlabelled
+            .housekeeping
+            .is_some_and(|it| it.is_prelude);
+        self.draft.outline.ends_with_work |= self.has_unknown_commands();
         if let Some(mut slots) = self.draft.slots.take() {
             slots.give_back_unused();
-            self.draft.script.slots = Some(Arc::new(slots));
+            self.draft.details.slots = Some(Arc::new(slots));
         }
     }
 
@@ -130,7 +167,7 @@ impl<'a> Drafting<'a> {
     #[inline(always)]
     fn count(&mut self, work: Work) {
         self.note_work();
-        let counts = &mut self.draft.script.tail;
+        let counts = self.counts();
         match work {
             Work::Draw => counts.draws += 1,
             Work::Dispatch | Work::TraceRays => counts.dispatches += 1,
@@ -147,7 +184,7 @@ impl<'a> Drafting<'a> {
     #[inline(always)]
     pub(super) fn bind(&mut self, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
         self.follow_owner(false);
-        self.draft.script.tail.pipeline_binds += 1;
+        self.counts().pipeline_binds += 1;
         self.draft.unlabelled.bind(point, pipeline);
     }
 
@@ -155,8 +192,10 @@ impl<'a> Drafting<'a> {
         self.follow_owner(false);
         self.interrupt_unlabelled();
         self.push(Event::Tick, Err(Timing::NothingTimed));
-        let script = &mut self.draft.script;
-        script.secondaries.push((script.steps.len() - 1, secondary));
+        let details = &mut self.draft.details;
+        details
+            .secondaries
+            .push((details.steps.list.len() - 1, secondary));
         (self.draft.fresh_slot, self.draft.has_work) = (None, true);
     }
 
@@ -168,7 +207,7 @@ impl<'a> Drafting<'a> {
     }
 
     pub fn note_statistics(&mut self, slot: u32) {
-        self.draft.script.statistics.push(slot);
+        self.draft.details.statistics.push(slot);
     }
 
     /// For a scope with no timestamps.
@@ -184,10 +223,12 @@ impl<'a> Drafting<'a> {
     /// For a grouping scope within which the buffer begins, and which has opened this many labels.
     pub(super) fn enter_group(&mut self, id: ScopeId, start: u64, labels: u32) {
         self.follow_owner(false);
-        let script = &mut self.draft.script;
-        script.start = script.start.min(start);
+        self.draft.outline.start = self.draft.outline.start.min(start);
         // A secondary has no owner, whose claim would do.
-        script.claims.extend(owner::claim().map(|(_, claim)| claim));
+        self.draft
+            .details
+            .claims
+            .extend(owner::claim().map(|(_, claim)| claim));
         self.draft.groups.push((id, labels));
         self.draft.nesting.note_named();
         self.mark(Event::Enter(id));
@@ -225,7 +266,7 @@ impl<'a> Drafting<'a> {
     fn settle_first_steps(&mut self, slot: u32) {
         self.draft.owes_timestamp = false;
         if self.is_before_all_work() {
-            for step in &mut self.draft.script.steps {
+            for step in &mut self.draft.details.steps.list {
                 if step.slot == Err(Timing::Suspended) {
                     step.slot = Ok(slot);
                 }
@@ -234,8 +275,14 @@ impl<'a> Drafting<'a> {
     }
 
     #[inline(always)]
+    fn counts(&mut self) -> &mut CommandCounts {
+        self.draft.has_commands = true;
+        &mut self.draft.outline.tail
+    }
+
+    #[inline(always)]
     fn note_work(&mut self) {
-        self.draft.script.ends_with_work = true;
+        self.draft.outline.ends_with_work = true;
         (self.draft.fresh_slot, self.draft.has_work) = (None, true);
     }
 
@@ -258,11 +305,13 @@ impl<'a> Drafting<'a> {
         let (owner, claim) = owner::claim()
             .filter(|(it, _)| profilers.has(it.profiler))
             .unzip();
-        self.draft.script.claims.extend(claim);
         if is_first {
-            self.draft.script.first_owner = Some(owner);
+            self.draft.outline.first_owner = Some(owner);
+            self.draft.outline.first_claim = claim;
             return;
         }
+        self.draft.details.claims.extend(claim);
+        let owner = owner.map(|it| self.draft.details.steps.add_owner(it));
         self.push(Event::Owner(owner), Err(Timing::NothingTimed));
         if !timestamp_follows && level().has_timers() {
             self.mark(Event::Tick);
@@ -273,11 +322,11 @@ impl<'a> Drafting<'a> {
     fn mark(&mut self, event: Event) {
         let slot = self.write_timestamp();
         if slot.is_err() && self.is_before_all_work() {
-            let script = &mut self.draft.script;
+            let details = &mut self.draft.details;
             if self.buffer.is_secondary {
                 self.draft.owes_timestamp = slot == Err(Timing::Suspended);
             } else {
-                script.at_start.push(script.steps.len());
+                details.at_start.push(details.steps.list.len());
             }
         }
         self.push(event, slot);
@@ -330,10 +379,23 @@ impl<'a> Drafting<'a> {
             self.settle_first_steps(slot);
         }
         let may_have_missed_work = self.has_unknown_commands();
-        let script = &mut self.draft.script;
-        script.steps.push(Step {
-            before: std::mem::take(&mut script.tail),
-            follows_work: std::mem::take(&mut script.ends_with_work) || may_have_missed_work,
+        let Draft {
+            outline,
+            details,
+            has_commands,
+            ..
+        } = self.draft;
+        let mut commands = None;
+        if std::mem::take(has_commands) {
+            commands = Some(
+                details
+                    .steps
+                    .add_commands(&std::mem::take(&mut outline.tail)),
+            );
+        }
+        details.steps.list.push(Step {
+            commands,
+            follows_work: std::mem::take(&mut outline.ends_with_work) || may_have_missed_work,
             slot,
             event,
         });

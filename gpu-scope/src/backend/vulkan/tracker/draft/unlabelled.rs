@@ -21,9 +21,17 @@ pub(super) struct Unlabelled {
     pipelines: [vk::Pipeline; 3],
     open: Option<Open>,
     is_in_render_pass: bool,
-    /// The buffer's name, if the caller has added that buffer by itself.
-    housekeeping: String,
+    pub housekeeping: Option<&'static Housekeeping>,
     is_in_housekeeping: bool,
+    /// Other code's labels that were open as the buffer began.
+    pub labels_around: u32,
+}
+
+/// A kind of command buffer that the caller adds by itself.
+pub(crate) struct Housekeeping {
+    pub name: &'static str,
+    /// It only prepares for the next buffer, and has that one's owner.
+    pub is_prelude: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -34,13 +42,6 @@ struct Open {
 }
 
 impl Unlabelled {
-    pub fn clear(&mut self) {
-        *self = Self {
-            housekeeping: std::mem::take(&mut self.housekeeping),
-            ..Self::default()
-        };
-    }
-
     #[inline(always)]
     pub fn bind(&mut self, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
         match point {
@@ -49,13 +50,6 @@ impl Unlabelled {
             vk::PipelineBindPoint::RAY_TRACING_KHR => self.pipelines[2] = pipeline,
             _ => {}
         }
-    }
-}
-
-impl super::Draft {
-    /// For the next recordings. An empty name is for a buffer that holds the program's own commands.
-    pub fn set_housekeeping(&mut self, name: &str) {
-        name.clone_into(&mut self.unlabelled.housekeeping);
     }
 }
 
@@ -72,7 +66,7 @@ impl Drafting<'_> {
             self.follow_owner(false);
         }
         self.draft.unlabelled.is_in_render_pass = true;
-        self.draft.script.tail.other_work += 1;
+        self.counts().other_work += 1;
         self.note_work();
     }
 
@@ -146,26 +140,29 @@ impl Drafting<'_> {
         }
     }
 
-    pub(super) fn begin_housekeeping(&mut self) {
-        let state = &mut self.draft.unlabelled;
-        if !state.housekeeping.is_empty() && !std::mem::replace(&mut state.is_in_housekeeping, true)
-        {
-            let name = std::mem::take(&mut state.housekeeping);
-            self.adopt(LabelKind::Housekeeping, &name, self.next_color());
-            self.draft.unlabelled.housekeeping = name;
-        }
-    }
-
+    /// Also for when a label comes, which a debugger does not show inside it.
     pub(super) fn end_housekeeping(&mut self) {
-        if self.draft.unlabelled.is_in_housekeeping {
+        if std::mem::take(&mut self.draft.unlabelled.is_in_housekeeping) {
             self.mark(Event::End(LabelKind::Housekeeping));
         }
     }
 
     /// Whether work here needs a name. That of a housekeeping buffer is begun on the way.
     fn lacks_name(&mut self) -> bool {
-        self.begin_housekeeping();
-        !self.draft.unlabelled.is_in_housekeeping && !self.draft.nesting.is_named()
+        let state = &mut self.draft.unlabelled;
+        let Some(housekeeping) = state.housekeeping else {
+            return !self.draft.nesting.is_named();
+        };
+        if self.draft.nesting.foreign() <= state.labels_around
+            && !std::mem::replace(&mut state.is_in_housekeeping, true)
+        {
+            self.adopt(
+                LabelKind::Housekeeping,
+                housekeeping.name,
+                self.next_color(),
+            );
+        }
+        false
     }
 
     fn name_draw(&mut self, pipeline: vk::Pipeline, command: &str) {
@@ -197,8 +194,10 @@ impl Drafting<'_> {
     }
 
     fn rename(&mut self, step: usize, name: &str, pipeline: vk::Pipeline) {
-        let adoption = self.name(name, self.next_color());
-        self.draft.script.steps[step].event = Event::Begin(LabelKind::Unlabelled, Some(adoption));
+        let color = self.next_color();
+        let adoption = self.draft.details.steps.add_adoption(name, color);
+        self.draft.details.steps.list[step].event =
+            Event::Begin(LabelKind::Unlabelled, Some(adoption));
         let pipeline = Some(pipeline);
         self.draft.unlabelled.open = Some(Open { step, pipeline });
     }
@@ -208,7 +207,7 @@ impl Drafting<'_> {
         let can_divide = self.buffer.position().obstacle().is_none();
         match open.pipeline {
             None if can_divide || self.buffer.takes_timed_secondaries() => {
-                self.draft.script.steps[open.step].event = Event::Tick;
+                self.draft.details.steps.list[open.step].event = Event::Tick;
                 self.draft.unlabelled.open = None;
             }
             Some(_) if can_divide => self.end_unlabelled(),

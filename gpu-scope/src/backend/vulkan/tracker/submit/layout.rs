@@ -10,15 +10,14 @@ use crate::{
         command_pool::PoolFacts,
         flight::{Flight, Section},
         queries::OwnSlots,
+        script::Details,
     },
     gpu::QueryKind,
+    hub::Claim,
     id::ScopeId,
-    journal::{Event, LabelKind, Owner, Recording, Step},
+    journal::{Event, LabelKind, Owner, Recording, Step, Steps},
     trace::CommandCounts,
 };
-
-/// The slot of a step that is not meant to have a timestamp.
-pub(super) const NO_SLOT: Result<u32, Timing> = Err(Timing::NothingTimed);
 
 /// A place between two command buffers, where one of ours can go.
 pub(super) struct Gap {
@@ -48,8 +47,7 @@ pub(super) struct Layout<'a> {
     submitter: Option<Owner>,
     /// Why there are no timestamps between buffers.
     pub untimed: Option<Timing>,
-    pub steps: Vec<Step>,
-    pub names: String,
+    pub steps: Steps,
     pub recordings: Vec<Recording>,
     pub flight: Flight,
     /// For each of the flight's sections.
@@ -83,8 +81,7 @@ impl<'a> Layout<'a> {
             device,
             submitter,
             untimed,
-            steps: Vec::with_capacity(16),
-            names: String::new(),
+            steps: Steps::default(),
             recordings: Vec::new(),
             flight: Flight::default(),
             needs: Vec::new(),
@@ -154,20 +151,22 @@ impl<'a> Layout<'a> {
         later: &[Option<Arc<CommandBuffer>>],
     ) {
         let mut recorded = buffer.recorded.lock();
-        let mut owner = recorded.script.first_owner;
-        if recorded.script.is_prelude && owner.is_some() {
+        let mut owner = recorded.script.outline.first_owner;
+        if recorded.script.outline.is_prelude && owner.is_some() {
             drop(recorded);
-            let first_owner = |next: &Arc<CommandBuffer>| next.recorded.lock().script.first_owner;
+            let first_owner =
+                |next: &Arc<CommandBuffer>| next.recorded.lock().script.outline.first_owner;
             owner = later.iter().flatten().find_map(first_owner).or(owner);
             recorded = buffer.recorded.lock();
         }
         let script = &recorded.script;
-        if !script.at_start.is_empty() && !self.is_closed {
+        if script.details().is_some_and(|it| !it.at_start.is_empty()) && !self.is_closed {
             self.add_gap(place.0, place.1);
         }
         // In a later run, only the scopes that were opened within the recording come again.
-        let as_run =
-            |owner: Option<Owner>| owner.filter(|it| !recorded.has_run || it.start >= script.start);
+        let as_run = |owner: Option<Owner>| {
+            owner.filter(|it| !recorded.has_run || it.start >= script.outline.start)
+        };
         let can_run_again = recorded.template.is_some();
         let is_program = self.device.caller == Caller::Program;
         if let Some(owner) = owner {
@@ -183,7 +182,7 @@ impl<'a> Layout<'a> {
         if let Some(owner) = owner.map(as_run) {
             let takers = self.takers_for(owner, can_run_again);
             if is_program || !is_same_pool || self.takers != Some(takers) {
-                self.push(Event::Owner(owner));
+                self.push_owner(owner);
                 self.pool = Some(buffer.pool.clone());
             }
             self.takers = Some(takers);
@@ -205,31 +204,58 @@ impl<'a> Layout<'a> {
         recorded: &mut Recorded,
         position: usize,
     ) {
-        let script = &recorded.script;
-        let name_offset = self.names.len() as u32;
-        self.names.push_str(&script.names);
-        let mut secondaries = script.secondaries.iter().peekable();
-        let mut at_start = script.at_start.iter().peekable();
-        for (index, &(mut step)) in script.steps.iter().enumerate() {
-            step.before += &std::mem::take(&mut self.commands);
-            step.follows_work |= std::mem::take(&mut self.has_work);
-            self.adjust(&mut step, name_offset);
+        if let Some(details) = recorded.script.details() {
+            let slots_before = self.section.timestamps.len();
+            self.add_details(details, recorded.has_run, position);
+            if self.section.timestamps.len() > slots_before {
+                self.section.templates.extend(recorded.template.clone());
+            }
+        }
+        let outline = &recorded.script.outline;
+        self.commands += &outline.tail;
+        self.has_work |= outline.ends_with_work;
+        self.section_needs.open_labels += outline.open_labels;
+        outline
+            .first_claim
+            .iter()
+            .for_each(|claim| self.keep(claim));
+        self.flight.runs.extend_from_slice(&recorded.runs);
+        self.is_awaited |= !recorded.tokens.is_empty();
+        self.has_repeated_scopes |= !recorded.runs.is_empty();
+        self.taken.extend(recorded.take_for_submission(buffer));
+    }
+
+    fn add_details(&mut self, details: &Details, has_run: bool, position: usize) {
+        if self.has_work || self.commands != CommandCounts::default() {
+            self.push(Event::Tick);
+        }
+        let offsets = self.steps.append_tables(&details.steps);
+        self.section.timestamps.reserve(details.steps.list.len());
+        let mut secondaries = details.secondaries.iter().peekable();
+        let mut at_start = details.at_start.iter().peekable();
+        for (index, step) in details.steps.list.iter().enumerate() {
             if let Ok(slot) = step.slot {
                 self.section.timestamps.push(slot);
-                self.section_needs
-                    .dirty
-                    .extend(recorded.has_run.then_some(slot));
-            }
-            if at_start.next_if_eq(&&index).is_some()
+                if has_run {
+                    self.section_needs.dirty.push(slot);
+                }
+            } else if at_start.next_if_eq(&&index).is_some()
                 && let Some(gap) = self
                     .section_needs
                     .gaps
                     .last_mut()
                     .filter(|it| it.position == position)
             {
-                gap.followers.push(self.steps.len());
+                gap.followers.push(self.steps.list.len());
             }
-            self.steps.push(step);
+            match step.event {
+                Event::Begin(LabelKind::InCommands, _) => self.label_balance += 1,
+                Event::End(LabelKind::InCommands) => self.label_balance -= 1,
+                // The next buffer gets a gap, which costs nothing unless there is work on both sides.
+                Event::Owner(_) => self.takers = None,
+                _ => {}
+            }
+            self.steps.list.push(step.shifted(offsets));
             while let Some((_, secondary)) = secondaries.next_if(|(after, _)| *after == index) {
                 let mut recorded = secondary.recorded.lock();
                 self.play(recording_of(secondary, &recorded));
@@ -237,50 +263,26 @@ impl<'a> Layout<'a> {
                 self.push(Event::Stop);
             }
         }
-        self.commands += &script.tail;
-        self.has_work |= script.ends_with_work;
-        self.section.statistics.extend(&script.statistics);
-        self.section_needs.open_labels += script.open_labels;
-        let has_slots = || script.steps.iter().any(|step| step.slot.is_ok());
-        self.section
-            .templates
-            .extend(recorded.template.iter().filter(|_| has_slots()).cloned());
-        self.flight.runs.extend_from_slice(&recorded.runs);
-        self.flight.slots.extend(script.slots.clone());
-        for claim in &script.claims {
-            if self
-                .flight
-                .claims
-                .last()
-                .is_none_or(|last| !Arc::ptr_eq(last, claim))
-            {
-                self.flight.claims.push(claim.clone());
-            }
-        }
-        self.is_awaited |= !recorded.tokens.is_empty();
-        self.has_repeated_scopes |= !recorded.runs.is_empty();
-        self.taken.push(recorded.take_for_submission(buffer));
+        self.section.statistics.extend(&details.statistics);
+        self.flight.slots.extend(details.slots.clone());
+        details.claims.iter().for_each(|claim| self.keep(claim));
     }
 
-    /// Makes a script's step one of the submission's.
-    fn adjust(&mut self, step: &mut Step, name_offset: u32) {
-        match &mut step.event {
-            Event::Begin(kind, adoption) => {
-                self.label_balance += i32::from(*kind == LabelKind::InCommands);
-                if let Some(adoption) = adoption {
-                    adoption.name = (adoption.name.0 + name_offset, adoption.name.1 + name_offset);
-                }
-            }
-            Event::End(LabelKind::InCommands) => self.label_balance -= 1,
-            // The next buffer gets a gap, which costs nothing unless there is work on both sides.
-            Event::Owner(_) => self.takers = None,
-            _ => {}
+    fn keep(&mut self, claim: &Arc<Claim>) {
+        let claims = &mut self.flight.claims;
+        if claims.last().is_none_or(|last| !Arc::ptr_eq(last, claim)) {
+            claims.push(claim.clone());
         }
+    }
+
+    fn push_owner(&mut self, owner: Option<Owner>) {
+        let owner = owner.map(|it| self.steps.add_owner(it));
+        self.push(Event::Owner(owner));
     }
 
     fn set_owner(&mut self, place: (usize, usize), owner: Option<Owner>, can_run_again: bool) {
         self.divide(place, owner, can_run_again);
-        self.push(Event::Owner(owner));
+        self.push_owner(owner);
         self.takers = Some(self.takers_for(owner, can_run_again));
     }
 
@@ -314,7 +316,7 @@ impl<'a> Layout<'a> {
             self.section_needs.gaps.push(Gap {
                 batch,
                 position,
-                step: self.steps.len(),
+                step: self.steps.list.len(),
                 followers: Vec::new(),
             });
             self.push(Event::Tick);
@@ -325,25 +327,25 @@ impl<'a> Layout<'a> {
         self.add_gap(batch, position);
         let mut needs = std::mem::take(&mut self.section_needs);
         let mut section = std::mem::take(&mut self.section);
-        section.steps = needs.gaps[0].step..self.steps.len();
+        section.steps = needs.gaps[0].step..self.steps.list.len();
         let mut lack = self.untimed.or(is_rigid.then_some(Timing::Unsupported));
         for gap in &needs.gaps {
             if !gap.followers.is_empty()
                 || needs_timestamp(
-                    &self.steps[section.steps.clone()],
+                    &self.steps.list[section.steps.clone()],
                     gap.step - section.steps.start,
                 )
             {
                 let slot = lack.map_or_else(|| self.slots.take(self.device), Err);
                 for &step in gap.followers.iter().chain([&gap.step]) {
-                    self.steps[step].slot = slot;
+                    self.steps.list[step].slot = slot;
                 }
                 section.timestamps.extend(slot);
                 lack = slot.err();
             }
         }
         self.push(Event::Pause);
-        if let (Some(reason), Some(pause)) = (lack, self.steps.last_mut()) {
+        if let (Some(reason), Some(pause)) = (lack, self.steps.list.last_mut()) {
             pause.slot = Err(reason);
         }
         for slots in [
@@ -363,6 +365,7 @@ impl<'a> Layout<'a> {
         let is_edge = |step: &&Step| matches!(step.event, Event::Edge(_));
         let edges = self
             .steps
+            .list
             .iter()
             .filter(is_edge)
             .filter_map(|step| step.slot.ok());
@@ -392,11 +395,13 @@ impl<'a> Layout<'a> {
     }
 
     pub fn push(&mut self, event: Event) {
-        self.steps.push(Step {
-            before: std::mem::take(&mut self.commands),
+        let commands = std::mem::take(&mut self.commands);
+        let commands =
+            (commands != CommandCounts::default()).then(|| self.steps.add_commands(&commands));
+        self.steps.list.push(Step {
+            commands,
             follows_work: std::mem::take(&mut self.has_work),
-            slot: NO_SLOT,
-            event,
+            ..Step::bare(event)
         });
     }
 }
@@ -404,7 +409,7 @@ impl<'a> Layout<'a> {
 fn recording_of(buffer: &CommandBuffer, recorded: &Recorded) -> Recording {
     Recording {
         runs: recorded.runs.iter().map(|run| run.id()).collect(),
-        start: Some(recorded.script.start),
+        start: Some(recorded.script.outline.start),
         is_secondary: buffer.is_secondary,
         template: recorded.template.clone(),
     }

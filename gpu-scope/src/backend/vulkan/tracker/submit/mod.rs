@@ -68,7 +68,7 @@ impl TrackedDevice {
                 .filter(|it| !it.1.items().is_empty())
             {
                 let handles = batch.items().iter().map(B::handle_of);
-                let buffers: Vec<_> = handles.map(command_pool::find).collect();
+                let buffers = command_pool::find_all(handles);
                 layout.add_batch(index, &buffers, batch.is_rigid());
             }
             layout.finish();
@@ -142,7 +142,6 @@ impl TrackedDevice {
         flight.hubs = hubs.iter().map(Arc::downgrade).collect();
         flight.submission = Some(Submission {
             steps: layout.steps,
-            names: layout.names,
             recordings: layout.recordings,
             thread: current::thread(),
             submitter: around.submitter,
@@ -161,7 +160,7 @@ impl TrackedDevice {
         for (section, needs) in flight.sections.iter_mut().zip(&layout.needs) {
             // SAFETY: the queue is the caller's.
             let recorded = unsafe {
-                self.serve_section(queue, section, needs, &layout.steps, &mut insertions)
+                self.serve_section(queue, section, needs, &layout.steps.list, &mut insertions)
             };
             if recorded.is_err() {
                 flight.failure = Some(Timing::Unreadable);

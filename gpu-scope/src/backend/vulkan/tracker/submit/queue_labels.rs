@@ -7,7 +7,7 @@ use crate::{
     Color, Level,
     backend::vulkan::tracker::{TrackedDevice, queue::Queue},
     current::owner,
-    journal::{Adoption, Event, LabelKind},
+    journal::{Event, LabelKind, Steps},
     level,
 };
 
@@ -27,34 +27,30 @@ impl TrackedDevice {
         if !is_adopted {
             return None;
         }
-        let name = name.to_string_lossy().into_owned();
-        let adoption = Adoption {
-            name: (0, name.len() as u32),
-            color: own_color.unwrap_or_else(|| self.profilers.color_at(depth)),
-        };
-        self.send(
-            queue,
-            Event::Begin(LabelKind::OnQueue, Some(adoption)),
-            name,
-        );
-        Some(adoption.color)
+        let color = own_color.unwrap_or_else(|| self.profilers.color_at(depth));
+        self.send(queue, |steps| {
+            let adoption = steps.add_adoption(&name.to_string_lossy(), color);
+            Event::Begin(LabelKind::OnQueue, Some(adoption))
+        });
+        Some(color)
     }
 
     pub(in super::super) fn end_queue_label(&self, queue: &Queue) {
         let is_adopted = queue.labels.lock().pop();
         if is_adopted == Some(true) {
-            self.send(queue, Event::End(LabelKind::OnQueue), String::new());
+            self.send(queue, |_| Event::End(LabelKind::OnQueue));
         }
     }
 
-    fn send(&self, queue: &Queue, event: Event, names: String) {
+    fn send(&self, queue: &Queue, event: impl FnOnce(&mut Steps) -> Event) {
         let hubs = self.profilers.live();
         let around = self.scopes_around(queue, &hubs);
         let mut layout = Layout::new(self, around.submitter, None);
+        let event = event(&mut layout.steps);
         layout.push(event);
         layout.push(Event::Pause);
         layout.finish();
-        (layout.names, layout.is_awaited) = (names, true);
+        layout.is_awaited = true;
         queue.launch(self.flight_of(queue, layout, around, &hubs));
     }
 }
