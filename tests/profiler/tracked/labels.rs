@@ -266,3 +266,54 @@ fn labels_keep_to_the_limits() {
         assert_eq!(dispatches(&trace, "engine"), 2);
     });
 }
+
+#[test]
+fn an_encoder_that_fails_inside_a_label_does_not_disturb_later_ones() {
+    at(Level::All, |gpu| {
+        let trace = gpu.trace(|| {
+            {
+                scope!("failed");
+                let mut encoder = gpu.encoder();
+                encoder.push_debug_group("left open");
+                foreign_pass(gpu, &mut encoder, "fine");
+                let mut pass = encoder.begin_compute_pass(&Default::default());
+                pass.push_debug_group("no pipeline");
+                pass.dispatch_workgroups(1, 1, 1);
+                drop(pass);
+                let errors = gpu.device.push_error_scope(wgpu::ErrorFilter::Validation);
+                drop(encoder.finish());
+                assert!(pollster::block_on(errors.pop()).is_some());
+            }
+            unannotated_frame(gpu);
+        });
+        let expected = lines(&["failed"]) + &lines(&UNANNOTATED_FRAME);
+        assert_eq!(tree::executed(&trace), expected);
+    });
+}
+
+#[test]
+fn scopes_and_debug_groups_need_not_nest() {
+    at(Level::All, |gpu| {
+        let trace = gpu.trace(|| {
+            scope!("frame");
+            gpu.submit(|encoder| {
+                encoder.push_debug_group("ends inside");
+                {
+                    scope!(encoder, "mine");
+                    gpu.work(encoder);
+                    encoder.pop_debug_group();
+                    gpu.work(encoder);
+                    encoder.push_debug_group("begins inside");
+                }
+                gpu.work(encoder);
+                encoder.pop_debug_group();
+            });
+            unannotated_frame(gpu);
+        });
+        let names = ["frame", "ends inside", "mine", "begins inside"];
+        assert_eq!(names.map(|name| dispatches(&trace, name)), [6, 1, 2, 1]);
+        let frame = tree::scope(&trace, "frame");
+        assert_eq!(tree::scope(&trace, "engine").parent(), Some(frame.id()));
+        assert_eq!(trace.summary().gpu_busy(), frame.gpu_time());
+    });
+}
