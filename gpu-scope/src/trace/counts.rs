@@ -26,8 +26,6 @@ pub struct CommandCounts {
 }
 
 impl CommandCounts {
-    /// Whether any of the commands takes GPU time.
-    #[inline]
     /// The public counts, as files name them.
     pub(crate) const KEYS: [&str; 6] = [
         "draws",
