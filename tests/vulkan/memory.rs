@@ -64,8 +64,8 @@ fn it_is_flat_over_100_000_frames() {
             BYTES_IN_USE.load(Relaxed)
         };
         let (early, late) = (in_use_after(20_000), in_use_after(80_000));
-        // That is less than two bytes a frame.
-        assert!(late < early + (128 << 10), "from {early} to {late}");
+        // The clock keeps up to 192 KiB of calibrations. In all, that is under four bytes a frame.
+        assert!(late < early + (256 << 10), "from {early} to {late}");
     });
     // With threads of its own, lavapipe takes sixty times as long over a timestamp.
     succeed(program.env("LP_NUM_THREADS", "0"));

@@ -167,12 +167,13 @@ fn work_outside_every_scope_is_in_gpu_busy() {
         assert_whole(&trace, &["a: measured 1", "b: measured 1"]);
         let (a, b, summary) = (span(&trace, "a"), span(&trace, "b"), trace.summary());
         assert_eq!(summary.gpu_outside_scopes(), Some(b.start - a.end));
-        assert!(summary.to_string().contains("GPU_SCOPE=all"), "{summary}");
 
         gpu.run_once(|commands| gpu.work_on(0, commands));
         let trace = gpu.flush();
         assert_whole(&trace, &[]);
-        assert!(trace.summary().gpu_outside_scopes() > Some(Duration::ZERO));
+        let summary = trace.summary();
+        assert!(summary.gpu_outside_scopes() > Some(Duration::ZERO));
+        assert!(summary.to_string().contains("GPU_SCOPE=all"), "{summary}");
     });
 }
 
