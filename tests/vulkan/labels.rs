@@ -79,9 +79,10 @@ fn a_label_can_span_buffers_batches_and_submissions() {
         let last = gpu.record(|commands| {
             gpu.work_on(0, commands);
             gpu.pop(commands);
-            gpu.labelled(commands, "after");
         });
-        let buffers = [first, middle, last];
+        // Mesa 22 crashes if a buffer begins a label after it has ended another buffer's.
+        let after = gpu.record(|commands| gpu.labelled(commands, "after"));
+        let buffers = [first, middle, last, after];
         let check = |timing| {
             gpu.wait_idle();
             let trace = gpu.flush();

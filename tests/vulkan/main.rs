@@ -97,7 +97,9 @@ fn expect_warning(words: &str) {
 #[test]
 fn the_systems_lavapipe_passes_too() {
     let mut tests = Command::new(std::env::current_exe().unwrap());
-    let printed = succeed(on_system_lavapipe(tests.arg("::plain::")));
+    // Mesa 22 has no headless surfaces.
+    tests.args(["::plain::", "--skip", "swapchain::"]);
+    let printed = succeed(on_system_lavapipe(&mut tests));
     assert!(printed.stdout.contains("timing::plain::"), "{printed:?}");
 }
 
