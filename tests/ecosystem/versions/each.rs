@@ -168,6 +168,8 @@ fn work_with_no_annotation_is_in_the_sums_and_is_named_at_all() {
         let named = ["frame", "  engine", "    pass", "  main"];
         for (level, expected) in [(Level::Timers, &named[..1]), (Level::All, &named)] {
             gpu_scope::set_level(level);
+            // A new device has a write of wgpu's own pending.
+            gpu.queue.submit([]);
             gpu.profiler.flush().unwrap();
             frame();
             let trace = gpu.profiler.flush().unwrap();

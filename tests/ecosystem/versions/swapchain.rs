@@ -43,12 +43,12 @@ fn present_frames(window: &Window, color: wgpu::Color) {
         .expect("an adapter can present to Xvfb");
     let (device, queue) =
         pollster::block_on(gpu_scope::request_device(&adapter, &Default::default())).unwrap();
-    let profiler = Profiler::new(&device, &queue);
-    let _active = profiler.enter();
-    assert!(profiler.capabilities().colors.is_available(), "not hooked");
 
     // The second round replaces the swapchain, as a resize does.
     for marks_its_own in [false, true] {
+        let profiler = Profiler::new(&device, &queue);
+        let _active = profiler.enter();
+        assert!(profiler.capabilities().colors.is_available(), "not hooked");
         let config = surface.get_default_config(&adapter, SIZE, SIZE).unwrap();
         surface.configure(&device, &config);
         for _ in 0..FRAMES {
@@ -57,18 +57,22 @@ fn present_frames(window: &Window, color: wgpu::Color) {
             let mut encoder = device.create_command_encoder(&Default::default());
             draw(&mut encoder, &frame.texture, color);
             queue.submit([encoder.finish()]);
+            // A second submission to the same image is no second frame.
+            let mut encoder = device.create_command_encoder(&Default::default());
+            draw(&mut encoder, &frame.texture, color);
+            queue.submit([encoder.finish()]);
+            present(&queue, frame);
             if marks_its_own {
                 // Twice, so that the count tells them from presents.
                 (0..2).for_each(|_| profiler.mark_frame());
             }
-            present(&queue, frame);
         }
-        let frame = lines(&[
-            "frame: derived",
+        let draw = [
             "  draw: measured",
             "    clear: measured",
             "      inside: measured",
-        ]);
+        ];
+        let frame = lines(&["frame: derived"]) + &lines(&draw).repeat(2);
         let trace = profiler.flush().unwrap();
         assert_eq!(tree::timings(&trace), frame.repeat(FRAMES));
         let marks_per_frame = if marks_its_own { 2 } else { 1 };

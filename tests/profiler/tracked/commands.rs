@@ -110,6 +110,6 @@ fn a_scope_of_copies_has_a_throughput() {
 #[test]
 fn with_no_tracker_nothing_is_counted() {
     let gpu = Gpu::new(Tier::InPasses);
-    let trace = gpu.trace(|| drop(gpu.queue.submit([recorded(&gpu, "work")])));
+    let trace = gpu.trace(|| _ = gpu.queue.submit([recorded(&gpu, "work")]));
     assert_eq!(tree::scope(&trace, "work").commands(), None);
 }

@@ -151,7 +151,7 @@ fn loose_work_is_the_finishing_threads_or_else_the_submitters() {
 #[test]
 fn work_outside_every_scope_is_in_gpu_busy_and_adds_no_scope() {
     at(Level::Timers, |gpu| {
-        let alone = gpu.trace(|| drop(gpu.queue.submit([loose(gpu, 3)])));
+        let alone = gpu.trace(|| _ = gpu.queue.submit([loose(gpu, 3)]));
         let summary = alone.summary();
         assert!(alone.is_empty() && summary.gpu_busy() > Some(Duration::ZERO));
         assert_eq!(summary.gpu_outside_scopes(), summary.gpu_busy());

@@ -75,7 +75,7 @@ pub(crate) struct TrackedDevice {
     /// For the tracker's own calls.
     pub real: ash::Device,
     /// For passing the caller's on.
-    pub(super) next: Next,
+    pub(crate) next: Next,
     pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     pub labels: Option<debug_utils::Device>,
     pub(super) read_semaphore: Option<vk::PFN_vkGetSemaphoreCounterValue>,

@@ -90,7 +90,7 @@ impl TrackedDevice {
         result
     }
 
-    pub(super) fn note_present(&self) {
+    pub(crate) fn note_present(&self) {
         if level() != Level::Off {
             self.tell("", || LogItem::Presented(time::now(), current::thread()));
         }

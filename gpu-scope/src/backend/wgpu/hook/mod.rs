@@ -15,6 +15,7 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 mod encoding;
+mod frames;
 
 use std::{
     ffi::{CStr, c_char},
@@ -118,6 +119,8 @@ fn hook(name: &[u8]) -> Option<*const ()> {
     use encoding::*;
     Some(match name {
         b"vkSetDebugUtilsObjectNameEXT" => set_name as vk::PFN_vkSetDebugUtilsObjectNameEXT as _,
+        b"vkQueueSubmit" => frames::submit as vk::PFN_vkQueueSubmit as _,
+        b"vkDestroySemaphore" => frames::destroy_semaphore as vk::PFN_vkDestroySemaphore as _,
         b"vkBeginCommandBuffer" => begin_buffer as vk::PFN_vkBeginCommandBuffer as _,
         b"vkEndCommandBuffer" => end_buffer as vk::PFN_vkEndCommandBuffer as _,
         b"vkCmdEndRenderPass" => end_render_pass as vk::PFN_vkCmdEndRenderPass as _,
@@ -167,6 +170,7 @@ unsafe extern "system" fn set_name(
     if info.object_type != vk::ObjectType::COMMAND_BUFFER {
         return TrackedDevice::of_device(device).map_or(vk::Result::SUCCESS, |tracked| unsafe {
             tracked.objects.note_name(info);
+            frames::note_name(&tracked, info, name);
             pass_name_on(&tracked, info, name)
         });
     }

@@ -6,9 +6,9 @@
 
 pub(crate) mod commands;
 mod labels;
-mod objects;
+pub(crate) mod objects;
 mod pipelines;
-mod queues;
+pub(crate) mod queues;
 mod table;
 mod work;
 

@@ -212,7 +212,7 @@ pub(super) unsafe extern "system" fn destroy_image(
     );
 }
 
-pub(super) unsafe extern "system" fn destroy_semaphore(
+pub(crate) unsafe extern "system" fn destroy_semaphore(
     device: vk::Device,
     semaphore: vk::Semaphore,
     allocator: Allocator<'_>,

@@ -30,7 +30,7 @@ unsafe fn submit_batches<B: Batch>(
     })
 }
 
-pub(super) unsafe extern "system" fn submit(
+pub(crate) unsafe extern "system" fn submit(
     queue: vk::Queue,
     count: u32,
     batches: *const vk::SubmitInfo<'_>,

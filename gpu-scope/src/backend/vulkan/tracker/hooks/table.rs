@@ -58,6 +58,14 @@ impl<F: Copy> Function<F> {
     }
 }
 
+impl Next {
+    /// Whether the caller has got its `vkQueuePresentKHR` from us.
+    #[cfg(wgpu_vulkan)]
+    pub(crate) fn has_present(&self) -> bool {
+        !self.present.0.load(Relaxed).is_null()
+    }
+}
+
 macro_rules! table {
     ($($module:ident { $($hook:ident = $name:ident: $type:ty,)* })*) => {
         #[derive(Default)]
