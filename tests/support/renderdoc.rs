@@ -75,10 +75,12 @@ pub fn capture(program: &Command, scope: &str) -> Marker {
 
 #[track_caller]
 fn replay(program: &Command, capture: &Path) -> Marker {
+    // Replays take turns: two at once can damage the shader cache that RenderDoc keeps for the user.
     // The system's own Python is the one that has RenderDoc's module.
     let printed = succeed(
-        in_environment_of(program, "/usr/bin/python3")
-            .args(["-c", include_str!("replay.py")])
+        in_environment_of(program, "flock")
+            .arg(std::env::temp_dir().join("gpu-scope-replay.lock"))
+            .args(["/usr/bin/python3", "-c", include_str!("replay.py")])
             .arg(capture),
     );
     serde_json::from_str(&printed.stdout).unwrap()
