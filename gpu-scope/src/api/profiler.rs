@@ -88,7 +88,7 @@ impl Profiler {
     }
 
     /// The scopes that have finished since the last `collect` or `flush`. It does not wait for the
-    /// GPU, except now and then on lavapipe through wgpu, where no read can be made without waiting.
+    /// GPU, except now and then on a plain wgpu device on lavapipe, where every read waits.
     ///
     /// On wgpu this may poll the device, so the program's own callbacks may run.
     pub fn collect(&self) -> Trace {
@@ -161,6 +161,8 @@ impl Profiler {
     }
 
     /// Marks the end of a frame in the trace. Nothing else depends on frames.
+    ///
+    /// On Vulkan through `request_device` or ash, each present marks one, until this is first called.
     pub fn mark_frame(&self) {
         if level() != Level::Off {
             current::mark_frame(self.hub());
