@@ -201,7 +201,8 @@ fn with_labels_discarded_timing_works_and_one_warning_names_the_flag() {
             let gpu = Gpu::new(tier);
             let trace = gpu.trace(|| _ = gpu.queue.submit([recorded(&gpu, "work")]));
             assert_eq!(tree::timings(&trace), "work: measured\n");
-            assert!(!gpu.profiler.capabilities().labels.is_available());
+            let capabilities = gpu.profiler.capabilities();
+            assert!(!capabilities.labels.is_available() && !capabilities.all_work.is_available());
         }
     });
     let printed = succeed(command.env("WGPU_DISCARD_HAL_LABELS", "1"));

@@ -29,6 +29,7 @@ cases!(
     the_level_can_change_inside_a_label,
     labels_keep_to_the_limits,
     labels_that_never_run_leave_nothing,
+    a_group_gets_no_work_from_a_label_that_outlives_it,
 );
 
 fn labels_and_scopes_form_one_tree_in_every_run() {
@@ -405,4 +406,42 @@ fn labels_that_never_run_leave_nothing() {
             assert_whole(&gpu.flush(), &["kept: measured 1"]);
         },
     );
+}
+
+fn a_group_gets_no_work_from_a_label_that_outlives_it() {
+    let parts = |gpu: &Gpu, record: &dyn Fn(&dyn Fn(vk::CommandBuffer))| {
+        for name in ["begin", "draw", "end"] {
+            scope!("{name}");
+            record(&|commands| {
+                if name == "begin" {
+                    gpu.push(commands, "pass");
+                }
+                gpu.work_on(0, commands);
+                if name == "end" {
+                    gpu.pop(commands);
+                }
+            });
+        }
+    };
+    let expected = [
+        "begin: derived 1",
+        "begin/pass: measured 3",
+        "begin/pass/draw: derived 1",
+        "begin/pass/end: derived 1",
+    ];
+    on_each_at_all(Setup::default(), |gpu| {
+        gpu.run_once(|commands| parts(gpu, &|part| part(commands)));
+        assert_paths(&gpu.flush(), &expected);
+
+        let buffers = std::cell::RefCell::new(Vec::new());
+        parts(gpu, &|part| {
+            let commands = gpu.primary();
+            gpu.begin(commands, Usage::ONE_TIME_SUBMIT);
+            part(commands);
+            gpu.end(commands);
+            buffers.borrow_mut().push(commands);
+        });
+        gpu.submit(&buffers.borrow());
+        assert_paths(&gpu.flush(), &expected);
+    });
 }

@@ -8,6 +8,7 @@ use gpu_scope::{Level, gpu_scope, scope, trace::Loss};
 use crate::{
     commands::{Gate, allocate, submit},
     gpu::{Gpu, Setup, on_each},
+    passes::rendering,
     paths::{assert_paths, assert_whole, runs, span, time},
     script::script,
 };
@@ -25,6 +26,8 @@ cases!(
     a_function_that_begins_its_own_buffer_is_measured,
     simultaneous_use_is_timed_in_flight_and_twice_in_a_batch,
     a_simultaneous_secondary_says_so,
+    a_render_pass_over_two_buffers_can_run_twice_in_a_batch,
+    a_function_leaves_alone_a_buffer_that_it_has_handed_on,
     a_later_run_can_fail_and_be_repeated,
     runs_are_timed_in_every_kind_of_batch,
     a_buffer_stays_valid_through_all_levels,
@@ -433,7 +436,7 @@ fn a_buffer_stays_valid_through_all_levels() {
             frame(gpu, &[scene]);
             let trace = gpu.flush();
             if level == Level::Timers || level == Level::All {
-                assert_whole(&trace, &["frame: derived 1", "frame/scene: measured 1"]);
+                assert_paths(&trace, &["frame: derived 1", "frame/scene: measured 1"]);
             }
         }
         gpu_scope::set_level(Level::Off);
@@ -468,4 +471,44 @@ fn runs_on_another_queue_family_have_its_track() {
             .scopes()
             .all(|it| it.queue() == Some("GPU transfer queue 1.0"))
     );
+}
+
+fn a_render_pass_over_two_buffers_can_run_twice_in_a_batch() {
+    on_each(Setup::default(), |gpu| {
+        let part = |flags, after: &dyn Fn(vk::CommandBuffer)| {
+            gpu.record_as(Usage::SIMULTANEOUS_USE, |commands| unsafe {
+                gpu.device.cmd_begin_rendering(commands, &rendering(flags));
+                gpu.device.cmd_end_rendering(commands);
+                after(commands);
+            })
+        };
+        let first = part(vk::RenderingFlags::SUSPENDING, &|_| {});
+        let second = part(vk::RenderingFlags::RESUMING, &|commands| {
+            gpu.work(commands, "after")
+        });
+        frame(gpu, &[first, second, first, second]);
+        assert_eq!(runs(&gpu.flush(), "after").len(), 2);
+    });
+}
+
+/// Were it to write to the other thread's recording, that would be a data race.
+fn a_function_leaves_alone_a_buffer_that_it_has_handed_on() {
+    #[gpu_scope]
+    fn upload(gpu: &Gpu, commands: vk::CommandBuffer) {
+        gpu.record_into(commands, |commands| gpu.work_on(0, commands));
+        gpu.submit(&[commands]);
+        gpu.wait_idle();
+        std::thread::scope(|threads| {
+            threads.spawn(|| gpu.begin(commands, Usage::ONE_TIME_SUBMIT));
+        });
+    }
+
+    on_each(Setup::default(), |gpu| {
+        let commands = gpu.primary();
+        upload(gpu, commands);
+        gpu.work(commands, "theirs");
+        gpu.end(commands);
+        gpu.submit(&[commands]);
+        assert_whole(&gpu.flush(), &["upload: measured 1", "theirs: measured 1"]);
+    });
 }

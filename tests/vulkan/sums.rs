@@ -11,7 +11,7 @@ use support::tree;
 
 use crate::{
     commands::Gate,
-    gpu::{Gpu, Setup, on_each},
+    gpu::{Gpu, Setup, on_each, on_each_at_all},
     passes::rendering,
     paths::{assert_paths, assert_whole, span, time},
     script::script,
@@ -30,7 +30,10 @@ cases!(
     a_queue_scope_holds_the_work_of_other_threads,
     groups_that_change_where_no_timestamp_can_go_are_incomplete,
     an_unknown_command_makes_no_time_wrong,
+    an_unknown_draw_is_in_its_own_pipelines_row,
     nothing_is_added_while_off,
+    no_timestamp_is_added_with_labels_only,
+    work_while_timers_were_off_is_not_idle_time,
 );
 
 fn group(gpu: &Gpu, commands: vk::CommandBuffer, name: &str) {
@@ -328,4 +331,55 @@ fn nothing_is_added_while_off() {
         ),
         (0, 0, 6)
     );
+}
+
+fn work_while_timers_were_off_is_not_idle_time() {
+    on_each(Setup::default(), |gpu| {
+        for level in [Level::Off, Level::Labels] {
+            for level in [Level::Timers, level, Level::Timers] {
+                gpu_scope::set_level(level);
+                gpu.run_once(|commands| gpu.work_on(0, commands));
+            }
+            assert!(gpu.flush().summary().gpu_busy_is_lower_bound());
+            gpu.run_once(|commands| gpu.work_on(0, commands));
+            assert_whole(&gpu.flush(), &[]);
+        }
+    });
+}
+
+fn no_timestamp_is_added_with_labels_only() {
+    gpu_scope::set_level(Level::Labels);
+    let gpu = Gpu::new(Setup::scripted());
+    let _active = gpu.profiler().enter();
+    let commands = gpu.primary();
+    {
+        scope!(commands, "begins its own");
+        gpu.record_into(commands, |commands| group(&gpu, commands, "group"));
+    }
+    gpu.submit(&[commands]);
+    assert_eq!(gpu.flush().len(), 2);
+    assert_eq!(script().timestamps, 0);
+}
+
+fn an_unknown_draw_is_in_its_own_pipelines_row() {
+    let setup = Setup {
+        multi_draw: true,
+        ..Setup::default()
+    };
+    on_each_at_all(setup, |gpu| {
+        let extension = multi_draw::Device::new(gpu.vulkan().instance(), &gpu.device);
+        let shaders = Shaders::new(gpu);
+        gpu.run_once(|commands| unsafe {
+            let (device, graphics) = (&gpu.device, vk::PipelineBindPoint::GRAPHICS);
+            device.cmd_begin_rendering(commands, &rendering(Default::default()));
+            device.cmd_bind_pipeline(commands, graphics, shaders.graphics(0));
+            device.cmd_draw(commands, 3, 1, 0, 0);
+            device.cmd_bind_pipeline(commands, graphics, shaders.graphics(0));
+            let draws = vk::MultiDrawInfoEXT::default().vertex_count(3);
+            (extension.fp().cmd_draw_multi_ext)(commands, 1, &draws, 1, 0, 8);
+            device.cmd_end_rendering(commands);
+        });
+        let trace = gpu.flush();
+        assert_eq!(span(&trace, "shade").end, span(&trace, "shade (2)").start);
+    });
 }

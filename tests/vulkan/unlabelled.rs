@@ -23,7 +23,7 @@ cases!(
 fn each_dispatch_and_copy_has_a_row() {
     on_each_at_all(Setup::default(), |gpu| {
         let shaders = Shaders::new(gpu);
-        let [named, first, second, blur] =
+        let [first, second, named, blur] =
             [c"main", c"main", c"main", c"blur"].map(|it| shaders.compute(it));
         gpu.vulkan().set_name(named, "prefix sum");
         gpu.run_once(|commands| {
@@ -76,7 +76,7 @@ fn each_dispatch_and_copy_has_a_row() {
 fn neighbouring_draws_with_one_pipeline_share_a_row() {
     on_each_at_all(Setup::default(), |gpu| {
         let shaders = Shaders::new(gpu);
-        let [sky, unnamed] = [(); 2].map(|()| shaders.graphics(0));
+        let [unnamed, sky] = [(); 2].map(|()| shaders.graphics(0));
         gpu.vulkan().set_name(sky, "sky");
         gpu.run_once(|commands| unsafe {
             for draws in [&[sky, sky, sky, unnamed, unnamed][..], &[]] {

@@ -57,11 +57,6 @@ impl Opened {
         !cfg!(feature = "off") && self.info.is_some()
     }
 
-    #[cfg(has_ash)]
-    pub(crate) fn id(&self) -> Option<ScopeId> {
-        self.info.map(|info| info.id)
-    }
-
     #[inline(always)]
     pub(super) fn begin(&mut self, info: CloseInfo, pin: KeyPin) {
         debug_assert!(self.info.is_none(), "a scope would be left open");
@@ -114,6 +109,14 @@ impl Opened {
         {
             self.info = None;
         }
+    }
+
+    /// `None` unless it is an open grouping scope.
+    #[cfg(has_ash)]
+    #[inline]
+    pub(crate) fn group_id(&self) -> Option<ScopeId> {
+        let info = self.info.as_ref()?;
+        (info.place == Place::Group).then_some(info.id)
     }
 }
 

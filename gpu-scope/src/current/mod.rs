@@ -194,6 +194,11 @@ pub(crate) fn mark_frame(hub: &Hub) {
     with(|current| current.log_mark(hub, MarkKind::Frame, "frame"));
 }
 
+/// A time that no scope which this thread opens later comes before.
+pub(crate) fn now() -> u64 {
+    with_fast_path(|_, current| current.ticker.exact()).unwrap_or_else(crate::time::now)
+}
+
 /// The calling thread. One whose state is out of reach has no track of its own.
 pub(crate) fn thread() -> Arc<Thread> {
     let unknown = || Thread {

@@ -2,20 +2,31 @@
 //!
 //! Such a scope opens as a grouping scope. It gets its label and its timestamps when the buffer begins.
 
-use super::{Commands, Current, Key, LabelStyle, Opened, with};
+use super::{Commands, Current, Key, LabelStyle, Opened, Place, with};
 use crate::id::ScopeId;
 
-/// The open scopes that wait for a buffer, each with that buffer's handle.
+/// The open scopes that wait for a buffer.
 #[derive(Default)]
-pub(super) struct Waiting(Vec<(ScopeId, u64)>);
+pub(super) struct Waiting(Vec<Waiter>);
+
+struct Waiter {
+    id: ScopeId,
+    handle: u64,
+    /// The latest recording of that buffer that this thread has begun.
+    joined: Option<Key>,
+}
 
 pub(crate) fn wait_for(opened: &Opened, handle: u64) {
-    let Some(id) = opened.id() else { return };
+    let Some(id) = opened.group_id() else { return };
     with(|Current { waiting, stack, .. }| {
         waiting
             .0
-            .retain(|&(id, _)| stack.iter().any(|open| open.is(id)));
-        waiting.0.push((id, handle));
+            .retain(|waiter| stack.iter().any(|open| open.is(waiter.id)));
+        waiting.0.push(Waiter {
+            id,
+            handle,
+            joined: None,
+        });
     });
 }
 
@@ -32,14 +43,25 @@ pub(crate) fn join(
         };
         let style = commands.label_style(None);
         for index in 0..current.stack.len() {
-            let waits =
-                |&&(id, its): &&(ScopeId, u64)| its == handle && current.stack[index].is(id);
-            if let Some(&(id, _)) = current.waiting.0.iter().find(waits) {
+            let waits = |it: &&mut Waiter| it.handle == handle && current.stack[index].is(it.id);
+            if let Some(waiter) = current.waiting.0.iter_mut().find(waits) {
+                waiter.joined = Some(key);
+                let id = waiter.id;
                 let count = current.label_with_ancestors(commands, index, key, style);
                 joined(id, current.stack[index].start, count);
             }
         }
     });
+}
+
+/// Whether the scope has its label in this recording. Any other may be another thread's, which has
+/// been handed the buffer, or has got the same handle after it was freed.
+pub(crate) fn has_joined(id: ScopeId, place: Place) -> bool {
+    let Some(key) = place.work_key() else {
+        return false;
+    };
+    let is_it = |waiter: &Waiter| waiter.id == id && waiter.joined == Some(key);
+    with(|current| current.waiting.0.iter().any(is_it)) == Some(true)
 }
 
 impl Current {

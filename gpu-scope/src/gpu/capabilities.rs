@@ -70,6 +70,8 @@ pub struct Capabilities {
     pub calibrated_clock: Support,
     /// Shader invocations are counted.
     pub pipeline_statistics: Support,
+    /// A tracker sees the work that has no scope.
+    pub all_work: Support,
 }
 
 impl Capabilities {
@@ -85,6 +87,7 @@ impl Capabilities {
             host_reset: support,
             calibrated_clock: support,
             pipeline_statistics: support,
+            all_work: support,
         }
     }
 }
@@ -102,6 +105,7 @@ impl fmt::Display for Capabilities {
             ("host query reset", self.host_reset),
             ("calibrated clock", self.calibrated_clock),
             ("pipeline statistics", self.pipeline_statistics),
+            ("unannotated work", self.all_work),
         ];
         f.write_str(
             &rows

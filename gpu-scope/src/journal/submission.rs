@@ -42,10 +42,12 @@ pub(crate) struct Submission {
     pub queue_scopes: Vec<Owner>,
     /// Scopes with no parent get the owner as theirs.
     pub adopts_roots: bool,
-    /// The submitter is a scope on the queue that another thread has open.
+    /// That thread has no grouping scope open, so any submitter is another thread's scope on the queue.
     pub is_submitter_elsewhere: bool,
     /// Why its loose work gets no timestamps.
     pub untimed: Option<Timing>,
+    /// The queue's work before it ran with timers off.
+    pub follows_untimed_work: bool,
     pub execution: Execution,
 }
 

@@ -93,7 +93,7 @@ worded_enum! {
         NotCollected = "not-collected", "scopes and marks dropped because nobody collected them in time";
         SinkBehind = "sink-behind", "scopes and marks dropped because the sinks fell behind";
         NameCut = "name-cut", "names cut at the length limit";
-        Resubmitted = "resubmitted", "later runs of a command buffer that were not timed";
+        Resubmitted = "resubmitted", "later runs of a command buffer, which the release that saved this trace did not time";
         Unfinished = "unfinished", "events that were cut off or never ended in the file";
         Other = "other", "things of a kind that this release does not know";
         Inconsistent = "inconsistent", "scopes dropped because of a fault in gpu-scope itself";

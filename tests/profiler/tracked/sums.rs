@@ -242,3 +242,23 @@ fn each_profiler_of_a_device_sees_all_of_its_work() {
         }
     });
 }
+
+#[test]
+fn uploads_stay_siblings_among_wgpus_own_rows() {
+    at(Level::All, |gpu| {
+        let target = buffer(gpu, 4096);
+        let trace = gpu.trace(|| {
+            for size in [4096, 1024] {
+                scope!("upload {size}");
+                gpu.queue.write_buffer(&target, 0, &vec![1; size]);
+            }
+            gpu.queue.submit([]);
+        });
+        for size in [4096, 1024] {
+            let upload = tree::scope(&trace, &format!("upload {size}"));
+            let bytes = upload.commands().unwrap().copied_bytes;
+            assert_eq!((upload.parent(), bytes), (None, size));
+        }
+        assert_adds_up(&trace);
+    });
+}

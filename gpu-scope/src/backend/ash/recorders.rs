@@ -63,13 +63,16 @@ impl Sealed for vk::CommandBuffer {
     fn close_scope(&mut self, opened: &mut Opened) {
         command_pool::with(*self, |buffer| {
             opened.forget_if_closed(buffer.map_or(Place::Group, CommandBuffer::place));
-            match buffer {
-                Some(mut buffer) => {
-                    opened.id().inspect(|&id| buffer.leave_group(id));
-                    current::close(&mut buffer, opened);
+            match (buffer, opened.group_id()) {
+                (Some(mut buffer), None) => current::close(&mut buffer, opened),
+                (Some(buffer), Some(id)) => {
+                    if current::own_buffer::has_joined(id, buffer.place()) {
+                        buffer.leave_group(id);
+                    }
+                    current::close(&mut GroupCommands(None), opened);
                 }
                 // Dropping the old value closes the scope.
-                None => *opened = Opened::NONE,
+                (None, _) => *opened = Opened::NONE,
             }
         });
     }

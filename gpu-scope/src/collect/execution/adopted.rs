@@ -21,6 +21,8 @@ use crate::{
 /// An adopted scope that is open.
 pub(super) struct Adopted {
     pub opening: Opening,
+    /// When its command buffer began to record, where that is known.
+    pub recorded: Option<u64>,
     origin: Origin,
     name: String,
     thread: Arc<Thread>,
@@ -98,6 +100,7 @@ impl Adopter {
         };
         let adopted = Adopted {
             opening,
+            recorded: None,
             origin: match kind {
                 LabelKind::InCommands | LabelKind::OnQueue => Origin::Label,
                 LabelKind::Unlabelled => Origin::Pipeline,

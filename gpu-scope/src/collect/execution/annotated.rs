@@ -350,8 +350,7 @@ fn amend_logged(scope: &Scope, executed: &Executed, unfinished: &mut Unfinished)
     {
         unfinished.add_invocations(id, executed.statistics[index].1);
     }
-    unfinished
-        .get_mut(id)
-        .into_iter()
-        .for_each(|it| it.logged.opening = scope.opening);
+    if let Some(amended) = unfinished.get_mut(id) {
+        amended.logged.opening = scope.opening;
+    }
 }

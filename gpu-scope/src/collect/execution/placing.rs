@@ -85,11 +85,10 @@ impl Placing {
                 return Placed::Elsewhere;
             }
             ancestors.truncate(moving);
-            let Some(top) = ancestors.last().and_then(|&id| unfinished.get_mut(id)) else {
+            let Some(&top) = ancestors.last() else {
                 return Placed::Moved;
             };
-            top.logged.opening.parent = self.target.id;
-            top.moved_into = Some(self.deriver);
+            self.move_group(top, unfinished);
         }
         let mut above = self.target;
         for &id in ancestors.iter().rev() {
@@ -107,5 +106,20 @@ impl Placing {
             }
         }
         Placed::Beneath(above)
+    }
+
+    /// A label can outlive the grouping scope that it began in, which then gets none of the later ones' work.
+    fn move_group(&self, id: ScopeId, unfinished: &mut Unfinished) {
+        let start = unfinished.get(id).map_or(0, |it| it.logged.opening.start);
+        let mut deriver = self.deriver;
+        while let Some(above) = deriver.and_then(|id| unfinished.get(id))
+            && above.end.is_some_and(|end| end < start)
+        {
+            deriver = above.moved_into.unwrap_or(above.logged.ties.derives_into);
+        }
+        if let Some(group) = unfinished.get_mut(id) {
+            group.logged.opening.parent = self.target.id;
+            group.moved_into = Some(deriver);
+        }
     }
 }

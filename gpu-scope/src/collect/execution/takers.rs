@@ -88,9 +88,20 @@ impl Takers {
         }
     }
 
-    /// The takers of both. Those that only `more` has are shared if `as_shared`.
+    /// The takers of both.
     #[inline]
-    pub fn union(&mut self, set: TakerSet, more: TakerSet, as_shared: bool) -> TakerSet {
+    pub fn union(&mut self, set: TakerSet, more: TakerSet) -> TakerSet {
+        self.join(set, more, false)
+    }
+
+    /// As `union`, where those that only `more` has share the work.
+    #[inline]
+    pub fn with_sharers(&mut self, set: TakerSet, more: TakerSet) -> TakerSet {
+        self.join(set, more, true)
+    }
+
+    #[inline]
+    fn join(&mut self, set: TakerSet, more: TakerSet, as_shared: bool) -> TakerSet {
         if set == more || more.is_empty() {
             return set;
         }
@@ -119,8 +130,15 @@ impl Takers {
         merged
     }
 
-    /// The takers of `set` that `other` has too, or else those that it lacks.
-    pub fn filter(&mut self, set: TakerSet, other: TakerSet, are_in_other: bool) -> TakerSet {
+    pub fn common(&mut self, set: TakerSet, other: TakerSet) -> TakerSet {
+        self.filter(set, other, true)
+    }
+
+    pub fn without(&mut self, set: TakerSet, other: TakerSet) -> TakerSet {
+        self.filter(set, other, false)
+    }
+
+    fn filter(&mut self, set: TakerSet, other: TakerSet, are_in_other: bool) -> TakerSet {
         let start = self.members.len();
         for index in set.range() {
             let taker = self.members[index];

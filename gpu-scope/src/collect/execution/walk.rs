@@ -1,5 +1,6 @@
 //! The walk over a submission's steps, which keeps track of what is open and who owns loose work.
 
+mod parents;
 mod time;
 
 use time::{Clocking, Reading, Totals};
@@ -9,7 +10,7 @@ use super::{
     adopted::{Adopted, Adopter},
     annotated::{Annotated, Playing},
     between,
-    placing::{Placed, Placing, Pull, Target},
+    placing::{Placed, Pull, Target},
     takers::{TakerSet, Takers},
 };
 use crate::{
@@ -128,6 +129,9 @@ impl<'a> Walk<'a> {
             holders: TakerSet::default(),
             current: TakerSet::default(),
         };
+        if executed.submission.follows_untimed_work {
+            walk.note_untimed_submissions();
+        }
         walk.find_holders();
         walk.set_owner(None);
         walk
@@ -211,52 +215,8 @@ impl<'a> Walk<'a> {
         self.holders = TakerSet::default();
         for holder in submission.queue_scopes.iter().chain(&submitter) {
             let chain = self.takers.chain(Some(holder.id), self.unfinished);
-            self.holders = self.takers.union(self.holders, chain, true);
+            self.holders = self.takers.with_sharers(self.holders, chain);
         }
-    }
-
-    fn set_owner(&mut self, recorded: Option<Owner>) {
-        self.forget_neighbours();
-        let is_ours = |owner: &Owner| owner.profiler == self.profiler;
-        let translate = |owner: Owner| match self.playing.first() {
-            Some(primary) => primary.translate(owner.id).map(|id| Owner { id, ..owner }),
-            None => Some(owner),
-        };
-        let submitter = self.executed.submission.submitter.filter(is_ours);
-        let owner = recorded.filter(is_ours).and_then(translate);
-        let is_followed = self
-            .playing
-            .first()
-            .is_some_and(|it| it.recording.start.is_some());
-        self.place_owner(owner.or(submitter), owner.is_some() && is_followed);
-    }
-
-    fn place_owner(&mut self, owner: Option<Owner>, is_recorder: bool) {
-        let submitter = self.executed.submission.submitter;
-        let submitter = submitter.filter(|it| it.profiler == self.profiler);
-        let mut owning = Owning {
-            owner,
-            open: self.queue.open.len(),
-            is_recorder,
-            as_parent: owner.map(Target::from).unwrap_or_default(),
-            ..Owning::default()
-        };
-        if let Some(owner) = owner {
-            if let Some(primary) = self.playing.first_mut() {
-                primary.note_group(owner.id);
-            }
-            let around = self.innermost().map(|open| open.as_parent);
-            let target = around.unwrap_or(submitter.map(Target::from).unwrap_or_default());
-            let placing = self.placing(target, submitter);
-            if let Placed::Beneath(as_parent) = self.place(&placing, Some(owner.id)) {
-                owning.as_parent = as_parent;
-                owning.inside = around.and_then(|it| it.id);
-            }
-        }
-        let chain = self.takers.chain(owner.map(|it| it.id), self.unfinished);
-        owning.takers = self.takers.union(chain, self.holders, true);
-        self.owning = owning;
-        self.update_takers();
     }
 
     fn enter(&mut self, recorded: ScopeId, now: Moment) {
@@ -282,7 +242,7 @@ impl<'a> Walk<'a> {
             child_depth: placing.target.child_depth + u32::from(placing.target.id != Some(id)),
         };
         let chain = self.takers.chain(Some(id), self.unfinished);
-        let takers = self.takers.union(chain, self.current, false);
+        let takers = self.takers.union(chain, self.current);
         self.push(What::Group(id), as_parent, Some(takers), now);
     }
 
@@ -331,11 +291,12 @@ impl<'a> Walk<'a> {
         opening.is_summed |= is_untimed && self.executed.submission.untimed.is_none();
 
         let chain = self.takers.chain(scope.derives_into, self.unfinished);
-        let is_part_of_surroundings = is_moved || is_covered || is_untimed;
-        let takers = if is_part_of_surroundings {
-            self.takers.union(self.current, chain, is_moved)
+        let takers = if is_moved {
+            self.takers.with_sharers(self.current, chain)
+        } else if is_covered || is_untimed {
+            self.takers.union(self.current, chain)
         } else {
-            self.takers.union(chain, self.holders, true)
+            self.takers.with_sharers(chain, self.holders)
         };
         let scope = &self.annotated.scopes[index];
         let mut as_parent = above;
@@ -354,11 +315,9 @@ impl<'a> Walk<'a> {
     fn begin_label(&mut self, kind: LabelKind, adoption: Option<Index<Adoption>>, now: Moment) {
         if self.queue.open.len() >= MAX_OPEN {
             let is_idle = |open: &Open| !open.is_scope();
-            self.queue
-                .open
-                .iter()
-                .position(is_idle)
-                .map(|it| self.queue.open.remove(it));
+            if let Some(oldest) = self.queue.open.iter().position(is_idle) {
+                self.queue.open.remove(oldest);
+            }
         }
         let parent = self.target();
         let is_needless = kind == LabelKind::Unlabelled && self.is_labelled();
@@ -370,6 +329,7 @@ impl<'a> Walk<'a> {
         let (mut adopted, as_parent) = opened.unzip();
         if let Some(adopted) = &mut adopted {
             adopted.opening.is_covered = self.is_covered();
+            adopted.recorded = self.playing.last().and_then(|it| it.recording.start);
         }
         self.push(
             What::Label(kind, adopted),
@@ -384,7 +344,7 @@ impl<'a> Walk<'a> {
         let mut own_takers = TakerSet::default();
         if let Some(takers) = takers {
             if takers != self.current {
-                own_takers = self.takers.filter(takers, self.current, false);
+                own_takers = self.takers.without(takers, self.current);
             }
             self.meet_neighbour(own_takers);
         }
@@ -466,11 +426,11 @@ impl<'a> Walk<'a> {
             None => self.owning.takers,
             // Loose work in a measured scope is also that of a grouping scope inside that one.
             Some(takers) if self.owning.inside.is_some() || !self.is_in_measured() => {
-                self.takers.union(takers, self.owning.takers, false)
+                self.takers.union(takers, self.owning.takers)
             }
             // One that is elsewhere in the tree shares it.
             Some(takers) if self.owning.is_recorder => {
-                self.takers.union(takers, self.owning.takers, true)
+                self.takers.with_sharers(takers, self.owning.takers)
             }
             Some(takers) => takers,
         };
@@ -478,80 +438,6 @@ impl<'a> Walk<'a> {
             self.hand_over_commands();
             self.current = takers;
         }
-    }
-
-    /// The parent for a scope that begins here.
-    #[inline]
-    fn target(&self) -> Target {
-        match self.innermost() {
-            Some(open)
-                if self.owning.inside.is_none() || open.as_parent.id != self.owning.inside =>
-            {
-                open.as_parent
-            }
-            _ => self.owning.as_parent,
-        }
-    }
-
-    /// `owner` is the target, unless an open scope is.
-    fn placing(&self, target: Target, owner: Option<Owner>) -> Placing {
-        let submission = &self.executed.submission;
-        let playing = self.playing.last();
-        let recording = playing.map(|it| it.recording);
-        let mut placing = Placing {
-            target,
-            deriver: target.id,
-            pull: Pull::None,
-            since: recording.and_then(|it| it.start).unwrap_or(0),
-            until: Some(submission.time()),
-            recolors: self.is_in_adopted_label(),
-        };
-        // An unlabelled pass hands on the parent that it got, so the outermost match is the target.
-        let mut scopes = self.queue.open.iter().filter(|open| open.is_scope());
-        let open = scopes.find(|open| open.as_parent.id == target.id && !self.is_hidden(open));
-        if let Some(open) = open {
-            placing.deriver = open.deriver;
-        }
-        if target.id.is_none() {
-            return placing;
-        }
-        if let Some(What::Label(_, Some(adopted))) = open.map(|open| &open.what) {
-            placing.pull = Pull::All;
-            if adopted.opening.start < submission.time() {
-                (placing.since, placing.until) = (adopted.opening.start, None);
-            }
-        } else if recording.is_some_and(|it| it.is_secondary) {
-            placing.pull = Pull::All;
-        } else if self.takes_roots()
-            && (submission.adopts_roots || owner.is_some() || open.is_none())
-        {
-            placing.pull = Pull::Roots;
-            if recording.is_none_or(|it| it.start.is_none()) {
-                placing.since = owner.map_or(0, |it| it.start);
-            }
-        }
-        placing
-    }
-
-    /// Whether a scope that was recorded with no parent gets the owner. That changes a program's tree,
-    /// so it is only for buffers that can run again, and for what is asked for.
-    fn takes_roots(&self) -> bool {
-        let submission = &self.executed.submission;
-        let is_reused = |playing: &Playing<'_>| {
-            playing.recording.template.is_some()
-                && (playing.is_repeat() || !submission.is_submitter_elsewhere)
-        };
-        submission.adopts_roots || self.playing.last().is_some_and(is_reused)
-    }
-
-    fn place(&mut self, placing: &Placing, parent: Option<ScopeId>) -> Placed {
-        let above = self.takers.chain(placing.deriver, self.unfinished);
-        let is_above = |id| self.takers.is_beneath(above, id);
-        let placed = placing.place(parent, is_above, self.unfinished, self.results);
-        if let Placed::Beneath(_) = placed {
-            self.takers.forget_chains();
-        }
-        placed
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use std::{
     mem::transmute,
     sync::{
         Arc, OnceLock, RwLockReadGuard,
-        atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -104,6 +104,8 @@ pub(crate) struct TrackedDevice {
     /// The program has submitted scopes out of our sight.
     pub(super) is_bypassed: AtomicBool,
     pub(super) is_lost: AtomicBool,
+    /// How many have been made.
+    pub(super) mirrors: AtomicU32,
     dispatch_table: usize,
     /// Read-locked around each call that is not within one of the caller's own.
     alive: SharedLock<bool>,
@@ -208,6 +210,7 @@ impl TrackedDevice {
                 suspensions: AtomicI64::new(0),
                 has_unknown_commands: AtomicBool::new(false),
                 is_bypassed: AtomicBool::new(false),
+                mirrors: AtomicU32::new(0),
                 is_lost: AtomicBool::new(false),
                 dispatch_table: dispatch_table(device),
                 alive: SharedLock::new(true),

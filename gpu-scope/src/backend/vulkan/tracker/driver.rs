@@ -120,6 +120,7 @@ fn capabilities(device: &TrackedDevice) -> Capabilities {
             "none of the device's queues can write and reset timestamps",
         );
     Capabilities {
+        all_work: timers,
         pass_timers: timers,
         encoder_timers: timers,
         in_pass_timers: timers,

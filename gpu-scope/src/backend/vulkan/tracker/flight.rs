@@ -178,6 +178,7 @@ impl TrackedDevice {
 
     /// Comes before the caller destroys a semaphore, all of whose signals have thus completed.
     pub(super) fn forget_semaphore(&self, semaphore: vk::Semaphore) {
+        self.objects.note_semaphore(semaphore, false);
         let uses_it =
             |it: &Completion| matches!(*it, Completion::Semaphore(its, _) if its == semaphore);
         let mut is_in_use = false;

@@ -32,6 +32,21 @@ impl Mirror {
         if let Some(index) = spares.iter().position(|spare| spare.capacity >= needed) {
             return Ok(spares.swap_remove(index));
         }
+        // The program needs its allocations, of which many drivers allow only 4,096.
+        let most = device
+            .physical
+            .properties
+            .limits
+            .max_memory_allocation_count
+            / 16;
+        let count = |made| (made < most).then_some(made + 1);
+        if device
+            .mirrors
+            .fetch_update(Relaxed, Relaxed, count)
+            .is_err()
+        {
+            return Err(vk::Result::ERROR_TOO_MANY_OBJECTS);
+        }
         let capacity = needed.next_power_of_two().max(64);
         let info = vk::BufferCreateInfo::default()
             .size(8 * capacity as u64)

@@ -7,7 +7,7 @@
 //! work has no timestamp on one side. Once it has run, its queries are read (`flight`), and each of the
 //! device's profilers makes scopes of it (`collect/execution`).
 //!
-//! The tracker calls the next functions from a table for each device, and keeps no loader of its own.
+//! The tracker calls the next functions from a table for each device.
 
 mod command_buffer;
 pub(crate) mod command_pool;

@@ -1,4 +1,4 @@
-//! What the tracker knows of a device's pipelines, images and render passes.
+//! What the tracker knows of a device's pipelines, images, semaphores and render passes.
 
 use std::sync::Arc;
 
@@ -10,6 +10,9 @@ use crate::lock::Lock;
 
 pub(crate) struct Objects {
     pipelines: Lock<FxHashMap<vk::Pipeline, Pipeline>>,
+    /// How many pipelines each entry point has had.
+    entry_points: Lock<FxHashMap<String, u32>>,
+    timeline_semaphores: Lock<FxHashSet<vk::Semaphore>>,
     formats: Lock<FxHashMap<vk::Image, vk::Format>>,
     /// `None` where the multiview feature is off, and so all render passes are such.
     single_view_passes: Option<Lock<FxHashSet<vk::RenderPass>>>,
@@ -17,8 +20,8 @@ pub(crate) struct Objects {
 
 #[derive(Default)]
 struct Pipeline {
-    entry_point: String,
-    /// The program's name for it; or else, once it has been asked for, one made of the entry point.
+    /// Its entry point, numbered.
+    default_name: Option<Arc<str>>,
     name: Option<Arc<str>>,
 }
 
@@ -26,16 +29,29 @@ impl Objects {
     pub fn new(has_multiview: bool) -> Self {
         Self {
             pipelines: Lock::default(),
+            entry_points: Lock::default(),
+            timeline_semaphores: Lock::default(),
             formats: Lock::default(),
             single_view_passes: has_multiview.then(Lock::default),
         }
     }
 
+    /// Pipelines often share an entry point, so all but the first get a number. Counting them as they are
+    /// made gives the same names in every run.
     pub fn add_pipeline(&self, handle: vk::Pipeline, entry_point: String) {
-        let name = None;
-        self.pipelines
-            .lock()
-            .insert(handle, Pipeline { entry_point, name });
+        let mut counts = self.entry_points.lock();
+        let number = counts.entry(entry_point.clone()).or_default();
+        *number += 1;
+        let default_name = match *number {
+            _ if entry_point.is_empty() => None,
+            1 => Some(entry_point.into()),
+            number => Some(format!("{entry_point} ({number})").into()),
+        };
+        let pipeline = Pipeline {
+            default_name,
+            name: None,
+        };
+        self.pipelines.lock().insert(handle, pipeline);
     }
 
     pub fn remove_pipeline(&self, handle: vk::Pipeline) {
@@ -56,22 +72,26 @@ impl Objects {
         self.pipelines.lock().entry(handle).or_default().name = name;
     }
 
-    /// Unnamed pipelines often share an entry point, so all but the first get a number.
     pub fn pipeline_name(&self, handle: vk::Pipeline) -> Option<Arc<str>> {
-        let mut pipelines = self.pipelines.lock();
+        let pipelines = self.pipelines.lock();
         let pipeline = pipelines.get(&handle)?;
-        if pipeline.name.is_some() || pipeline.entry_point.is_empty() {
-            return pipeline.name.clone();
+        pipeline
+            .name
+            .as_ref()
+            .or(pipeline.default_name.as_ref())
+            .cloned()
+    }
+
+    pub fn note_semaphore(&self, handle: vk::Semaphore, is_timeline: bool) {
+        if is_timeline {
+            self.timeline_semaphores.lock().insert(handle);
+        } else {
+            self.timeline_semaphores.lock().remove(&handle);
         }
-        let taken: FxHashSet<_> = pipelines
-            .values()
-            .filter_map(|it| it.name.as_deref())
-            .collect();
-        let numbered = (2..).map(|number| format!("{} ({number})", pipeline.entry_point));
-        let mut names = [pipeline.entry_point.clone()].into_iter().chain(numbered);
-        let name = names.find(|name| !taken.contains(&**name)).map(Arc::from);
-        pipelines.get_mut(&handle)?.name.clone_from(&name);
-        name
+    }
+
+    pub fn is_timeline(&self, handle: vk::Semaphore) -> bool {
+        self.timeline_semaphores.lock().contains(&handle)
     }
 
     pub fn add_image(&self, handle: vk::Image, format: vk::Format) {

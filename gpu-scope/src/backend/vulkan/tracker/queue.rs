@@ -2,7 +2,7 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, MutexGuard},
+    sync::{Arc, MutexGuard, atomic::AtomicBool},
 };
 
 use ash::{prelude::VkResult, vk};
@@ -33,6 +33,8 @@ pub(crate) struct Queue {
     state: Lock<State>,
     /// For each of other code's labels that is open on it, whether that is adopted.
     pub(super) labels: Lock<Vec<bool>>,
+    /// Its latest work was submitted with timers off.
+    pub(super) was_untimed: AtomicBool,
 }
 
 #[derive(Default)]
@@ -86,6 +88,7 @@ impl Queue {
                     .then(Lock::default),
                 state: Lock::default(),
                 labels: Lock::default(),
+                was_untimed: AtomicBool::new(false),
             }
         })
     }
@@ -153,7 +156,7 @@ impl Queue {
         if let Some(commands) = state.spare_commands.pop() {
             return Ok(commands);
         }
-        // SAFETY: as for `submit_own`.
+        // SAFETY: as for `record_own`.
         unsafe {
             if state.command_pool == vk::CommandPool::null() {
                 let info = vk::CommandPoolCreateInfo::default()
@@ -177,7 +180,7 @@ impl Queue {
         }
     }
 
-    pub(super) fn launch(&self, flight: Flight) {
+    pub(super) fn add_flight(&self, flight: Flight) {
         self.state.lock().in_flight.push_back(flight);
     }
 

@@ -28,7 +28,7 @@ pub(super) struct Outline {
     pub first_claim: Option<Arc<Claim>>,
     /// It only prepares for the next buffer, and has that one's owner.
     pub is_prelude: bool,
-    /// When the recording began, or the scope that it began in. Only where it may run again.
+    /// When the recording began, or the scope that it began in. Zero for a library's.
     pub start: u64,
     /// The labels of ours that it begins, less those that it ends.
     pub open_labels: i32,

@@ -205,6 +205,8 @@ impl Description {
             "the device lacks Features::TIMESTAMP_QUERY_INSIDE_PASSES",
         );
         Capabilities {
+            // The tracker owns the queries exactly where the host resets them.
+            all_work: host_reset,
             labels: self.labels,
             labels_across_passes: self.labels.needs(
                 self.style.nesting != Nesting::InPassesOnly,

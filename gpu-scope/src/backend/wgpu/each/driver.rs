@@ -86,6 +86,7 @@ impl WgpuDriver {
             description.info.api += &format!(", timed by {name}");
             let own_queries_only = Support::no("another timing engine owns the queries");
             capabilities.host_reset = own_queries_only;
+            capabilities.all_work = own_queries_only;
             capabilities.pipeline_statistics = own_queries_only;
             description.reads_wait = false;
             if hooked.is_some() {

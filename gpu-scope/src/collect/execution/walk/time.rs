@@ -54,6 +54,8 @@ pub(super) struct Clocking {
     piece_start: Moment,
     /// The takers of the piece's work so far. `None` until it has any.
     piece_takers: Option<TakerSet>,
+    /// Its work has takers that differ, and so is not outside every scope even if none has all of it.
+    is_piece_split: bool,
     /// Neighbouring pieces that have yet to be handed to their takers.
     stretch: Option<(TakerSet, Interval)>,
     /// The total when commands were last handed over.
@@ -70,6 +72,7 @@ impl Clocking {
             timed_scopes: 0,
             piece_start: Err(Timing::Incomplete),
             piece_takers: None,
+            is_piece_split: false,
             stretch: None,
             handed_over: totals.commands,
             loose: Vec::new(),
@@ -212,10 +215,11 @@ impl Walk<'_> {
     fn split_piece(&mut self, earlier: TakerSet) {
         let reason = self.executed.submission.untimed;
         for (set, other) in [(earlier, self.current), (self.current, earlier)] {
-            let lacking = self.takers.filter(set, other, false);
+            let lacking = self.takers.without(set, other);
             self.takers.note_lack(lacking, reason, self.unfinished);
         }
-        self.clocking.piece_takers = Some(self.takers.filter(earlier, self.current, true));
+        self.clocking.is_piece_split = true;
+        self.clocking.piece_takers = Some(self.takers.common(earlier, self.current));
     }
 
     #[inline]
@@ -224,6 +228,7 @@ impl Walk<'_> {
         let start = std::mem::replace(&mut clocking.piece_start, end);
         let is_in_timed_scope = clocking.timed_scopes > 0;
         let of_work = clocking.piece_takers.take();
+        let is_split = std::mem::take(&mut clocking.is_piece_split);
         let Some(takers) = of_work.or((is_in_timed_scope && end.is_ok()).then_some(self.current))
         else {
             return;
@@ -251,6 +256,7 @@ impl Walk<'_> {
             queue: self.executed.submission.execution.queue,
             span,
             is_outside: takers.is_empty()
+                && !is_split
                 && !self.queue.open.iter().any(|it| it.as_parent.id.is_some()),
         });
         match &mut clocking.stretch {
@@ -261,6 +267,15 @@ impl Walk<'_> {
                 self.hand_over_time();
                 self.clocking.stretch = Some((takers, span));
             }
+        }
+    }
+
+    /// Work has run while timers were off. Between two timed submissions it would pass for idle time.
+    #[cold]
+    pub(super) fn note_untimed_submissions(&mut self) {
+        self.queue.totals.untimed_pieces += 1;
+        if self.queue.totals.last_end > 0 && self.executed.submission.untimed.is_none() {
+            self.results.count(Loss::UntimedWork, 1);
         }
     }
 

@@ -164,7 +164,10 @@ impl Drafting<'_> {
             0 => std::mem::take(&mut nesting.of_owner),
             _ => 0,
         };
-        (0..=around).for_each(|_| self.emit_end());
+        self.emit_end();
+        for _ in 0..around {
+            self.emit_end();
+        }
     }
 
     /// An adopted label is its owner's child in the trace, so a debugger has to show it there too.

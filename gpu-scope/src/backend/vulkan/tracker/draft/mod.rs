@@ -63,8 +63,14 @@ pub(super) struct Draft {
     slots: Option<OwnSlots>,
     pub nesting: Nesting,
     unlabelled: Unlabelled,
-    /// The grouping scopes within which the buffer began, each with its number of labels.
-    groups: Vec<(ScopeId, u32)>,
+    groups: Vec<Group>,
+}
+
+/// A grouping scope within which the buffer began.
+struct Group {
+    id: ScopeId,
+    labels: u32,
+    is_timed: bool,
 }
 
 /// A draft and its buffer.
@@ -129,8 +135,8 @@ impl<'a> Drafting<'a> {
         if self.has_unknown_commands() {
             self.follow_owner(true);
         }
-        while let Some(&(id, _)) = self.draft.groups.last() {
-            self.leave_group(id);
+        while let Some(group) = self.draft.groups.last() {
+            self.leave_group(group.id);
         }
         self.end_housekeeping();
         self.draft.outline.is_prelude = self
@@ -190,6 +196,9 @@ impl<'a> Drafting<'a> {
         self.follow_owner(false);
         self.counts().pipeline_binds += 1;
         self.draft.unlabelled.bind(point, pipeline);
+        if self.has_unknown_commands() && point == vk::PipelineBindPoint::GRAPHICS {
+            self.expect_unknown_draws(pipeline);
+        }
     }
 
     pub(super) fn execute(&mut self, secondary: Arc<CommandBuffer>) {
@@ -233,18 +242,31 @@ impl<'a> Drafting<'a> {
             .details
             .claims
             .extend(owner::claim().map(|(_, claim)| claim));
-        self.draft.groups.push((id, labels));
+        let is_timed = level().has_timers();
+        self.draft.groups.push(Group {
+            id,
+            labels,
+            is_timed,
+        });
         self.draft.nesting.note_named();
-        self.mark(Event::Enter(id));
+        self.mark_group(Event::Enter(id), is_timed);
     }
 
     pub(super) fn leave_group(&mut self, id: ScopeId) {
-        if let Some(index) = self.draft.groups.iter().rposition(|group| group.0 == id) {
-            let (_, labels) = self.draft.groups.remove(index);
-            self.mark(Event::Leave(id));
-            for _ in 0..labels {
+        if let Some(index) = self.draft.groups.iter().rposition(|group| group.id == id) {
+            let group = self.draft.groups.remove(index);
+            self.mark_group(Event::Leave(id), group.is_timed);
+            for _ in 0..group.labels {
                 self.end_label_where_allowed();
             }
+        }
+    }
+
+    fn mark_group(&mut self, event: Event, is_timed: bool) {
+        if is_timed {
+            self.mark(event);
+        } else {
+            self.push(event, Err(Timing::LabelsOnly));
         }
     }
 
@@ -314,6 +336,9 @@ impl<'a> Drafting<'a> {
             self.draft.outline.first_claim = claim;
             return;
         }
+        // A row for work with no label is its owner's child, and no grouping scope's parent.
+        self.interrupt_unlabelled();
+        self.end_housekeeping();
         self.draft.details.claims.extend(claim);
         let owner = owner.map(|it| self.draft.details.steps.add_owner(it));
         self.push(Event::Owner(owner), Err(Timing::NothingTimed));

@@ -60,7 +60,9 @@ impl Drafting<'_> {
             self.leave_start();
             self.follow_owner(false);
             if level() == Level::All && self.lacks_name() {
-                self.begin_unlabelled(RENDER_PASS, None);
+                // What comes before the first known draw may be draws of another pipeline.
+                let pipeline = self.has_unknown_commands().then(vk::Pipeline::null);
+                self.begin_unlabelled(RENDER_PASS, pipeline);
             }
         } else if self.draft.owner.is_none() {
             self.follow_owner(false);
@@ -97,6 +99,14 @@ impl Drafting<'_> {
         }
         if stages.contains(vk::ShaderStageFlags::COMPUTE) {
             pipelines[1] = vk::Pipeline::null();
+        }
+    }
+
+    /// A draw that has no hook would count for the pipeline before, so the binding stands in for it.
+    #[cold]
+    pub(super) fn expect_unknown_draws(&mut self, pipeline: vk::Pipeline) {
+        if self.draft.unlabelled.open.is_some() {
+            self.name_draw(pipeline, RENDER_PASS);
         }
     }
 

@@ -212,6 +212,24 @@ pub(super) unsafe extern "system" fn destroy_image(
     );
 }
 
+pub(super) unsafe extern "system" fn create_semaphore(
+    device: vk::Device,
+    info: *const vk::SemaphoreCreateInfo<'_>,
+    allocator: Allocator<'_>,
+    semaphore: *mut vk::Semaphore,
+) -> vk::Result {
+    create(
+        device,
+        |next| unsafe { next.create_semaphore.get()(device, info, allocator, semaphore) },
+        |tracked| unsafe {
+            let kind = find_in_chain::<vk::SemaphoreTypeCreateInfo<'_>>((*info).p_next);
+            let is_timeline =
+                kind.is_some_and(|it| it.semaphore_type == vk::SemaphoreType::TIMELINE);
+            tracked.objects.note_semaphore(*semaphore, is_timeline);
+        },
+    )
+}
+
 pub(crate) unsafe extern "system" fn destroy_semaphore(
     device: vk::Device,
     semaphore: vk::Semaphore,

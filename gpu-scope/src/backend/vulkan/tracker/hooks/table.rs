@@ -121,6 +121,7 @@ table! {
         destroy_render_pass = vkDestroyRenderPass: vk::PFN_vkDestroyRenderPass,
         create_image = vkCreateImage: vk::PFN_vkCreateImage,
         destroy_image = vkDestroyImage: vk::PFN_vkDestroyImage,
+        create_semaphore = vkCreateSemaphore: vk::PFN_vkCreateSemaphore,
         destroy_semaphore = vkDestroySemaphore: vk::PFN_vkDestroySemaphore,
     }
     pipelines {

@@ -28,7 +28,7 @@ pub(crate) trait Batch: Copy + Default {
     /// Whether it says something of each of its buffers, which would not hold for ours.
     unsafe fn is_rigid(&self) -> bool;
 
-    /// The last timeline semaphore that it signals, and the value.
+    /// The last semaphore that it signals and its value, if it gives values.
     unsafe fn last_signal(&self) -> Option<(vk::Semaphore, u64)> {
         None
     }

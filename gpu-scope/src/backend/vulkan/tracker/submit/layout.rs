@@ -17,6 +17,7 @@ use crate::{
     id::ScopeId,
     journal::{Event, LabelKind, Owner, Recording, Step, Steps},
     trace::CommandCounts,
+    warn::warn_once,
 };
 
 /// A place between two command buffers, where one of ours can go.
@@ -64,8 +65,8 @@ pub(super) struct Layout<'a> {
     /// Who gets loose work here: its owner, and whether the submitter holds it too.
     takers: Option<(Option<ScopeId>, bool)>,
     pool: Option<Arc<PoolFacts>>,
-    /// A render pass may be suspended, or the batch is rigid.
-    is_closed: bool,
+    /// No buffer of ours can go here: a render pass may be suspended, or the batch is rigid.
+    has_no_room: bool,
     section: Section,
     section_needs: Needs,
     simultaneous: Vec<Arc<CommandBuffer>>,
@@ -94,7 +95,7 @@ impl<'a> Layout<'a> {
             has_work: false,
             takers: None,
             pool: None,
-            is_closed: false,
+            has_no_room: false,
             section: Section::default(),
             section_needs: Needs::default(),
             simultaneous: Vec::new(),
@@ -112,26 +113,54 @@ impl<'a> Layout<'a> {
         buffers: &[Option<Arc<CommandBuffer>>],
         is_rigid: bool,
     ) {
-        self.is_closed = is_rigid;
+        self.has_no_room = is_rigid;
         self.add_gap(batch, 0);
         for (position, buffer) in buffers.iter().enumerate() {
             let Some(buffer) = buffer else {
                 self.set_owner((batch, position), None, false);
                 self.has_work = true;
-                self.is_closed |= self.device.may_suspend;
+                self.has_no_room |= self.device.may_suspend;
                 continue;
             };
-            if !self.is_closed && self.simultaneous.iter().any(|it| Arc::ptr_eq(it, buffer)) {
+            if !self.has_no_room && self.repeats_before_next_gap(&buffers[position..]) {
                 self.end_section(batch, position, false);
                 self.add_gap(batch, position);
+            }
+            if self.has_written(buffer) {
+                self.flight.failure = Some(Timing::SimultaneousUse);
+                warn_once!(
+                    "a command buffer with timestamps ran twice where its queries cannot be reset in \
+                     between, which Vulkan forbids; put each run in a batch of its own"
+                );
             }
             self.add_primary((batch, position), buffer, &buffers[position + 1..]);
             match buffer.position() {
                 Position::Start => {}
-                position => self.is_closed = is_rigid || position == Position::Suspended,
+                position => self.has_no_room = is_rigid || position == Position::Suspended,
             }
         }
         self.end_section(batch, buffers.len(), is_rigid);
+    }
+
+    /// A render pass that spans buffers leaves no room for a gap until it has ended.
+    fn repeats_before_next_gap(&self, buffers: &[Option<Arc<CommandBuffer>>]) -> bool {
+        let mut is_suspended = false;
+        for buffer in buffers.iter().flatten() {
+            if self.has_written(buffer) {
+                return true;
+            }
+            match buffer.position() {
+                Position::Suspended => is_suspended = true,
+                Position::Start if is_suspended => {}
+                _ => break,
+            }
+        }
+        false
+    }
+
+    /// Whether the buffer has written its timestamps in this section already.
+    fn has_written(&self, buffer: &Arc<CommandBuffer>) -> bool {
+        self.simultaneous.iter().any(|it| Arc::ptr_eq(it, buffer))
     }
 
     pub fn finish(&mut self) {
@@ -160,7 +189,7 @@ impl<'a> Layout<'a> {
             recorded = buffer.recorded.lock();
         }
         let script = &recorded.script;
-        if script.details().is_some_and(|it| !it.at_start.is_empty()) && !self.is_closed {
+        if script.details().is_some_and(|it| !it.at_start.is_empty()) && !self.has_no_room {
             self.add_gap(place.0, place.1);
         }
         // In a later run, only the scopes that were opened within the recording come again.
@@ -189,7 +218,11 @@ impl<'a> Layout<'a> {
         }
         let slots_before = self.section.timestamps.len();
         self.add_script(buffer, &mut recorded, place.1);
-        if buffer.is_simultaneous() && self.section.timestamps.len() > slots_before {
+        // Elsewhere its timestamps are a secondary's, which keeps it from being pending twice.
+        if buffer.is_simultaneous()
+            && buffer.pool.orders_runs
+            && self.section.timestamps.len() > slots_before
+        {
             self.section_needs.is_simultaneous = true;
             self.simultaneous.push(buffer.clone());
         }
@@ -250,7 +283,10 @@ impl<'a> Layout<'a> {
             }
             match step.event {
                 Event::Begin(LabelKind::InCommands, _) => self.label_balance += 1,
-                Event::End(LabelKind::InCommands) => self.label_balance -= 1,
+                Event::End(LabelKind::InCommands) => {
+                    self.label_balance -= 1;
+                    self.is_awaited |= self.label_balance < 0;
+                }
                 // The next buffer gets a gap, which costs nothing unless there is work on both sides.
                 Event::Owner(_) => self.takers = None,
                 _ => {}
@@ -293,7 +329,7 @@ impl<'a> Layout<'a> {
         owner: Option<Owner>,
         can_run_again: bool,
     ) {
-        if self.takers != Some(self.takers_for(owner, can_run_again)) && !self.is_closed {
+        if self.takers != Some(self.takers_for(owner, can_run_again)) && !self.has_no_room {
             self.add_gap(batch, position);
         }
     }

@@ -43,6 +43,12 @@ struct Around {
     claims: Vec<Arc<Claim>>,
 }
 
+/// Whether a section's results can be read once it has run.
+enum Readable {
+    Yes,
+    No,
+}
+
 impl TrackedDevice {
     /// Makes the caller's submission through `submit`, with the batches and the fence that it is given.
     ///
@@ -72,12 +78,21 @@ impl TrackedDevice {
                 layout.add_batch(index, &buffers, batch.is_rigid());
             }
             layout.finish();
-            let insertions = self.record_own_commands(queue, &mut layout);
             let taken = std::mem::take(&mut layout.taken);
-            let flight = self.flight_of(queue, layout, around, &hubs);
-            let submit = |fence| with_insertions(batches, &insertions, |all| submit(all, fence));
-            let signal = batches.last().and_then(|batch| batch.last_signal());
-            (self.launch(queue, flight, fence, signal, submit), taken)
+            let result = match self.record_own_commands(queue, &mut layout) {
+                Ok(ours) => {
+                    let flight = self.flight_of(queue, layout, around, &hubs);
+                    let submit = |fence| with_insertions(batches, &ours, |all| submit(all, fence));
+                    let signal = batches.last().and_then(|batch| batch.last_signal());
+                    self.launch(queue, flight, fence, signal, submit)
+                }
+                // Memory has run out, and the batches are not valid without our resets.
+                Err(error) => {
+                    queue.cancel(layout.flight);
+                    error
+                }
+            };
+            (result, taken)
         };
         drop(turn);
         if !is_taken(result) {
@@ -134,7 +149,9 @@ impl TrackedDevice {
             Level::Labels => layout.has_repeated_scopes,
             _ => !flight.sections.is_empty(),
         };
+        let is_untimed = layout.untimed == Some(Timing::LabelsOnly) && !flight.sections.is_empty();
         if !(is_wanted || layout.is_awaited || !around.claims.is_empty()) || hubs.is_empty() {
+            queue.was_untimed.fetch_or(is_untimed, Relaxed);
             return flight;
         }
         let is_held = self.caller == Caller::Library && !around.queue_scopes.is_empty();
@@ -149,25 +166,30 @@ impl TrackedDevice {
             queue_scopes: around.queue_scopes,
             adopts_roots: is_held || level() == Level::All,
             untimed: layout.untimed,
+            follows_untimed_work: queue.was_untimed.swap(is_untimed, Relaxed),
             execution: queue.execution(),
         });
         flight
     }
 
-    unsafe fn record_own_commands(&self, queue: &Queue, layout: &mut Layout<'_>) -> Vec<Insertion> {
+    unsafe fn record_own_commands(
+        &self,
+        queue: &Queue,
+        layout: &mut Layout<'_>,
+    ) -> VkResult<Vec<Insertion>> {
         let mut insertions = Vec::new();
-        let flight = &mut layout.flight;
+        let (flight, steps) = (&mut layout.flight, &layout.steps.list);
+        let mut outcome = Ok(());
         for (section, needs) in flight.sections.iter_mut().zip(&layout.needs) {
             // SAFETY: the queue is the caller's.
-            let recorded = unsafe {
-                self.serve_section(queue, section, needs, &layout.steps.list, &mut insertions)
-            };
-            if recorded.is_err() {
-                flight.failure = Some(Timing::Unreadable);
+            match unsafe { self.serve_section(queue, section, needs, steps, &mut insertions) } {
+                Ok(Readable::Yes) => {}
+                Ok(Readable::No) => flight.failure = Some(Timing::Unreadable),
+                Err(error) => outcome = Err(error),
             }
         }
         flight.own_commands = insertions.iter().map(|it| it.commands).collect();
-        insertions
+        outcome.map(|()| insertions)
     }
 
     /// Resets a section's queries before it, writes the timestamps in its gaps, and copies the results
@@ -179,7 +201,7 @@ impl TrackedDevice {
         needs: &Needs,
         steps: &[Step],
         insertions: &mut Vec<Insertion>,
-    ) -> VkResult<()> {
+    ) -> VkResult<Readable> {
         let written = section.queries();
         let is_mirrored = !written.is_empty() && (self.reading_waits || needs.is_simultaneous);
         let resets = self.reset_or_list(section, needs, is_mirrored);
@@ -187,10 +209,9 @@ impl TrackedDevice {
         // queries if the host cannot, and copy them if they are mirrored. A gap is outside all render
         // passes, and commands on one query run in the order of their submission to it.
         unsafe {
-            let mirror = is_mirrored
-                .then(|| queue.take_mirror(self, &written))
-                .transpose();
-            let outcome = mirror.map(|mirror| section.mirror = mirror);
+            if is_mirrored {
+                section.mirror = queue.take_mirror(self, &written).ok();
+            }
             for (index, gap) in needs.gaps.iter().enumerate() {
                 let is_last = index + 1 == needs.gaps.len();
                 let resets = if index == 0 { &resets[..] } else { &[] };
@@ -222,8 +243,11 @@ impl TrackedDevice {
                     commands,
                 });
             }
-            outcome
         }
+        if is_mirrored && section.mirror.is_none() {
+            return Ok(Readable::No);
+        }
+        Ok(Readable::Yes)
     }
 
     /// Resets from the host what can be, and lists the queries that are left for a command.
@@ -272,7 +296,11 @@ impl TrackedDevice {
         // SAFETY: the queue is the caller's. Our fence is unsignalled, and only one submission that
         // succeeds is given it.
         let (result, is_watched) = unsafe {
-            if let Some((semaphore, value)) = signal.filter(|_| can_read_signal && !has_fence) {
+            if let Some((semaphore, value)) = signal
+                && can_read_signal
+                && !has_fence
+                && self.objects.is_timeline(semaphore)
+            {
                 flight.completion = Completion::Semaphore(semaphore, value);
                 (submit(callers_fence), true)
             } else if let Ok(fence) = queue.take_fence(&self.real) {
@@ -296,7 +324,7 @@ impl TrackedDevice {
         if !is_watched {
             flight.lose_sight(queue);
         }
-        queue.launch(flight);
+        queue.add_flight(flight);
         result
     }
 

@@ -51,6 +51,6 @@ impl TrackedDevice {
         layout.push(Event::Pause);
         layout.finish();
         layout.is_awaited = true;
-        queue.launch(self.flight_of(queue, layout, around, &hubs));
+        queue.add_flight(self.flight_of(queue, layout, around, &hubs));
     }
 }
