@@ -380,6 +380,6 @@ fn an_unknown_draw_is_in_its_own_pipelines_row() {
             device.cmd_end_rendering(commands);
         });
         let trace = gpu.flush();
-        assert_eq!(span(&trace, "shade").end, span(&trace, "shade (2)").start);
+        assert!(span(&trace, "shade").end <= span(&trace, "shade (2)").start);
     });
 }

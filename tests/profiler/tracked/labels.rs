@@ -219,7 +219,9 @@ fn it_can_be_switched_while_running() {
             set_level(Level::All);
             let trace = gpu.trace(|| unannotated_frame(gpu));
             assert_eq!(tree::executed(&trace), lines(&UNANNOTATED_FRAME));
-            assert_sound(&trace);
+            let has_missed_work = trace.summary().gpu_busy_is_lower_bound();
+            assert_eq!(has_missed_work, level != Level::Timers);
+            assert_sound(&gpu.trace(|| unannotated_frame(gpu)));
         }
     });
 }

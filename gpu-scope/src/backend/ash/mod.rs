@@ -82,6 +82,8 @@ impl Instrumented {
     ///   Only a queue that was made internally synchronised may be in use on other threads.
     /// - No scope opens on a command buffer ahead of a `begin_rendering` that resumes a render pass,
     ///   unless the one that suspends it has been recorded by then.
+    /// - A buffer with timestamps comes at most once in a render pass that spans buffers, and in a
+    ///   batch with `VkDeviceGroupSubmitInfo`.
     pub unsafe fn new(
         entry: &ash::Entry,
         instance: &ash::Instance,

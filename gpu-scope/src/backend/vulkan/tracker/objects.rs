@@ -20,8 +20,9 @@ pub(crate) struct Objects {
 
 #[derive(Default)]
 struct Pipeline {
-    /// Its entry point, numbered.
-    default_name: Option<Arc<str>>,
+    entry_point: String,
+    /// Among those with that entry point, from 1. Zero once the program has named it.
+    number: u32,
     name: Option<Arc<str>>,
 }
 
@@ -42,14 +43,15 @@ impl Objects {
         let mut counts = self.entry_points.lock();
         let number = counts.entry(entry_point.clone()).or_default();
         *number += 1;
-        let default_name = match *number {
+        let name = match *number {
             _ if entry_point.is_empty() => None,
-            1 => Some(entry_point.into()),
+            1 => Some(entry_point.as_str().into()),
             number => Some(format!("{entry_point} ({number})").into()),
         };
         let pipeline = Pipeline {
-            default_name,
-            name: None,
+            entry_point,
+            number: *number,
+            name,
         };
         self.pipelines.lock().insert(handle, pipeline);
     }
@@ -66,20 +68,27 @@ impl Objects {
             return;
         }
         // SAFETY: by the caller's promise.
-        let name = unsafe { info.object_name_as_c_str() }.filter(|name| !name.is_empty());
-        let name = name.map(|name| name.to_string_lossy().into());
-        let handle = vk::Handle::from_raw(info.object_handle);
-        self.pipelines.lock().entry(handle).or_default().name = name;
+        let Some(name) = unsafe { info.object_name_as_c_str() }.filter(|name| !name.is_empty())
+        else {
+            return;
+        };
+        let (mut counts, mut pipelines) = (self.entry_points.lock(), self.pipelines.lock());
+        let pipeline = pipelines
+            .entry(vk::Handle::from_raw(info.object_handle))
+            .or_default();
+        pipeline.name = Some(name.to_string_lossy().into());
+        // One that is named as soon as it is made leaves its number to the next.
+        let number = std::mem::take(&mut pipeline.number);
+        if let Some(count) = counts.get_mut(&pipeline.entry_point)
+            && number > 0
+            && *count == number
+        {
+            *count -= 1;
+        }
     }
 
     pub fn pipeline_name(&self, handle: vk::Pipeline) -> Option<Arc<str>> {
-        let pipelines = self.pipelines.lock();
-        let pipeline = pipelines.get(&handle)?;
-        pipeline
-            .name
-            .as_ref()
-            .or(pipeline.default_name.as_ref())
-            .cloned()
+        self.pipelines.lock().get(&handle)?.name.clone()
     }
 
     pub fn note_semaphore(&self, handle: vk::Semaphore, is_timeline: bool) {
