@@ -13,7 +13,7 @@ use crate::{Timing, printable::printable, trace::HostKind};
 /// Lists in footnotes stop here; the JSON has the rest.
 const MAX_LISTED: usize = 5;
 const CAUSE_WIDTH: usize = 100;
-/// From this share of the busy time on, work outside every scope is worth naming.
+/// From this share of the busy time on, work that no row holds is worth naming.
 pub(super) const NOTABLE_SHARE: f64 = 0.05;
 /// How to get a tracker.
 pub(super) const TRACKER_ADVICE: &str =
@@ -263,8 +263,29 @@ impl Summary {
         ))
     }
 
+    fn work_in_no_row(&self) -> Option<String> {
+        let share = self.wall.in_no_row as f64 / self.wall.busy.max(1) as f64;
+        (share >= NOTABLE_SHARE).then(|| {
+            let time = text::duration(Duration::from_nanos(self.wall.in_no_row));
+            let share = text::percent(share);
+            format!("In scopes that are unfinished or have no time: {time}, {share} of GPU busy")
+        })
+    }
+
+    fn work_in_other_traces(&self) -> Option<String> {
+        (self.wall.in_other_traces > 0).then(|| {
+            let time = text::duration(Duration::from_nanos(self.wall.in_other_traces));
+            format!(
+                "GPU busy includes {time} that only derived times show: that work is not in this \
+                 trace, as when one is collected in mid-frame"
+            )
+        })
+    }
+
     fn lacks(&self) -> Vec<String> {
-        let mut lines = Vec::from_iter(self.lower_bounds());
+        let mut lines = Vec::from_iter(self.work_in_no_row());
+        lines.extend(self.work_in_other_traces());
+        lines.extend(self.lower_bounds());
         lines.extend(self.times_with_idle());
         lines.extend(self.merged_places());
         for (why, count) in self.untimed().filter(|&(why, _)| is_a_lack(why)) {

@@ -198,7 +198,8 @@ impl Summary {
         let commands = CommandCounts::KEYS.join(",");
         writeln!(
             writer,
-            "path,name,untimed,{keys},places,{commands},gpu_is_lower_bound,shared_ns,origins"
+            "path,name,untimed,{keys},places,{commands},gpu_is_lower_bound,shared_ns,origins,\
+             gpu_includes_idle"
         )?;
         for row in self.rows() {
             let [path, name] = [&row.path().join(" > "), row.name()].map(csv_text);
@@ -260,6 +261,8 @@ fn last_csv_cells(row: &Row<'_>) -> Vec<String> {
     cells.push(is_lower_bound.unwrap_or_default());
     cells.push(nanos(row.shared_time()).text().unwrap_or_default());
     cells.push(Vec::from_iter(row.origins().map(Origin::as_str)).join(" / "));
+    let includes_idle = row.gpu().map(|_| row.includes_idle().to_string());
+    cells.push(includes_idle.unwrap_or_default());
     cells
 }
 

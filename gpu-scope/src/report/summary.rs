@@ -225,9 +225,15 @@ impl Summary {
             Timing::NothingTimed | Timing::NotSubmitted => false,
             why => !(self.context.is_tracked && is_timed_by_tracker(why)),
         };
+        let may_hide_work = |loss: Loss| match loss {
+            Loss::NameCut => false,
+            Loss::TooDeep => !self.context.is_tracked,
+            _ => true,
+        };
         self.lacks_tracker
+            || self.wall.in_other_traces > 0
             || self.untimed.keys().copied().any(is_missing)
-            || self.context.losses().any(|(loss, _)| loss != Loss::NameCut)
+            || self.context.losses().any(|(loss, _)| may_hide_work(loss))
     }
 
     /// Keeps the top `levels` of the tree. The figures stay as they are.
@@ -311,6 +317,7 @@ fn is_timed_by_tracker(why: Timing) -> bool {
             | Timing::OwnTimestamps
             | Timing::Multiview
             | Timing::SecondariesOnly
+            | Timing::SimultaneousUse
             | Timing::Suspended
             | Timing::Tiled
             | Timing::PassKeptOpen

@@ -40,6 +40,14 @@ impl TimeSet {
         self.without(&self.without(other))
     }
 
+    pub fn total_within(&self, span: Interval) -> u64 {
+        let first = self.0.partition_point(|own| own.end <= span.start);
+        let overlapping = self.0[first..]
+            .iter()
+            .take_while(|own| own.start < span.end);
+        overlapping.map(|own| own.within(span).len()).sum()
+    }
+
     #[cfg(feature = "report")]
     pub fn overlaps(&self, span: Interval) -> bool {
         let next = self.0.partition_point(|own| own.end <= span.start);

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Trace,
-    trace::{Interval, Side},
+    trace::{Interval, Record, Side},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,10 @@ pub(super) struct WallTime {
     pub busy: u64,
     /// The part of `busy` in which work outside every scope was running.
     pub outside: u64,
+    /// The part of `busy` that belongs to scopes, but lies in the span of none in this trace.
+    pub in_no_row: u64,
+    /// The part of `busy` that only derived times tell of, though a tracker gave it a place.
+    pub in_other_traces: u64,
     /// The GPU's idle time by cause, largest first. These add up to `total - busy`.
     pub idle: Vec<Charge>,
     /// Whether some work has no known place, so that its gaps could only be shared out.
@@ -36,7 +40,9 @@ impl WallTime {
         let [held, outside] = [false, true].map(|is_outside| loose_work(trace, is_outside));
         let mut in_scopes = paths.warm_up.kept_spans(records, |r| side.solid_span(r));
         let mut warm_up = paths.warm_up.duration(records, side);
+        let mut in_no_row = TimeSet::default();
         if held.total() > 0 {
+            in_no_row = held.without(&records.iter().filter_map(|record| record.gpu).collect());
             // Work that a derived time holds goes with its scope. All other goes by when it ran.
             let kept = paths.warm_up.kept_spans(records, |record| record.gpu);
             in_scopes = in_scopes.union(&held.within(&kept));
@@ -47,17 +53,18 @@ impl WallTime {
         let counted = whole.without(&warm_up);
         let gaps = counted.without(&in_scopes).without(&held).without(&outside);
 
-        // A tracker gives all work a place.
-        let unplaced = unplaced.iter();
-        let unplaced = unplaced.filter(|work| !trace.is_tracked && paths.kept[work.record]);
-        let around = unplaced
-            .clone()
-            .map(|work| side.span(&records[work.record]));
-        let sure_gaps = gaps.without(&around.flatten().collect());
+        let unplaced = unplaced.iter().filter(|work| paths.kept[work.record]);
+        let owners = unplaced.clone().map(|work| &records[work.record]);
+        let (around, unplaced) = if trace.is_tracked {
+            work_in_other_traces(owners, &gaps)
+        } else {
+            let nanos = unplaced.map(|work| work.nanos).fold(0, u64::saturating_add);
+            // Only a part of a joined trace may have had a tracker.
+            let nanos = nanos.saturating_sub(held.total());
+            (owners.filter_map(|owner| side.span(owner)).collect(), nanos)
+        };
+        let sure_gaps = gaps.without(&around);
         let unsure_gaps = gaps.without(&sure_gaps);
-        let unplaced = unplaced.map(|work| work.nanos).fold(0, u64::saturating_add);
-        // Only a part of a joined trace may have had a tracker.
-        let unplaced = unplaced.saturating_sub(held.total());
         let unplaced = unplaced.min(unsure_gaps.total());
 
         let mut idle = Vec::new();
@@ -68,12 +75,43 @@ impl WallTime {
             total: counted.total(),
             busy: counted.total() - gaps.total() + unplaced,
             outside: outside.within(&counted).total(),
+            in_no_row: in_no_row.within(&counted).total(),
+            in_other_traces: if trace.is_tracked { unplaced } else { 0 },
             idle,
             is_idle_estimated: unplaced > 0 && unplaced < unsure_gaps.total(),
             warm_up,
             counted,
         }
     }
+}
+
+/// A tracker gives all work a place, but an earlier batch may have taken it. Then a derived time is
+/// more than what ran in its span. Gives those spans, and the least that is missing from them.
+fn work_in_other_traces<'a>(
+    derived: impl Iterator<Item = &'a Record>,
+    gaps: &TimeSet,
+) -> (TimeSet, u64) {
+    let mut lacks: Vec<(Interval, u64)> = Vec::new();
+    for record in derived {
+        let Some(span) = record.gpu else { continue };
+        let seen = span.len() - gaps.total_within(span);
+        let missing = record.busy.saturating_sub(seen);
+        // Less may be rounding between the clocks.
+        if missing > record.busy / 100 {
+            lacks.push((span, missing));
+        }
+    }
+    lacks.sort_unstable();
+    // Spans that overlap may lack the same work.
+    lacks.dedup_by(|next, kept| {
+        let overlaps = next.0.start < kept.0.end;
+        if overlaps {
+            *kept = (kept.0.hull(next.0), kept.1.max(next.1));
+        }
+        overlaps
+    });
+    let missing = lacks.iter().map(|lack| lack.1).fold(0, u64::saturating_add);
+    (lacks.into_iter().map(|lack| lack.0).collect(), missing)
 }
 
 fn loose_work(trace: &Trace, is_outside: bool) -> TimeSet {

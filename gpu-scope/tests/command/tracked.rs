@@ -59,9 +59,12 @@ fn json_and_csv_have_the_counts_and_the_share_outside_scopes() {
     let csv = gpu_scope(&["summary", TRACKED, "--csv"], "").stdout;
     let lines = Vec::from_iter(csv.lines());
     let headings = ",places,draws,dispatches,copies,copied_bytes,barriers,pipeline_binds,\
-                    gpu_is_lower_bound,shared_ns,origins";
+                    gpu_is_lower_bound,shared_ns,origins,gpu_includes_idle";
     assert!(lines[0].ends_with(headings), "{csv}");
-    assert!(lines[3].ends_with(",24,0,0,0,0,2,false,,label"), "{csv}");
+    assert!(
+        lines[3].ends_with(",24,0,0,0,0,2,false,,label,false"),
+        "{csv}"
+    );
     let cells = |line: &str| line.split(',').count();
     assert!(lines.iter().all(|line| cells(line) == cells(lines[0])));
 }
@@ -108,4 +111,31 @@ fn a_lower_bound_is_never_plainly_unchanged() {
     assert_eq!(json["base_lacks_tracker"], true);
     let warning = json["warnings"][0].as_str().unwrap();
     assert!(warning.starts_with("only the new side was tracked"));
+}
+
+#[test]
+fn csv_says_which_times_include_idle_time() {
+    let args = json!({"id": 1, "timing": "measured", "includes_idle": true});
+    let trace = json!([
+        {"ph": "M", "args": {"gpu_scope": {"version": 1}}},
+        {"ph": "X", "cat": "gpu", "name": "job", "ts": 0, "dur": 500, "args": args},
+    ]);
+    let csv = gpu_scope(&["summary", "-", "--csv"], &trace.to_string()).stdout;
+    assert!(csv.ends_with(",true\n"), "{csv}");
+}
+
+#[test]
+fn a_tracked_trace_with_no_scopes_is_told_how_to_get_some() {
+    let bare = json!([
+        {"ph": "M", "args": {"gpu_scope": {"version": 1, "tracked": true}}},
+        {"ph": "R", "cat": "work", "ts": 0, "args": {"duration_ns": 900, "outside": true}},
+    ]);
+    let scoped = run(30, 1, true);
+    let bare = bare.to_string();
+    for output in [diff(&bare, &scoped, &[]), diff(&scoped, &bare, &[])] {
+        assert_eq!(output.code, 2);
+        assert!(output.stderr.contains("GPU_SCOPE=all"), "{}", output.stderr);
+    }
+    let untracked = diff(&run(0, 0, false), &scoped, &[]).stderr;
+    assert!(untracked.ends_with("no scopes to compare\n"), "{untracked}");
 }

@@ -14,7 +14,7 @@ use anstream::{AutoStream, ColorChoice};
 use args::{By, Cli, Command, Time};
 use clap::Parser;
 use gpu_scope::{
-    Summary,
+    Summary, Trace,
     report::{Diff, DiffError, DiffOptions, HtmlReport, ReadOptions},
 };
 use load::is_dash;
@@ -89,9 +89,9 @@ fn diff(args: &args::Diff, reading: &ReadOptions, colored: bool) -> Outcome {
     let base = load::runs(&args.base, reading)?;
     let new = load::runs(&args.new, reading)?;
     let mut diff = Diff::of_runs(&base, &new, options).map_err(|error| {
-        let has_scopes = base.iter().chain(&new).all(|trace| !trace.is_empty());
         let hint = match error {
-            DiffError::Empty { .. } if has_scopes => " after the warm-up",
+            DiffError::Empty { base: true, .. } => why_no_scopes(&base),
+            DiffError::Empty { .. } => why_no_scopes(&new),
             _ => "",
         };
         format!("{:?} against {:?}: {error}{hint}", args.base, args.new)
@@ -121,6 +121,17 @@ fn diff(args: &args::Diff, reading: &ReadOptions, colored: bool) -> Outcome {
     })?;
     let regressed = diff.regressions().next().is_some();
     Ok(ExitCode::from(if regressed { REGRESSION } else { 0 }))
+}
+
+fn why_no_scopes(side: &[Trace]) -> &'static str {
+    match side.iter().find(|trace| trace.is_empty()) {
+        None => " after the warm-up",
+        // Only a tracker sees work outside scopes.
+        Some(trace) if trace.summary().gpu_outside_scopes().is_some() => {
+            "; GPU_SCOPE=all makes scopes of its work"
+        }
+        Some(_) => "",
+    }
 }
 
 fn report(args: &args::Report, reading: &ReadOptions) -> Outcome {

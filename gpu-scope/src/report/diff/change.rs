@@ -120,6 +120,8 @@ pub(super) struct ComparedPath {
     /// The most places in the source that it merges in one trace; 0 if it has only one.
     pub places: usize,
     pub is_host_only: bool,
+    /// Whether all its scopes are wgpu's own, which are short and follow the work around them.
+    pub is_housekeeping: bool,
     /// Whether no scope directly inside it has a time.
     pub is_innermost: bool,
     pub is_repetition: bool,
@@ -141,6 +143,7 @@ impl ComparedPath {
             commands: Vec::new(),
             places: 0,
             is_host_only: true,
+            is_housekeeping: true,
             is_innermost: true,
             is_repetition: false,
             repeats: false,

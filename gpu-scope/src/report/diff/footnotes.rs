@@ -142,6 +142,8 @@ impl Diff {
     fn what_a_sample_is(&self) -> String {
         let sample = if self.has_several_runs {
             "one trace: a path's total in it, or its median over the repetitions"
+        } else if self.goes_by_frame {
+            "a path's total in one frame, or else in one repetition of the outermost repeated scope"
         } else {
             "a path's total in one repetition of the outermost repeated scope"
         };

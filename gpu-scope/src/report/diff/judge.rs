@@ -34,7 +34,9 @@ pub(super) struct CommonShift {
 impl CommonShift {
     /// `most` is the logarithm of what may be forgiven.
     fn of(paths: &[ComparedPath], most: f64) -> Self {
-        let innermost = paths.iter().filter(|path| path.is_innermost);
+        let innermost = paths
+            .iter()
+            .filter(|path| path.is_innermost && !path.is_housekeeping);
         let on_gpu = innermost.map(|path| path.time(DiffTime::Gpu));
         let mut moves: Vec<f64> = on_gpu
             .clone()

@@ -10,6 +10,7 @@ mod change;
 mod commands;
 mod compare;
 mod footnotes;
+mod frames;
 mod judge;
 mod options;
 mod print;
@@ -19,6 +20,8 @@ mod source;
 mod student;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tracked_tests;
 mod warnings;
 mod whole;
 
@@ -68,6 +71,7 @@ pub struct Diff {
     traces: [usize; 2],
     /// Whether each trace is one sample.
     has_several_runs: bool,
+    goes_by_frame: bool,
     on_gpu: bool,
 }
 
@@ -126,6 +130,7 @@ impl Diff {
             needed: method.needed(),
             traces: [base.len(), new.len()],
             has_several_runs: sources.has_several_runs(),
+            goes_by_frame: sources.goes_by_frame,
             on_gpu: sources.on_gpu,
         };
         diff.context = Context::new(&diff, &sources);
@@ -178,7 +183,8 @@ impl Diff {
     }
 
     /// The paths that are slower of their own accord: not those that only contain such a path. Wall
-    /// time that grew outside them all is a path of its own, `(whole trace)`.
+    /// time that grew outside them all is a path of its own, `(whole trace)`. wgpu's housekeeping
+    /// comes last.
     pub fn regressions(&self) -> impl Iterator<Item = Change<'_>> + Clone {
         self.regressions_in(self.options.time)
     }
@@ -190,6 +196,8 @@ impl Diff {
 
     fn regressions_in(&self, time: DiffTime) -> impl Iterator<Item = Change<'_>> + Clone {
         let all = self.picked(time).chain([self.whole_change(time)]);
+        let own = all.clone().filter(|change| !change.path.is_housekeeping);
+        let all = own.chain(all.filter(|change| change.path.is_housekeeping));
         all.filter(|change| {
             change.path.is_picked && change.verdict() == Verdict::Slower && change.is_cause()
         })

@@ -4,11 +4,16 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::{DiffError, DiffOptions, DiffTime, change::ComparedPath, samples::Sample};
+use super::{
+    DiffError, DiffOptions, DiffTime,
+    change::ComparedPath,
+    frames::{self, Frame},
+    samples::Sample,
+};
 use crate::{
     Timing, Trace,
     report::{Grouping, Summary, paths::Paths, time_set::TimeSet},
-    trace::{CommandCounts, Side},
+    trace::{CommandCounts, Origin, Side},
 };
 
 pub(super) const BASE: usize = 0;
@@ -19,6 +24,8 @@ pub(super) struct Sources<'a> {
     pub sides: [Vec<Source<'a>>; 2],
     /// Whether any trace has GPU times.
     pub on_gpu: bool,
+    /// Whether any row's repetition is the frame.
+    pub goes_by_frame: bool,
 }
 
 /// One trace. A *row* is a position in the list of all traces' paths.
@@ -32,6 +39,8 @@ pub(super) struct Source<'a> {
     row_of_path: Vec<u32>,
     /// For each record: the outermost ancestor, or itself, that repeats often enough to give samples.
     repetitions: Vec<Option<u32>>,
+    /// For a repetition that is summed by frame: the frame's first, and how many frames it covers.
+    frames: FxHashMap<u32, (u32, u64)>,
 }
 
 /// What one sample sums.
@@ -67,7 +76,11 @@ impl<'a> Sources<'a> {
             return Err(DiffError::NoGpuTimes { base: side == BASE });
         }
 
-        let mut sources = Self { sides, on_gpu };
+        let mut sources = Self {
+            sides,
+            on_gpu,
+            goes_by_frame: false,
+        };
         for source in sources.sides.iter_mut().flatten() {
             source.side = if on_gpu { Side::Gpu } else { Side::Cpu };
         }
@@ -114,6 +127,17 @@ impl<'a> Sources<'a> {
                 row.repeats |= source.repetitions[at].is_some();
             }
         }
+
+        let marks: Vec<_> = self.all().map(Source::frame_marks).collect();
+        for row in repeating {
+            let Some(frames) = frames::of_row(self, &marks, row, needed) else {
+                continue;
+            };
+            self.goes_by_frame = true;
+            for (source, frames) in self.sides.iter_mut().flatten().zip(frames) {
+                source.sum_by_frame(&frames);
+            }
+        }
     }
 
     fn match_paths(&mut self) -> Vec<ComparedPath> {
@@ -155,6 +179,7 @@ impl<'a> Source<'a> {
             path_of_row: Vec::new(),
             row_of_path: Vec::new(),
             repetitions: Vec::new(),
+            frames: FxHashMap::default(),
         }
     }
 
@@ -166,7 +191,9 @@ impl<'a> Source<'a> {
             row.includes_idle |= own.includes_idle();
         }
         for at in self.kept() {
-            rows[self.row_of(at)].is_host_only &= self.trace.records[at].is_host_only();
+            let (row, record) = (&mut rows[self.row_of(at)], &self.trace.records[at]);
+            row.is_host_only &= record.is_host_only();
+            row.is_housekeeping &= record.origin == Origin::Housekeeping;
             if let Some(parent) = self.paths.forest.parent(at)
                 && self.paths.time(at, self.side).is_some()
             {
@@ -210,6 +237,28 @@ impl<'a> Source<'a> {
 
     pub fn is_repetition(&self, at: usize) -> bool {
         self.repetitions[at] == Some(at as u32)
+    }
+
+    /// Those past the warm-up, in order.
+    pub fn frame_marks(&self) -> Vec<u64> {
+        let mut marks = Vec::from_iter(self.trace.frames().map(|at| at.as_nanos() as u64));
+        marks.sort_unstable();
+        marks.split_off(self.paths.warm_up.frames)
+    }
+
+    fn sum_by_frame(&mut self, frames: &[Frame]) {
+        for frame in frames {
+            let head = (frame.calls[0] as u32, frame.covers);
+            self.frames
+                .extend(frame.calls.iter().map(|&at| (at as u32, head)));
+        }
+    }
+
+    /// The record that stands for this one's repetition or frame, and how many of those it covers.
+    fn head(&self, at: usize) -> Option<(usize, u64)> {
+        let repetition = self.repetitions[at]?;
+        let (head, covers) = *self.frames.get(&repetition).unwrap_or(&(repetition, 1));
+        Some((head as usize, covers))
     }
 
     /// The wall time during which anything in a repetition was open or under way.
@@ -262,23 +311,29 @@ impl<'a> Source<'a> {
     pub fn samples(&self, row: usize, time: DiffTime, unit: Unit) -> Vec<Sample> {
         let records = &self.trace.records;
         let first = self.members(row).next().unwrap_or(0);
-        let head = |at: usize| match (unit, self.repetitions[at]) {
-            (Unit::Scope, _) | (Unit::Repetition, None) => at,
-            (_, Some(repetition)) => repetition as usize,
-            (Unit::RepetitionOrTrace, None) => first,
+        let unit_of = |at: usize| match (unit, self.head(at)) {
+            (Unit::Scope, _) | (Unit::Repetition, None) => (at, 1),
+            (_, Some(head)) => head,
+            (Unit::RepetitionOrTrace, None) => (first, 1),
         };
+        let head = |at: usize| unit_of(at).0;
         let mut members: Vec<usize> = self.members(row).collect();
         members.sort_by_cached_key(|&at| (records[head(at)].start(), head(at)));
         let size = |at: usize| records[at].bytes.or(records[at].items);
-        let units = members.chunk_by(|&a, &b| head(a) == head(b));
-        let samples = units.filter_map(|members| {
-            Some(Sample {
-                nanos: self.time(members, time)?,
-                calls: members.len() as u64,
-                size: size(head(members[0])).or(size(members[0])),
-            })
-        });
-        samples.collect()
+        let mut samples = Vec::new();
+        for members in members.chunk_by(|&a, &b| head(a) == head(b)) {
+            let Some(nanos) = self.time(members, time) else {
+                continue;
+            };
+            let (head, covers) = unit_of(members[0]);
+            let sample = Sample {
+                nanos: nanos / covers,
+                calls: (members.len() as u64).div_ceil(covers),
+                size: size(head).or(size(members[0])),
+            };
+            samples.extend((0..covers).map(|_| sample));
+        }
+        samples
     }
 
     /// In order of time: each kind of command per call, within each repetition or else each call.

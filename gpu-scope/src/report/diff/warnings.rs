@@ -27,6 +27,7 @@ impl Context {
     pub fn new(diff: &Diff, sources: &Sources<'_>) -> Self {
         let mut warnings = devices(sources);
         warnings.extend(trackers(sources));
+        warnings.extend(adopted_scopes(sources));
         for (which, side) in ["base", "new"].into_iter().zip(&sources.sides) {
             warnings.extend(losses(which, side));
             warnings.extend(missing_times(which, side, diff));
@@ -87,20 +88,32 @@ fn lacks_tracker(source: &Source<'_>) -> bool {
     source.summary.lacks_tracker && source.has_gpu_times()
 }
 
-fn trackers(sources: &Sources<'_>) -> Option<String> {
-    let is_tracked = |source: &Source<'_>| source.trace.is_tracked;
-    if !sources.all().any(is_tracked) || sources.all().all(is_tracked) {
+/// Which traces it is true of, unless that is all or none.
+fn only_some(sources: &Sources<'_>, is_so: fn(&Source<'_>) -> bool) -> Option<&'static str> {
+    if !sources.all().any(is_so) || sources.all().all(is_so) {
         return None;
     }
-    let has_one = |side: &Vec<Source<'_>>| side.iter().any(is_tracked);
-    let who = match sources.sides.each_ref().map(has_one) {
+    let has_one = |side: &Vec<Source<'_>>| side.iter().any(is_so);
+    Some(match sources.sides.each_ref().map(has_one) {
         [true, false] => "the base side",
         [false, true] => "the new side",
         _ => "a part of the traces",
-    };
+    })
+}
+
+fn trackers(sources: &Sources<'_>) -> Option<String> {
+    let who = only_some(sources, |source| source.trace.is_tracked)?;
     Some(format!(
         "only {who} was tracked, and so has the work outside measured scopes: derived times can \
          differ for that alone"
+    ))
+}
+
+fn adopted_scopes(sources: &Sources<'_>) -> Option<String> {
+    let who = only_some(sources, |source| source.summary.has_adopted)?;
+    Some(format!(
+        "only {who} has adopted scopes (GPU_SCOPE=all): they add timestamps and change paths, so \
+         times can differ for that alone"
     ))
 }
 

@@ -32,7 +32,7 @@ impl WholeTrace {
         let row = pace_setter(&sources.sides[BASE][0]);
         let starts = |source: &Source<'_>| {
             if has_frames {
-                return frame_marks(source);
+                return source.frame_marks();
             }
             let members = row.into_iter().flat_map(|row| source.members(row));
             let repetitions = members.filter(|&at| source.is_repetition(at));
@@ -55,6 +55,7 @@ impl WholeTrace {
             periods.collect()
         };
         let mut path = ComparedPath::new("(whole trace)", None, 0);
+        path.is_housekeeping = false;
         let series = sources
             .sides
             .each_ref()
@@ -75,17 +76,6 @@ impl WholeTrace {
             path,
         }
     }
-}
-
-/// Those past the warm-up, in order.
-fn frame_marks(source: &Source<'_>) -> Vec<u64> {
-    let mut marks: Vec<u64> = source
-        .trace
-        .frames()
-        .map(|at| at.as_nanos() as u64)
-        .collect();
-    marks.sort_unstable();
-    marks.split_off(source.paths.warm_up.frames)
 }
 
 /// The row that repeats once in each round of the program's loop: the rarest of the repetitions that

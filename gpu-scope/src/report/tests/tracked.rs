@@ -175,6 +175,9 @@ fn what_may_lack_work_is_a_lower_bound() {
     assert_eq!(bounds(|t| t.add_loss(Loss::UntimedWork, 1)), (false, true));
     let too_deep = |t: &mut Trace| t.sketch(99, 2, "").timing = Timing::BelowTimerDepth;
     assert_eq!(bounds(too_deep), (false, false));
+    let shared = |t: &mut Trace| t.sketch(99, 2, "").timing = Timing::SimultaneousUse;
+    assert_eq!(bounds(shared), (false, false));
+    assert_eq!(bounds(|t| t.add_loss(Loss::TooDeep, 1)), (false, false));
     let stale = |t: &mut Trace| t.sketch(99, 0, "").timing = Timing::Stale;
     assert_eq!(bounds(stale), (false, true));
 }
@@ -211,4 +214,44 @@ fn a_wait_within_a_wait_counts_once_on_the_thread_that_submitted() {
     trace.sketch_work(100, 200).is_outside = true;
     let expected = ["80 ns 40.0% waiting for the GPU", "20 ns 10.0% submitting"];
     assert_eq!(idle_causes(&trace.summary()), expected);
+}
+
+#[test]
+fn the_work_of_a_scope_that_has_no_time_gets_a_line() {
+    let mut trace = Trace::tracked();
+    trace.sketch_work(0, 927);
+    let line = "In scopes that are unfinished or have no time: 927 ns, 100.0% of GPU busy";
+    assert!(trace.summary().to_string().ends_with(line));
+    assert!(trace.summary().warnings().eq([line]));
+    trace.sketch(1, 0, "draw").ran(1000, 100_000);
+    assert_eq!(trace.summary().warnings().count(), 0);
+}
+
+#[test]
+fn rows_that_are_skipped_or_hidden_still_hold_their_work() {
+    for skipped in 0..4 {
+        let summary = Summary::new(&frames(3), Grouping::default().skip_warmup(skipped));
+        assert!(!summary.gpu_busy_is_lower_bound());
+        let text = summary.flat().filter("draw").to_string();
+        assert!(!text.contains("unfinished"), "{text}");
+    }
+}
+
+#[test]
+fn busy_time_covers_a_scope_whose_work_an_earlier_batch_took() {
+    let mut earlier = Trace::tracked();
+    earlier.sketch_work(0, 300);
+    let mut later = Trace::tracked();
+    later.sketch(1, 0, "frame").derived(0, 1000, 550);
+    later.sketch(2, 1, "scene").derived(0, 600, 500);
+    later.sketch_work(400, 600);
+    later.sketch_work(950, 1000);
+    let summary = later.summary();
+    assert_eq!(summary.get(&["frame"]).unwrap().share(), Some(1.0));
+    assert!(summary.gpu_busy_is_lower_bound());
+    assert!(summary.to_string().contains("GPU busy includes 300 ns"));
+
+    let whole = Trace::from_iter([earlier, later]).summary();
+    assert_eq!(nanos(whole.gpu_busy()), 550);
+    assert_eq!(whole.warnings().count(), 0);
 }
