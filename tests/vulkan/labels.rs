@@ -29,6 +29,7 @@ cases!(
     the_level_can_change_inside_a_label,
     labels_keep_to_the_limits,
     labels_that_never_run_leave_nothing,
+    a_queue_scope_goes_under_a_queue_label,
     a_group_gets_no_work_from_a_label_that_outlives_it,
 );
 
@@ -409,7 +410,8 @@ fn labels_that_never_run_leave_nothing() {
 }
 
 fn a_group_gets_no_work_from_a_label_that_outlives_it() {
-    let parts = |gpu: &Gpu, record: &dyn Fn(&dyn Fn(vk::CommandBuffer))| {
+    type Part<'a> = &'a dyn Fn(vk::CommandBuffer);
+    let parts = |gpu: &Gpu, record: &dyn Fn(Part<'_>)| {
         for name in ["begin", "draw", "end"] {
             scope!("{name}");
             record(&|commands| {
@@ -443,5 +445,24 @@ fn a_group_gets_no_work_from_a_label_that_outlives_it() {
         });
         gpu.submit(&buffers.borrow());
         assert_paths(&gpu.flush(), &expected);
+    });
+}
+
+fn a_queue_scope_goes_under_a_queue_label() {
+    on_each_at_all(Setup::default(), |gpu| unsafe {
+        let label = vk::DebugUtilsLabelEXT::default().label_name(c"theirs");
+        gpu.labels()
+            .queue_begin_debug_utils_label(gpu.queue(), &label);
+        {
+            scope!(gpu.queue(), "ours");
+            gpu.run_once(|commands| gpu.work(commands, "work"));
+        }
+        gpu.labels().queue_end_debug_utils_label(gpu.queue());
+        let expected = [
+            "theirs: derived 1",
+            "theirs/ours: derived 1",
+            "theirs/ours/work: measured 1",
+        ];
+        assert_whole(&gpu.flush(), &expected);
     });
 }

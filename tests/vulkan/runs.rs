@@ -26,6 +26,7 @@ cases!(
     a_function_that_begins_its_own_buffer_is_measured,
     simultaneous_use_is_timed_in_flight_and_twice_in_a_batch,
     a_simultaneous_secondary_says_so,
+    a_group_that_runs_twice_in_a_batch_has_two_times,
     a_render_pass_over_two_buffers_can_run_twice_in_a_batch,
     a_function_leaves_alone_a_buffer_that_it_has_handed_on,
     a_later_run_can_fail_and_be_repeated,
@@ -300,10 +301,6 @@ fn simultaneous_use_is_timed_in_flight_and_twice_in_a_batch() {
         }
         let trace = gpu.flush();
         let mut expected = vec!["frame: derived 11", "frame/between: measured 1"];
-        if gpu.queues[0].properties.queue_count > 1 {
-            expected.extend(["frame/again: simultaneous-use 1"; 5]);
-            return assert_paths(&trace, &expected);
-        }
         expected.extend(["frame/again: measured 1"; 5]);
         assert_whole(&trace, &expected);
         let (again, between) = (runs(&trace, "again"), span(&trace, "between"));
@@ -510,5 +507,16 @@ fn a_function_leaves_alone_a_buffer_that_it_has_handed_on() {
         gpu.end(commands);
         gpu.submit(&[commands]);
         assert_whole(&gpu.flush(), &["upload: measured 1", "theirs: measured 1"]);
+    });
+}
+
+fn a_group_that_runs_twice_in_a_batch_has_two_times() {
+    on_each(Setup::default(), |gpu| {
+        let again = gpu.record_as(Usage::SIMULTANEOUS_USE, |commands| {
+            scope!("group");
+            gpu.work_on(0, commands);
+        });
+        gpu.submit(&[again, again]);
+        assert_whole(&gpu.flush(), &["group: derived 1"; 2]);
     });
 }

@@ -31,6 +31,7 @@ cases!(
     groups_that_change_where_no_timestamp_can_go_are_incomplete,
     an_unknown_command_makes_no_time_wrong,
     an_unknown_draw_is_in_its_own_pipelines_row,
+    a_label_that_is_not_adopted_keeps_no_work_from_being_outside,
     nothing_is_added_while_off,
     no_timestamp_is_added_with_labels_only,
     work_while_timers_were_off_is_not_idle_time,
@@ -381,5 +382,15 @@ fn an_unknown_draw_is_in_its_own_pipelines_row() {
         });
         let trace = gpu.flush();
         assert!(span(&trace, "shade").end <= span(&trace, "shade (2)").start);
+    });
+}
+
+fn a_label_that_is_not_adopted_keeps_no_work_from_being_outside() {
+    on_each(Setup::default(), |gpu| {
+        gpu.run_once(|commands| {
+            group(gpu, commands, "group");
+            gpu.labelled(commands, "theirs");
+        });
+        assert_whole(&gpu.flush(), &["group: derived 1"]);
     });
 }

@@ -4,6 +4,7 @@ use crate::{
     Trace,
     journal::{Site, SiteId, Thread},
     trace::{ClockInfo, HostKind, Interval, LooseWork, Loss, Mark, MarkKind, Record, Text},
+    warn::warn_once,
 };
 
 /// A site's text, as the trace stores it.
@@ -97,6 +98,10 @@ impl TraceBuilder {
         if self.trace.loose_work.len() < self.limit {
             self.trace.loose_work.push(work);
         } else {
+            warn_once!(
+                "the trace has no room for more work outside measured scopes, so GPU busy lacks it; \
+                 call Profiler::collect more often, or see Config::max_pending_scopes"
+            );
             self.count(Loss::UntimedWork, 1);
         }
     }

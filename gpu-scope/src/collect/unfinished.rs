@@ -274,6 +274,15 @@ impl Unfinished {
         let mut scopes: Vec<_> = self.scopes.iter().map(|(&id, it)| (it.age(), id)).collect();
         scopes.sort_unstable();
         for &(_, id) in scopes.iter().rev() {
+            // One that waits only for claims keeps the work that has run, as a lower bound.
+            if let Some(scope) = self.scopes.get_mut(&id)
+                && scope.end.is_some()
+                && scope.outcome.is_some()
+            {
+                scope.derivation.note_partial();
+                scope.awaited = 0;
+                self.finish_if_ready(id, results);
+            }
             self.abandon(id, Timing::Unclosed, Some(now), results);
         }
     }

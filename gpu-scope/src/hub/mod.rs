@@ -246,6 +246,11 @@ impl Hub {
 impl Hub {
     pub fn start(driver: Box<dyn Driver>, queues: Names, config: Config) -> Arc<Hold> {
         let facts = driver.facts().clone();
+        if let Some(why) = facts.capabilities.all_work.why_not()
+            && crate::level() == crate::Level::All
+        {
+            crate::warn::warn_once!("GPU_SCOPE=all adds nothing on this device: {why}");
+        }
         let id = ProfilerId::unique();
         let hub = Arc::new(Self {
             id,

@@ -262,3 +262,26 @@ fn uploads_stay_siblings_among_wgpus_own_rows() {
         assert_adds_up(&trace);
     });
 }
+
+#[test]
+fn a_last_write_that_is_never_submitted_leaves_its_scopes_their_time() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("trace.json");
+    let gpu = Gpu::new(Tier::Hooked);
+    let profiler = Profiler::new(&gpu.device, &gpu.queue);
+    profiler.add_sink(gpu_scope::sink::TraceFile::create(&path).unwrap());
+    let target = buffer(&gpu, 4);
+    {
+        let _active = profiler.enter();
+        scope!("job");
+        scope!("frame");
+        gpu.queue.submit([loose(&gpu, 1)]);
+        gpu.queue.write_buffer(&target, 0, &[1; 4]);
+    }
+    drop(profiler);
+    let trace = Trace::load(&path).unwrap();
+    assert_eq!(
+        tree::timings(&trace),
+        lines(&["job: derived", "  frame: derived"])
+    );
+}

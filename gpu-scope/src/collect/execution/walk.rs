@@ -132,6 +132,10 @@ impl<'a> Walk<'a> {
         if executed.submission.follows_untimed_work {
             walk.note_untimed_submissions();
         }
+        // The submitter may have to move beneath an open label, which it cannot once it is a holder.
+        if walk.innermost().is_some() {
+            walk.set_owner(None);
+        }
         walk.find_holders();
         walk.set_owner(None);
         walk

@@ -257,7 +257,11 @@ impl Walk<'_> {
             span,
             is_outside: takers.is_empty()
                 && !is_split
-                && !self.queue.open.iter().any(|it| it.as_parent.id.is_some()),
+                && !self
+                    .queue
+                    .open
+                    .iter()
+                    .any(|it| it.is_scope() && it.as_parent.id.is_some()),
         });
         match &mut clocking.stretch {
             Some((same, stretch)) if *same == takers && stretch.end == span.start => {

@@ -214,7 +214,9 @@ impl<'a> Layout<'a> {
                 self.push_owner(owner);
                 self.pool = Some(buffer.pool.clone());
             }
-            self.takers = Some(takers);
+            // Each run has its own copy of a group that lies within the recording.
+            let is_copied = owner.is_some_and(|it| it.start >= recorded.script.outline.start);
+            self.takers = Some(takers).filter(|_| !(can_run_again && is_copied));
         }
         let slots_before = self.section.timestamps.len();
         self.add_script(buffer, &mut recorded, place.1);
