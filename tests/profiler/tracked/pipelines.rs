@@ -153,7 +153,11 @@ fn a_pass_that_an_annotated_group_begins_with_no_label_is_split_too() {
 #[test]
 fn a_pipeline_that_takes_anothers_handle_does_not_take_its_name() {
     at(Level::All, |gpu| {
-        for label in [Some("first"), None, Some("third"), None] {
+        let labels = [Some("first"), None, Some("third"), None];
+        for (label, name) in labels
+            .into_iter()
+            .zip(["first", "scan", "third", "scan (2)"])
+        {
             let pipeline = kernel(gpu, label);
             let trace = gpu.trace(|| {
                 gpu.submit(|encoder| {
@@ -162,7 +166,7 @@ fn a_pipeline_that_takes_anothers_handle_does_not_take_its_name() {
                     pass.dispatch_workgroups(1, 1, 1);
                 });
             });
-            assert_eq!(tree::executed(&trace), lines(&[label.unwrap_or("scan")]));
+            assert_eq!(tree::executed(&trace), lines(&[name]));
         }
     });
 }
