@@ -32,6 +32,7 @@ cases!(
     an_unknown_command_makes_no_time_wrong,
     an_unknown_draw_is_in_its_own_pipelines_row,
     a_label_that_is_not_adopted_keeps_no_work_from_being_outside,
+    the_submitter_has_a_scope_whose_parent_is_on_another_buffer,
     nothing_is_added_while_off,
     no_timestamp_is_added_with_labels_only,
     work_while_timers_were_off_is_not_idle_time,
@@ -392,5 +393,26 @@ fn a_label_that_is_not_adopted_keeps_no_work_from_being_outside() {
             gpu.labelled(commands, "theirs");
         });
         assert_whole(&gpu.flush(), &["group: derived 1"]);
+    });
+}
+
+fn the_submitter_has_a_scope_whose_parent_is_on_another_buffer() {
+    on_each_at_all(Setup::default(), |gpu| {
+        let mut inner = vk::CommandBuffer::null();
+        let outer = gpu.record_as(Usage::ONE_TIME_SUBMIT, |commands| {
+            scope!(commands, "parent");
+            gpu.work_on(0, commands);
+            inner = gpu.record_as(Usage::ONE_TIME_SUBMIT, |it| gpu.work(it, "child"));
+        });
+        {
+            scope!("frame");
+            gpu.submit(&[inner, outer]);
+        }
+        let expected = [
+            "frame: derived 2",
+            "frame/parent: measured 1",
+            "frame/parent/child: measured 1",
+        ];
+        assert_paths(&gpu.flush(), &expected);
     });
 }

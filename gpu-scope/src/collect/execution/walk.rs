@@ -299,6 +299,9 @@ impl<'a> Walk<'a> {
             self.takers.with_sharers(self.current, chain)
         } else if is_covered || is_untimed {
             self.takers.union(self.current, chain)
+        } else if chain.is_empty() && self.takes_roots() {
+            // Its parent is on another buffer, and may yet move beneath the owner.
+            self.takers.with_sharers(chain, self.current)
         } else {
             self.takers.with_sharers(chain, self.holders)
         };

@@ -111,7 +111,7 @@ impl Walk<'_> {
 
     /// Whether a scope that was recorded with no parent gets the owner. That changes a program's tree,
     /// so it is only for buffers that can run again, and for what is asked for.
-    fn takes_roots(&self) -> bool {
+    pub(super) fn takes_roots(&self) -> bool {
         let submission = &self.executed.submission;
         let is_reused = |playing: &Playing<'_>| {
             playing.recording.template.is_some()
